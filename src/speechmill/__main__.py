@@ -1,0 +1,5 @@
+import sys
+
+from speechmill.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Sound as mono 16-bit samples: decoding, cutting, measuring and mixing."""

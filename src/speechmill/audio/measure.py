@@ -1,0 +1,52 @@
+"""Loudness, clipping and bandwidth of a clip."""
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_128_hexdigest
+
+from speechmill.audio.samples import FULL_SCALE, Samples, fill
+
+FRAME = 1024
+SILENCE_DB = -60
+SILENCE = FULL_SCALE * 10 ** (SILENCE_DB / 20)
+BAND_FLOOR_DB = -60
+
+
+def frame_levels(samples: Samples) -> NDArray[np.float32]:
+    """The RMS of each frame, with any constant offset removed."""
+    frames = _frames(samples).astype(np.float32)
+    frames -= np.einsum("ij->i", frames)[:, None] / FRAME
+    levels: NDArray[np.float32] = np.sqrt(np.einsum("ij,ij->i", frames, frames) / FRAME)
+    return levels
+
+
+def is_silent(samples: Samples) -> bool:
+    # Speech is told from silence by a glance at a few frames, nearly always.
+    glance = _frames(samples)[::16].ravel()
+    return all(frame_levels(part).max() < SILENCE for part in (glance, samples))
+
+
+def sound_hash(samples: Samples) -> str:
+    return xxh3_128_hexdigest(np.ascontiguousarray(samples).data)
+
+
+def describe(samples: Samples, rate: int) -> dict[str, float]:
+    frames = _frames(samples)
+    some = frames[:: max(1, len(frames) // 48)].astype(np.float32)
+    spectra = np.fft.rfft(some * np.hanning(FRAME).astype(np.float32), norm="forward")
+    power = np.square(np.abs(spectra)).mean(axis=0)[2:]
+    # Rounding to 16 bits leaves noise in every band, which must not count as signal.
+    floor = max(power.max() * 10 ** (BAND_FLOOR_DB / 10), 0.5 / FRAME)
+    top = np.flatnonzero(power > floor).max(initial=0) + 2
+    limit = FULL_SCALE - 8
+    clipped = np.count_nonzero(samples > limit) + np.count_nonzero(samples < -limit)
+    return {
+        "seconds": round(len(samples) / rate, 4),
+        "level_db": round(float(20 * np.log10(max(some.std(), 1) / FULL_SCALE)), 1),
+        "clipped": round(float(clipped / len(samples)), 5),
+        "bandwidth_hz": round(float(top * rate / FRAME)),
+    }
+
+
+def _frames(samples: Samples) -> Samples:
+    return fill(samples, max(1, len(samples) // FRAME) * FRAME).reshape(-1, FRAME)

@@ -1,0 +1,38 @@
+"""Noise mixed into speech at a chosen signal-to-noise ratio."""
+
+import warnings
+
+import numpy as np
+
+from speechmill.audio.samples import Samples
+from speechmill.errors import UnusableAudio
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")  # it looks for an ffmpeg command, which mixing does not use
+    from pydub import AudioSegment
+
+CEILING = 0.98 * 2**31
+
+
+def mix(speech: Samples, noise: Samples, *, snr_db: float) -> tuple[Samples, Samples]:
+    """(noisy, clean), both turned down alike if their sum would clip. Lengths must be equal."""
+    voice, background = _segment(speech), _segment(noise)
+    if not background.rms:
+        raise UnusableAudio("silent: the stretch of noise chosen for it")
+    gain = voice.dBFS - background.dBFS - snr_db
+    peak = voice.max + background.max * 10 ** (gain / 20)
+    headroom = min(0.0, 20 * np.log10(CEILING / peak))
+    voice = voice.apply_gain(headroom)
+    noisy = voice.overlay(background.apply_gain(gain + headroom))
+    return _samples(noisy), _samples(voice)
+
+
+def _segment(samples: Samples) -> AudioSegment:
+    # pydub slices in whole milliseconds; calling each sample one keeps lengths exact. The wider
+    # samples keep quiet noise from being rounded away before it is added.
+    wide = samples.astype(np.int32) << 16
+    return AudioSegment(wide.tobytes(), sample_width=4, frame_rate=1000, channels=1)
+
+
+def _samples(segment: AudioSegment) -> Samples:
+    return np.rint(np.frombuffer(segment.raw_data, np.int32) / 2**16).astype(np.int16)

@@ -1,0 +1,58 @@
+"""Mono 16-bit samples, whole or as a stream of blocks, and their WAV files."""
+
+import wave
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Samples = NDArray[np.int16]
+FULL_SCALE = 32768
+NOTHING: Samples = np.zeros(0, np.int16)
+
+
+def fill(samples: Samples, length: int) -> Samples:
+    """The first `length` samples, repeated from the start if there are fewer."""
+    return samples[:length] if len(samples) >= length else np.resize(samples, length)
+
+
+def quantise(values: NDArray[np.floating]) -> Samples:
+    """Samples from values whose full scale is 1."""
+    return np.clip(np.rint(values * FULL_SCALE), -FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
+
+
+class Tape:
+    """Reads any number of samples at a time from a stream of blocks."""
+
+    def __init__(self, blocks: Iterable[Samples]) -> None:
+        self._blocks = iter(blocks)
+        self._ahead = NOTHING
+
+    def peek(self, count: int) -> Samples:
+        """The next `count` samples, or all that are left, without moving on."""
+        parts, have = [self._ahead], len(self._ahead)
+        while have < count and (block := next(self._blocks, None)) is not None:
+            parts.append(block)
+            have += len(block)
+        if len(parts) > 1:
+            self._ahead = np.concatenate(parts)
+        return self._ahead[:count]
+
+    def read(self, count: int) -> Samples:
+        samples = self.peek(count)
+        self._ahead = self._ahead[count:]
+        return samples
+
+
+def write_wav(path: Path, blocks: Iterable[Samples], rate: int) -> None:
+    with path.open("wb") as file, wave.open(file, "wb") as wav:
+        wav.setparams((1, 2, rate, 0, "NONE", ""))
+        for block in blocks:
+            wav.writeframesraw(np.ascontiguousarray(block).data)
+
+
+def read_wav(path: Path) -> Samples:
+    """Samples of a file that `write_wav` wrote."""
+    with wave.open(str(path)) as wav:
+        return np.frombuffer(wav.readframes(wav.getnframes()), np.int16)

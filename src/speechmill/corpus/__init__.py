@@ -1,0 +1,1 @@
+"""What a corpus holds: reading its lists, screening its clips and splitting them."""

@@ -1,0 +1,38 @@
+"""One reader for each corpus layout.
+
+A reader is a module with `recognises(folder, corpus)` and `read(folder, corpus)`.
+"""
+
+from types import ModuleType
+
+from speechmill.corpus.folder import Folder
+from speechmill.corpus.readers import audiofolder, common_voice, fleurs, folders, kaldi, table
+from speechmill.errors import SpeechmillError
+from speechmill.settings import CorpusSettings
+
+# The first that recognises a corpus reads it.
+READERS: dict[str, ModuleType] = {
+    "table": table,
+    "kaldi": kaldi,
+    "common_voice": common_voice,
+    "fleurs": fleurs,
+    "audiofolder": audiofolder,
+    "folders": folders,
+}
+
+
+def choose_layout(folder: Folder, corpus: CorpusSettings) -> str:
+    if corpus.layout not in ("auto", *READERS):
+        known = ", ".join(READERS)
+        raise SpeechmillError(f"corpus.layout: should be auto, {known}, not {corpus.layout!r}")
+    for name, reader in READERS.items():
+        if corpus.layout in ("auto", name) and reader.recognises(folder, corpus):
+            return name
+    if corpus.layout != "auto":
+        raise SpeechmillError(f"corpus.layout: {folder.root} is not laid out as {corpus.layout}")
+    if not folder.audio:
+        raise SpeechmillError(f"corpus.audio: there is no audio in {folder.root}")
+    raise SpeechmillError(
+        f"corpus.audio: nothing in {folder.root} gives the labels; "
+        "name a table in corpus.labels, or make a folder for each language"
+    )

@@ -1,0 +1,83 @@
+"""Users' lists and tables as rows of cells, however they were saved."""
+
+import csv
+import io
+import json
+import re
+from pathlib import Path
+
+from speechmill.corpus.folder import AUDIO_SUFFIXES
+from speechmill.errors import SpeechmillError
+
+AUDIO_NAME = re.compile(rf"\.({'|'.join(AUDIO_SUFFIXES)})\b", re.IGNORECASE)
+Row = tuple[int, list[str]]  # the line number, and the cells without surrounding space
+
+
+def read_text(path: Path) -> str:
+    data = path.read_bytes()
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise SpeechmillError(
+            f"{path}, line {line}: this is not UTF-8 or UTF-16 text; save it as CSV UTF-8"
+        ) from None
+
+
+def numbered_lines(text: str) -> list[tuple[int, str]]:
+    """The lines that are not blank. Unlike `splitlines`, only real line ends count."""
+    lines = enumerate(io.StringIO(text, newline=None), 1)
+    return [(number, line.rstrip("\n")) for number, line in lines if line.strip()]
+
+
+def unquoted_rows(text: str, separator: str = "\t") -> list[Row]:
+    """Rows of a table in which a quote is a character like any other."""
+    rows = (
+        (n, [cell.strip() for cell in line.split(separator)]) for n, line in numbered_lines(text)
+    )
+    return [(number, cells) for number, cells in rows if any(cells)]
+
+
+def table_rows(path: Path) -> list[Row]:
+    """Rows of a table separated by commas, semicolons, tabs, bars or spaces."""
+    text = read_text(path)
+    sample = [line for _, line in numbered_lines(text[:100_000])]
+    counts = {mark: sum(mark in line for line in sample) for mark in "\t;|,"}
+    separator = max(counts, key=counts.__getitem__)
+    if counts[separator] * 2 < len(sample):
+        return [(number, _at_space(line.strip())) for number, line in numbered_lines(text)]
+    try:
+        return _quoted_rows(path, text, separator)
+    except SpeechmillError:
+        if separator != "\t":
+            raise
+        return unquoted_rows(text)  # corpora write TSV with no quoting at all
+
+
+def _at_space(line: str) -> list[str]:
+    """`name label`, where either may hold spaces as long as the name has its suffix."""
+    suffixes = list(AUDIO_NAME.finditer(line))
+    cells = [line[: suffixes[-1].end()], line[suffixes[-1].end() :]] if suffixes else line.split()
+    return [cell.strip(' "') for cell in cells if cell.strip(' "')]
+
+
+def _quoted_rows(path: Path, text: str, separator: str) -> list[Row]:
+    reader = csv.reader(
+        io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    rows, line = [], 1
+    try:
+        for cells in reader:
+            if reader.line_num > line and any(
+                separator in later and AUDIO_NAME.search(later)
+                for later in (cell.partition("\n")[2] for cell in cells)
+            ):
+                raise csv.Error  # a stray quote has swallowed the rows below it
+            if any(cells := [cell.strip() for cell in cells]):
+                rows.append((line, cells))
+            line = reader.line_num + 1
+    except csv.Error:
+        raise SpeechmillError(
+            f"{path}, line {line}: a quote is not closed where its cell ends"
+        ) from None
+    return rows

@@ -1,0 +1,44 @@
+"""Facts about, and tuning for, the machine that this process runs on."""
+
+import ctypes
+import os
+import platform
+import resource
+import sys
+from pathlib import Path
+
+
+def usable_cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def memory_mb() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 10**6
+
+
+def peak_memory_mb() -> float:
+    if sys.platform == "linux":
+        # getrusage would also count the Snakemake process that this one was forked from.
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 10**6
+
+
+def keep_freed_memory() -> None:
+    """Make malloc reuse large blocks.
+
+    glibc returns each to the kernel and faults it in again page by page, which takes nearly
+    half of a CNN's training step on a CPU.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        libc = ctypes.CDLL(None)
+        libc.mallopt(mmap_max, 0)
+        libc.mallopt(trim_threshold, 2**31 - 1)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,1 @@
+"""The preparation jobs, one module a rule. None of them imports torch."""

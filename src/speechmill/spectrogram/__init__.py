@@ -1,0 +1,1 @@
+"""The grayscale picture of a clip, and its PNG."""

@@ -1,0 +1,1 @@
+"""Sharded LMDBs and the records in them."""

@@ -1,0 +1,21 @@
+"""Waveform records: bare little-endian 16-bit samples."""
+
+from pathlib import Path
+
+import numpy as np
+
+from speechmill.audio.samples import Samples
+from speechmill.store.database import read_record
+
+
+def waveform_record(samples: Samples) -> bytes:
+    return samples.astype("<i2", copy=False).tobytes()
+
+
+def read_waveform(store: Path, key: str) -> Samples:
+    return np.frombuffer(read_record(store, key), "<i2")
+
+
+def pair_key(name: str, side: str) -> str:
+    """`side` is `noisy` or `clean`."""
+    return f"{name}/{side}"
