@@ -1,0 +1,1 @@
+"""Using trained models, and scoring what they give."""

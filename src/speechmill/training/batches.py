@@ -1,0 +1,79 @@
+"""Which examples each step sees, and loading them.
+
+A step's batch depends only on the seed and the step's number, so resuming needs no saved
+sampler and gives the same batches with any number of workers.
+"""
+
+import signal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+from torch.utils.data import DataLoader, Dataset
+
+from speechmill.models.hardware import Hardware
+from speechmill.seeds import stable_hash
+from speechmill.training.task import Batch, Example
+
+Draw = tuple[int, int]  # an example's index, and the seed for its random choices
+
+
+def draws(classes: Sequence[int], *, seed: int, start: int = 0) -> Iterator[Draw]:
+    """An endless stream, from position `start`, in epochs that hold each class equally often."""
+    by_class = np.argsort(classes, kind="stable")
+    members = np.split(by_class, np.flatnonzero(np.diff(np.asarray(classes)[by_class])) + 1)
+    quota = -(-len(classes) // len(members))
+    first, skip = divmod(start, quota * len(members))
+    for epoch in count(first):
+        rng = np.random.default_rng(stable_hash(seed, "epoch", epoch))
+        order = rng.permutation(
+            np.concatenate([np.resize(rng.permutation(m), quota) for m in members])
+        )
+        seeds = rng.integers(2**63, size=len(order))
+        yield from islice(zip(order.tolist(), seeds.tolist(), strict=True), skip, None)
+        skip = 0
+
+
+def in_batches(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch
+
+
+def load(
+    example: Callable[..., Example],
+    batches: Iterable[list[Any]],
+    hardware: Hardware,
+    *,
+    workers: int,
+) -> Iterator[Batch]:
+    """For each list of argument tuples in `batches`, the stacked examples on the device."""
+    loader = DataLoader(
+        _Examples(example),
+        batch_sampler=batches,
+        num_workers=workers,
+        pin_memory=hardware.is_gpu,
+        worker_init_fn=_outlive_sigterm,
+        multiprocessing_context="fork" if workers else None,
+    )
+    for batch in loader:
+        yield {key: value.to(hardware.device, non_blocking=True) for key, value in batch.items()}
+
+
+def loader_workers(hardware: Hardware, threads: int) -> int:
+    """On a CPU the cores are better spent on the network."""
+    return threads - 1 if hardware.is_gpu else 0
+
+
+class _Examples(Dataset[Example]):
+    def __init__(self, example: Callable[..., Example]) -> None:
+        self.example = example
+
+    def __getitem__(self, arguments: tuple[Any, ...]) -> Example:
+        return self.example(*arguments)
+
+
+def _outlive_sigterm(worker: int) -> None:
+    # SLURM signals every process of a job; a worker that died would stop the checkpoint.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)

@@ -1,0 +1,87 @@
+"""Training the CNNs: on stored or freshly drawn pictures, by AdamW or the recipe's solvers."""
+
+import torch
+from torch import Tensor
+
+from speechmill.layout import Layout
+from speechmill.models.cnn import Cnn
+from speechmill.models.file import load_model
+from speechmill.settings import CnnSettings, Frontend
+from speechmill.spectrogram.picture import (
+    HOP,
+    View,
+    destinations,
+    fixed_view,
+    random_view,
+    samples_for,
+)
+from speechmill.training.clips import Clips
+from speechmill.training.language import LanguageTask
+from speechmill.training.online import draw_batch
+from speechmill.training.task import Batch, Example
+
+CAFFE_MULTIPLIERS = (15, 12, 9, 4, 2, 1, 1, 1, 1)
+
+
+class CnnTask(LanguageTask):
+    network: Cnn
+    cpu_batch = 8
+
+    def __init__(self, layout: Layout, frontend: Frontend, settings: CnnSettings) -> None:
+        super().__init__(layout, frontend)
+        self.caffe = settings.preset == "caffe"
+        self.plain = frontend.shows == "plain"
+        self.network = Cnn(
+            classes=len(self.labels),
+            width=random_view(frontend, 0).width,
+            dropout=settings.dropout,
+            batch_norm=not self.caffe,
+        )
+        if settings.start_from:
+            self.files = [*self.files, start := layout.model(settings.start_from)]
+            blocks = load_model(start).network.get_submodule("blocks")
+            self.network.blocks.load_state_dict(blocks.state_dict())
+        if self.caffe:
+            self.max_gradient_norm = None
+        epochs = 30 if self.plain else 60
+        self.set_schedule(settings, epochs=epochs, min_steps=200, rate=0.01 if self.caffe else 5e-4)
+
+    def example(self, index: int, seed: int) -> Example:
+        view = random_view(self.frontend, seed)
+        return self._example(self.train, index, seed % self.frontend.views, view)
+
+    def val_example(self, index: int, view: int) -> Example:
+        fixed = fixed_view(self.frontend, self.val.names[index], view)
+        return self._example(self.val, index, view, fixed)
+
+    def inputs(self, batch: Batch) -> Tensor:
+        if self.frontend.reads_pngs:
+            return batch["input"]
+        return draw_batch(batch["input"], batch["destinations"])
+
+    def optimiser(self) -> torch.optim.Optimizer:
+        if not self.caffe:
+            return super().optimiser()
+        groups = [
+            {"params": [parameter], "multiplier": (multiplier if self.plain else 1) * doubled}
+            for layer, multiplier in zip(
+                self.network.weighted_layers(), CAFFE_MULTIPLIERS, strict=True
+            )
+            for parameter, doubled in ((layer.weight, 1), (layer.bias, 2))
+        ]
+        return (
+            torch.optim.Adadelta(groups, rho=0, eps=1e-8) if self.plain else torch.optim.SGD(groups)
+        )
+
+    def rate(self, step: int) -> float:
+        if not self.caffe:
+            return super().rate(step)
+        return self.learning_rate * (1.0 if self.plain else float((1 + 0.0003 * step) ** -0.9))
+
+    def _example(self, clips: Clips, index: int, stored: int, view: View) -> Example:
+        """The stored picture of that number, or else what it takes to draw `view`."""
+        label = clips.classes[index]
+        if self.frontend.reads_pngs:
+            return {"input": clips.picture(index, stored), "label": label}
+        samples = clips.samples(index)[HOP * view.offset :][HOP : samples_for(view.width)]
+        return {"input": samples.copy(), "destinations": destinations(view.alpha), "label": label}

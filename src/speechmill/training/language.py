@@ -1,0 +1,69 @@
+"""Language identification as a task: what the networks that do it have in common."""
+
+import math
+from abc import abstractmethod
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from speechmill.errors import SpeechmillError
+from speechmill.layout import Layout
+from speechmill.models.file import Model
+from speechmill.models.hardware import Hardware
+from speechmill.settings import Frontend
+from speechmill.training.calibration import fit_temperature
+from speechmill.training.clips import Clips
+from speechmill.training.task import Batch, Batches, Example, Forward, Scores, Task
+
+VALIDATION_VIEWS = 4  # all twenty would take longer than the training between validations
+
+
+def mean_over_views(logits: Tensor) -> Tensor:
+    """The log of the mean probabilities, for logits [..., views, classes]."""
+    return logits.float().log_softmax(-1).logsumexp(-2) - math.log(logits.shape[-2])
+
+
+class LanguageTask(Task):
+    """Examples hold a `label` and the network's `input`."""
+
+    label_smoothing = 0.0
+
+    def __init__(self, layout: Layout, frontend: Frontend) -> None:
+        self.frontend = frontend
+        self.train, self.val = Clips(layout, "train", frontend), Clips(layout, "val", frontend)
+        self.labels = self.train.labels
+        if len(self.labels) < 2:
+            raise SpeechmillError(f"there is only one class, {self.labels[0]}, so nothing to learn")
+        self.classes = self.train.classes.tolist()
+        self.files = [*self.train.files, *self.val.files]
+
+    @abstractmethod
+    def val_example(self, index: int, view: int) -> Example:
+        """A validation example, the same every time."""
+
+    def inputs(self, batch: Batch) -> Tensor:
+        return batch["input"]
+
+    def measure(self, forward: Forward, batch: Batch) -> dict[str, Tensor]:
+        logits, truth = forward(self.inputs(batch)).float(), batch["label"]
+        return {
+            "loss": functional.cross_entropy(logits, truth, label_smoothing=self.label_smoothing),
+            "accuracy": (logits.argmax(1) == truth).float().mean(),
+        }
+
+    def validate(self, batches: Batches, hardware: Hardware) -> Scores:
+        views = min(VALIDATION_VIEWS, self.frontend.views)
+        stream = batches(lambda at: self.val_example(*divmod(at, views)), views * len(self.val))
+        with hardware.autocast():
+            logits = torch.cat([self.network(self.inputs(batch)) for batch in stream])
+        logs = mean_over_views(logits.unflatten(0, (-1, views))).cpu().numpy()
+        truth = self.val.classes
+        return {
+            "loss": float(-logs[range(len(truth)), truth].mean()),
+            "accuracy": float((logs.argmax(1) == truth).mean()),
+            "temperature": fit_temperature(logs, truth),
+        }
+
+    def model(self, best: Scores) -> Model:
+        return Model(self.network, self.frontend, self.labels, best["temperature"])

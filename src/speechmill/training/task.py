@@ -1,0 +1,69 @@
+"""What the training loop needs to know about a network and its data."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from speechmill.models.file import Model
+from speechmill.models.hardware import Hardware
+from speechmill.settings import Schedule
+
+Batch = dict[str, Tensor]
+Example = dict[str, Any]
+Scores = dict[str, float]
+Forward = Callable[[Tensor], Tensor]
+Batches = Callable[[Callable[[int], Example], int], Iterator[Batch]]
+
+MAX_WARM_UP = 6000
+
+
+class Task(ABC):
+    network: nn.Module  # the part that learns
+    classes: Sequence[int]  # of each training example; every class is drawn equally often
+    files: Iterable[Path]  # if one of these changes, the data is no longer the same
+    cpu_batch: int  # examples a pass on a CPU, where running out of memory cannot be caught
+    weight_decay = 0.05
+    max_gradient_norm: float | None = 5.0
+
+    def set_schedule(self, settings: Schedule, *, epochs: int, min_steps: int, rate: float) -> None:
+        """Take the user's schedule, with this task's values in place of `auto`."""
+        self.batch_size = settings.batch_size
+        scaled = max(min_steps, math.ceil(epochs * len(self.classes) / self.batch_size))
+        self.steps = scaled if settings.steps == "auto" else settings.steps
+        self.learning_rate = rate if settings.learning_rate == "auto" else settings.learning_rate
+
+    def optimiser(self) -> torch.optim.Optimizer:
+        """Each parameter group's `multiplier` scales its rate."""
+        weights = list(self.network.parameters())
+        groups = [
+            {"params": [w for w in weights if w.ndim > 1], "weight_decay": self.weight_decay},
+            {"params": [w for w in weights if w.ndim <= 1], "weight_decay": 0.0},
+        ]
+        return torch.optim.AdamW([group | {"multiplier": 1} for group in groups], fused=True)
+
+    def rate(self, step: int) -> float:
+        """A linear warm-up, then half a cosine. Steps count from 0."""
+        warm_up = min(MAX_WARM_UP, math.ceil(self.steps / 10))
+        decay = (1 + math.cos(math.pi * step / self.steps)) / 2
+        return self.learning_rate * min(1, (step + 1) / warm_up) * decay
+
+    @abstractmethod
+    def example(self, index: int, seed: int) -> Example:
+        """A training example. All its randomness comes from `seed`."""
+
+    @abstractmethod
+    def measure(self, forward: Forward, batch: Batch) -> dict[str, Tensor]:
+        """Means over the batch: `loss`, and whatever else is worth watching."""
+
+    @abstractmethod
+    def validate(self, batches: Batches, hardware: Hardware) -> Scores:
+        """Validation `loss`, and `accuracy` if there is one. `batches(example, count)` loads."""
+
+    @abstractmethod
+    def model(self, best: Scores) -> Model:
+        """What to save, once `network` holds the weights that scored `best`."""
