@@ -1,0 +1,77 @@
+"""speechmill: from speech recordings to training-ready data and trained models."""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+include: "rules/common.smk"
+include: "rules/convert.smk"
+include: "rules/split.smk"
+include: "rules/pictures.smk"
+include: "rules/train.smk"
+include: "rules/predict.smk"
+include: "rules/enhance.smk"
+include: "rules/report.smk"
+
+
+rule all:
+    """Everything that is configured, but for `export`."""
+    default_target: True
+    input:
+        target("all"),
+    localrule: True
+
+
+rule prepare:
+    """Decode, split, audit, and store what the chosen models need."""
+    input:
+        target("prepare"),
+    localrule: True
+
+
+rule export:
+    """The recipe's four shuffled raw databases, for other trainers."""
+    input:
+        target("export"),
+    localrule: True
+
+
+rule train:
+    """The language models, with their curves and scores."""
+    input:
+        target("train"),
+    localrule: True
+
+
+rule predict:
+    """The top three languages of each validation and test clip, also from the ensemble."""
+    input:
+        target("predict"),
+    localrule: True
+
+
+rule enhance:
+    """PHASEN, its enhanced test set, and scores beside the noisy ones."""
+    input:
+        target("enhance"),
+    localrule: True
+
+
+rule report:
+    """One page about whichever parts have been run."""
+    input:
+        target("report"),
+    localrule: True
+
+
+onstart:
+    start_run()
+
+
+onsuccess:
+    print_summary()
+
+
+onerror:
+    print_failures()

@@ -1,0 +1,98 @@
+# Every setting, with its default. Put the ones you change in a file of your own and pass it
+# with --configfile. Paths start from the folder that you run in. See docs/configuration.md.
+
+output: results
+seed: 0
+shards: auto # about 256 clips each, chosen on the first run and then kept
+max_rejected: 0.1 # stop when more than this share of the inputs cannot be used
+
+corpus: # with no corpus and no enhancement, the demo runs
+  audio: null # the folder of recordings
+  labels: null # a table of files and labels; omit it where the folder's layout gives them
+  test_audio: null # a folder of test recordings
+  test_list: null # which of them to predict; by default all
+  test_answers: null # a table of their labels, for scoring
+  layout: auto # or table, folders, audiofolder, common_voice, fleurs, kaldi
+  file_column: null # these four name a table's columns, if they have unusual headings
+  label_column: null
+  speaker_column: null
+  split_column: null
+  max_per_class: null # decode at most this many recordings of a class
+
+audio:
+  channel: mean # or first, as the recipe does
+  clip_seconds: 10.0 # shorter clips are repeated; recordings over 1.5 times this are cut
+  min_seconds: 0.5 # shorter recordings are rejected
+
+split:
+  train_per_class: auto # the smallest class divided 306:70; or a number; or all
+  val_per_class: auto
+  order: hashed # or listed: the table's first rows train
+  separate: speakers # what may not lie on both sides; or recordings, or clips
+
+augment:
+  copies: 20 # views of a clip that are stored, and that a prediction is averaged over
+  mode: stored # or online: keep waveforms, and draw fresh views while training
+  warp: 0.1 # vocal tract length factors lie within 1 +- this
+  view_seconds: auto # 768/858 of the clip
+
+train: [main, augmented] # which entries of `models` to build
+
+models: # `steps: auto` grows with the corpus; `learning_rate: auto` suits the network
+  main:
+    network: cnn
+    preset: modern # or caffe: the recipe's exact layers and solver
+    pictures: plain
+    dropout: 0.5
+    start_from: null
+    steps: auto
+    batch_size: 32
+    learning_rate: auto
+  augmented:
+    network: cnn
+    preset: modern
+    pictures: augmented
+    dropout: 0.3
+    start_from: main # take that model's convolutions
+    steps: auto
+    batch_size: 23
+    learning_rate: auto
+  tdnn:
+    network: tdnn
+    width: 256 # channels
+    crop_seconds: 3.0 # of a clip, for each training example
+    steps: auto
+    batch_size: 32
+    learning_rate: auto
+  whisper:
+    network: whisper
+    encoder: openai/whisper-small # a Hugging Face name, or a folder
+    steps: auto
+    batch_size: 32
+    learning_rate: auto
+
+enhancement:
+  root: null # a folder laid out as VoiceBank-DEMAND
+  clean: null # or two folders, paired by name
+  noisy: null
+  pairs: null # or a list of `noisy clean [seconds]`
+  test_clean: null # the same three for the test set
+  test_noisy: null
+  test_pairs: null
+  noise: null # a folder of noise, mixed into clean speech that has no noisy folder
+  snrs: [0.0, 5.0, 10.0, 15.0] # in dB; each mixture draws one
+  test_speakers: [] # move these speakers into the test set
+  val_speakers: [] # by default, 2 in 28
+  segment_seconds: 4.0
+  min_seconds: auto # shorter utterances give no segment; auto is half a segment
+  model:
+    preset: published # or small, which learns on a CPU
+    remix: true # train on new pairings of voice and noise, at varied speeds
+    steps: auto
+    batch_size: 4
+    learning_rate: auto
+
+compute: # changing these makes nothing stale
+  device: auto # a CUDA GPU when there is one; or cpu, or cuda
+  precision: auto # bfloat16 where the hardware gains; or float32, or bfloat16
+  checkpoint_minutes: 10.0

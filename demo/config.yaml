@@ -1,0 +1,17 @@
+# The demo: synthetic speech, and schedules short enough for two cores.
+# It has its own output folder, so that it can never overwrite real results.
+output: results/demo
+corpus:
+  audio: demo/trainingdata
+  labels: demo/trainingData.csv
+  test_audio: demo/testingdata
+  test_answers: demo/testingAnswers.csv
+split: {val_per_class: 8} # four whole voices
+models:
+  main: {steps: 240, batch_size: 8}
+  augmented: {steps: 160, batch_size: 8}
+enhancement:
+  clean: demo/trainingdata
+  test_clean: demo/testingdata
+  noise: demo/noise
+  model: {preset: small, steps: 150}

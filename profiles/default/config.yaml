@@ -1,0 +1,3 @@
+# Snakemake applies this to every run of the workflow.
+rerun-incomplete: true
+scheduler: greedy # the default solves an integer program, in a new process, for each choice

@@ -1,0 +1,71 @@
+"""Accounting for every input, and the split. These are only lists."""
+
+
+rule rejected:
+    """Its own job, so that the list survives when too many rejects stop the run."""
+    input:
+        orders=orders("rejected", *plan.manifests),
+        receipts=plan.receipts + plan.pair_receipts,
+    output:
+        table=layout.rejected,
+    log:
+        layout.log("rejected"),
+    localrule: True
+    priority: 3
+    conda:
+        "../envs/prepare.yaml"
+    threads: 1
+    resources:
+        **needs("lists"),
+    params:
+        script=script("rejected"),
+    shell:
+        "{params.script} --log {log:q} {input.orders:q}"
+
+
+rule audit:
+    """What each class is made of, and any shortcut to telling classes apart."""
+    input:
+        orders=orders("audit", "manifest"),
+        receipts=plan.receipts,
+    output:
+        audit=layout.audit,
+        table=report(layout.audit_table, category="Corpus"),
+    log:
+        layout.log("audit"),
+    localrule: True
+    priority: 3
+    conda:
+        "../envs/prepare.yaml"
+    threads: 1
+    resources:
+        **needs("lists"),
+    params:
+        script=script("audit"),
+    shell:
+        "{params.script} --log {log:q} {input.orders:q}"
+
+
+rule split:
+    """Equal classes, with no speaker, recording or duplicate on two sides."""
+    input:
+        orders=orders("split", "manifest"),
+        receipts=plan.receipts,
+        rejected=ancient(rules.rejected.output.table),
+    output:
+        lists=[layout.split(part) for part in (*PARTS, "unused")],
+        labels=layout.labels,
+        summary=report(layout.split_summary, category="Corpus"),
+    log:
+        layout.log("split"),
+    localrule: True
+    priority: 3
+    conda:
+        "../envs/prepare.yaml"
+    threads: 1
+    resources:
+        **needs("lists"),
+    params:
+        script=script("split"),
+    shell:
+        "{params.script} --log {log:q} {input.orders:q}"

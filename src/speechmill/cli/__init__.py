@@ -1,0 +1,70 @@
+"""The `speechmill` command. Each subcommand is imported only when it is chosen."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+
+from speechmill import __version__
+from speechmill.errors import SpeechmillError
+
+SNAKEMAKE_COMMANDS = {
+    "demo": "run the whole workflow on a small synthetic corpus",
+    "run": "run the workflow; takes Snakemake's arguments",
+    "recover": "after a hard kill: release the lock, then carry on as `run` would",
+}
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="speechmill", description="From speech recordings to training data and trained models."
+    )
+    top.add_argument("--version", action="version", version=__version__)
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, text: str, usage: str | None = None) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, help=text, description=text, usage=usage, allow_abbrev=False
+        )
+
+    for name, text in SNAKEMAKE_COMMANDS.items():
+        command(name, text, f"speechmill {name} [target ...] [Snakemake's options]")
+
+    init = command("init", "look at a corpus, and write a config for it")
+    init.add_argument("corpus", help="a folder of recordings")
+    init.add_argument("--config", default="speechmill.yaml", help="default: %(default)s")
+    init.add_argument("--slurm", action="store_true", help="also write profiles/slurm, to edit")
+
+    identify = command("identify", "name the language of recordings")
+    identify.add_argument("model", help="such as results/models/main/model.pt")
+    identify.add_argument("inputs", nargs="+", metavar="FILE_OR_FOLDER")
+    identify.add_argument("--format", choices=["table", "jsonl", "csv"], default="table")
+    identify.add_argument("--top", type=int, default=3, help="languages a file; default: 3")
+
+    denoise = command("denoise", "enhance noisy speech, into 16 kHz WAV")
+    denoise.add_argument("model", help="such as results/models/phasen/model.pt")
+    denoise.add_argument("input", help="a file or a folder")
+    denoise.add_argument("output", help="a .wav file or a folder")
+    return top
+
+
+def main() -> int:
+    top = parser()
+    options, others = top.parse_known_args()
+    try:
+        if options.command in SNAKEMAKE_COMMANDS:
+            return int(import_module("speechmill.cli.run").main(options.command, others))
+        return int(import_module(f"speechmill.cli.{options.command}").main(top.parse_args()))
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except ModuleNotFoundError as error:
+        problem = f"{options.command} needs {error.name}; install the `train` extra"
+    except SpeechmillError as error:
+        problem = str(error)
+    except OSError as error:
+        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    print(f"speechmill: {problem}", file=sys.stderr)
+    return 1

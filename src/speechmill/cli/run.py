@@ -1,0 +1,57 @@
+"""`speechmill run`, `demo` and `recover`: Snakemake, pointed at the packaged workflow."""
+
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NoReturn
+
+from speechmill import snakefile
+from speechmill.errors import SpeechmillError
+
+DEFAULT_CONFIG = "speechmill.yaml"
+HOME = Path(snakefile()).parent
+
+
+def main(command: str, arguments: list[str]) -> NoReturn:
+    arguments = [
+        word
+        for given in arguments
+        for word in (given.split("=", 1) if given[:2] == "--" else [given])
+    ]
+    if "--profile" in arguments[:-1]:
+        at = arguments.index("--profile") + 1
+        arguments[at] = _profile(arguments[at])
+    elif not any(word.startswith(("-j", "-c", "--jobs", "--cores")) for word in arguments):
+        arguments += ["--cores", "all"]
+    flags = [word for word in arguments if word in ("--configfile", "--configfiles")]
+    if command != "demo" and not flags and os.path.exists(DEFAULT_CONFIG):
+        arguments += ["--configfile", DEFAULT_CONFIG]
+    if command == "demo":
+        arguments += ["--quiet", "rules"]
+    if command == "demo" and not find_spec("torch"):
+        print("speechmill: torch is not installed, so the demo only prepares", file=sys.stderr)
+        arguments.insert(0, "report")
+    for word in arguments:
+        if word.endswith((".yaml", ".yml")) and os.path.isfile(word):
+            _check_encoding(Path(word))
+
+    snakemake = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", snakefile()]
+    if command == "recover" and (unlock := subprocess.run([*snakemake, "--unlock"])).returncode:
+        sys.exit(unlock.returncode)
+    os.execv(sys.executable, snakemake)
+
+
+def _profile(name: str) -> str:
+    """The user's own copy of a profile, or else the packaged one."""
+    places = (Path(name), Path("profiles", name), HOME / name, HOME / "profiles" / name)
+    return next((str(place) for place in places if place.is_dir()), name)
+
+
+def _check_encoding(config: Path) -> None:
+    """Snakemake reads the config before the workflow can, and answers this with a traceback."""
+    try:
+        config.read_text(encoding="utf-8")
+    except UnicodeDecodeError:
+        raise SpeechmillError(f"{config} is not UTF-8 text; save it as UTF-8") from None

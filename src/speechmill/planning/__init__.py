@@ -1,0 +1,1 @@
+"""Deciding, before any job starts, what each job is to do."""

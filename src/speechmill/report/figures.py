@@ -1,0 +1,48 @@
+"""Plots, drawn with no display."""
+
+from collections.abc import Mapping, Sequence
+
+from matplotlib.figure import Figure
+
+from speechmill.settings import PICTURE_RATE
+from speechmill.spectrogram.picture import FFT, HOP, ROWS, Pixels
+
+GREY_RANGE = 80  # decibels below the loudest pixel that are told apart
+
+
+def curves(name: str, history: Sequence[Mapping[str, str]]) -> Figure:
+    measures = [measure for measure in ("loss", "accuracy") if measure in history[0]]
+    figure = Figure(figsize=(4.6 * len(measures), 2.8), layout="constrained")
+    for axes, measure in zip(
+        figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True
+    ):
+        for column, label, style in (
+            (measure, "training", "-"),
+            (f"val_{measure}", "validation", "o-"),
+        ):
+            points = [(float(row["step"]), float(row[column])) for row in history if row[column]]
+            axes.plot(*zip(*points, strict=True), style, label=label, markersize=4)
+        axes.set(xlabel="step", ylabel=measure, title=f"{name}: {measure}")
+        axes.set_ylim(0, 1.02 if measure == "accuracy" else None)
+        axes.grid(alpha=0.3)
+        axes.legend()
+    return figure
+
+
+def spectrogram(pixels: Pixels, *, offset: int = 0, top_khz: float | None = None) -> Figure:
+    """A picture with axes, and with 0 Hz at the bottom, where readers expect it."""
+    figure = Figure(figsize=(4.6, 2.4), layout="constrained")
+    axes = figure.subplots()
+    start, end = (column * HOP / PICTURE_RATE for column in (offset, offset + pixels.shape[1]))
+    loudest = int(pixels.max())
+    axes.imshow(
+        pixels,
+        origin="lower",
+        aspect="auto",
+        cmap="magma",
+        vmin=loudest - GREY_RANGE,
+        vmax=loudest,
+        extent=(start, end, 0, ROWS * PICTURE_RATE / FFT / 1000),
+    )
+    axes.set(xlabel="seconds", ylabel="kHz", ylim=(0, top_khz))
+    return figure
