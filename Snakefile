@@ -1,4 +1,4 @@
-"""speechmill: from speech recordings to training-ready data and trained models."""
+# speechmill: from speech recordings to training-ready data and trained models.
 
 from snakemake.utils import min_version
 

@@ -26,7 +26,8 @@ LANGUAGES = {
         "repairs the broken clock|buys fresh strawberries|writes a short letter|"
         "looks for the lost keys|washes the yellow curtains|plays a quiet song|feeds the horses",
         "before breakfast|near the railway bridge|every Thursday|behind the church|"
-        "while it rains|with great care|at the edge of the forest|after work|all through the winter",
+        "while it rains|with great care|at the edge of the forest|after work|"
+        "all through the winter",
     ),
     "Finnish": (
         "fi",

@@ -1,0 +1,23 @@
+# For every rule that needs no network. Versions are those of pins.txt.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - annotated-types==0.9.0
+      - av==18.1.1
+      - isal==1.9.1
+      - jinja2==3.1.6
+      - librosa==0.11.0
+      - lmdb==3.1.0
+      - matplotlib==3.11.2
+      - numba==0.68.1
+      - numpy==2.4.6
+      - pesq==0.0.4
+      - protobuf==7.37.1
+      - pydub==0.25.1
+      - pystoi==0.4.1
+      - pyyaml==6.0.5
+      - xxhash==4.1.0

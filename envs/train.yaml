@@ -1,0 +1,19 @@
+# For training and prediction. Versions are those of pins.txt.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - annotated-types==0.9.0
+      - huggingface-hub==2.9.0
+      - isal==1.9.1
+      - librosa==0.11.0
+      - lmdb==3.1.0
+      - numba==0.68.1
+      - numpy==2.4.6
+      - protobuf==7.37.1
+      - safetensors==0.8.0
+      - torch==2.13.0
+      - xxhash==4.1.0

@@ -1,4 +1,4 @@
-"""Loads the plan, and gives the rules their few shared words."""
+# Loads the plan, and gives the rules their few shared words.
 
 import sys
 from contextlib import contextmanager
@@ -107,11 +107,15 @@ def report_inputs(wildcards):
 
 
 def expected_output(job):
-    return space.Output(job.output, job.resources.get("new_mb", 0), job.resources.get("new_files", 0))
+    return space.Output(
+        job.output, job.resources.get("new_mb", 0), job.resources.get("new_files", 0)
+    )
 
 
 def preparation_left():
-    return sum(expected_output(job).megabytes for job in workflow.dag.needrun_jobs() if job.rule.priority)
+    return sum(
+        expected_output(job).megabytes for job in workflow.dag.needrun_jobs() if job.rule.priority
+    )
 
 
 def start_run():

@@ -1,4 +1,4 @@
-"""Decoding, one job a shard."""
+# Decoding, one job a shard.
 
 
 rule convert:
@@ -11,8 +11,9 @@ rule convert:
         receipt=layout.receipt("wav", "{shard}"),
     log:
         layout.log("convert", "{shard}"),
-    group: "shard"
     priority: 3
+    group:
+        "shard"
     conda:
         "../envs/prepare.yaml"
     threads: 1
@@ -33,8 +34,9 @@ rule waveforms:
         receipt=layout.receipt("waveform{rate}", "{shard}"),
     log:
         layout.log("waveforms", "{rate}", "{shard}"),
-    group: "decode"
     priority: 3
+    group:
+        "decode"
     conda:
         "../envs/prepare.yaml"
     threads: 1

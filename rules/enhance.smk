@@ -1,4 +1,4 @@
-"""PHASEN speech enhancement."""
+# PHASEN speech enhancement.
 
 
 rule pairs:
@@ -10,8 +10,9 @@ rule pairs:
         receipt=layout.receipt("pairs", "{shard}"),
     log:
         layout.log("pairs", "{shard}"),
-    group: "decode"
     priority: 3
+    group:
+        "decode"
     conda:
         "../envs/prepare.yaml"
     threads: 1
@@ -103,7 +104,8 @@ rule score:
         scores=layout.shard_quality("{version}", "{shard}"),
     log:
         layout.log("score", "{version}", "{shard}"),
-    group: "score"
+    group:
+        "score"
     conda:
         "../envs/prepare.yaml"
     threads: 1

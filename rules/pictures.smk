@@ -1,4 +1,4 @@
-"""Spectrogram PNGs and their databases."""
+# Spectrogram PNGs and their databases.
 
 
 rule spectrograms:
@@ -11,8 +11,9 @@ rule spectrograms:
         tally=layout.tally(layout.pngs("{kind}", "{shard}")),
     log:
         layout.log("spectrograms", "{kind}", "{shard}"),
-    group: "shard"
     priority: 1
+    group:
+        "shard"
     conda:
         "../envs/prepare.yaml"
     threads: 1
@@ -33,8 +34,9 @@ rule pack:
         store=layout.store_files("{kind}", "{shard}"),
     log:
         layout.log("pack", "{kind}", "{shard}"),
-    group: "shard"
     priority: 2
+    group:
+        "shard"
     conda:
         "../envs/prepare.yaml"
     threads: 1

@@ -1,4 +1,4 @@
-"""Predictions and their scores."""
+# Predictions and their scores.
 
 
 rule predict_clips:

@@ -1,4 +1,4 @@
-"""The page to send to a colleague."""
+# The page to send to a colleague.
 
 
 rule write_report:

@@ -1,4 +1,4 @@
-"""Accounting for every input, and the split. These are only lists."""
+# Accounting for every input, and the split. These are only lists.
 
 
 rule rejected:
@@ -10,8 +10,8 @@ rule rejected:
         table=layout.rejected,
     log:
         layout.log("rejected"),
-    localrule: True
     priority: 3
+    localrule: True
     conda:
         "../envs/prepare.yaml"
     threads: 1
@@ -33,8 +33,8 @@ rule audit:
         table=report(layout.audit_table, category="Corpus"),
     log:
         layout.log("audit"),
-    localrule: True
     priority: 3
+    localrule: True
     conda:
         "../envs/prepare.yaml"
     threads: 1
@@ -58,8 +58,8 @@ rule split:
         summary=report(layout.split_summary, category="Corpus"),
     log:
         layout.log("split"),
-    localrule: True
     priority: 3
+    localrule: True
     conda:
         "../envs/prepare.yaml"
     threads: 1

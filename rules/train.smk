@@ -1,4 +1,4 @@
-"""Training the language models."""
+# Training the language models.
 
 
 rule train_model:

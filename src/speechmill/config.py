@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from speechmill.errors import SpeechmillError
 from speechmill.layout import ENHANCER, ENSEMBLE
-from speechmill.settings import CnnSettings, Config, ModelSettings, default_models
+from speechmill.settings import Config, ModelSettings, default_models
 
 FOLDERS = {"audio", "test_audio", "root", "clean", "noisy", "test_clean", "test_noisy", "noise"}
 FILES = {"labels", "test_list", "test_answers", "pairs", "test_pairs"}
@@ -144,9 +144,10 @@ def _check_across_sections(config: Config) -> None:
     for name in config.models:
         chain = [name]
         while (start := config.start_of(chain[-1])) is not None:
-            if start in chain or not isinstance(config.models.get(start), CnnSettings):
+            presets = {getattr(config.models.get(n), "preset", None) for n in (name, start)}
+            if start in chain or len(presets) > 1:
                 raise SpeechmillError(
-                    f"models.{chain[-1]}.start_from: {start} should be another cnn model "
+                    f"models.{chain[-1]}.start_from: {start} should be a cnn with the same preset "
                     "that does not itself start from this one"
                 )
             chain.append(start)

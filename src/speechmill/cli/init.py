@@ -59,13 +59,14 @@ def main(options: Namespace) -> int:
 
 
 def _enhancement(root: Path, entries: dict[str, Path]) -> str:
-    found = {key: str(entries[key]) for key in ("clean", "noisy", "noise") if key in entries}
+    found: dict[str, str] = {key: str(entries[key]) for key in ("clean", "noisy", "noise") if key in entries}
     section = {"enhancement": found or {"root": str(root)}}
     pairs, _ = read_pairs(load_config(section).enhancement)
     good = [pair for pair in pairs if not pair.rejected]
     print(
         f"Found {len(good)} pairs for enhancement, {sum(pair.test for pair in good)} of them for "
-        f"testing; speakers: {len({pair.speaker for pair in good})}; unpaired: {len(pairs) - len(good)}."
+        f"testing; speakers: {len({pair.speaker for pair in good})}; "
+        f"unpaired files: {len(pairs) - len(good)}."
     )
     return yaml.safe_dump(section, sort_keys=False, allow_unicode=True) + ENHANCEMENT_SETTINGS
 

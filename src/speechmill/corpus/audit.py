@@ -74,7 +74,7 @@ def _measured_shortcuts(facts: dict[str, list[Facts]]) -> Iterator[str]:
 
 
 def _codec_shortcut(facts: dict[str, list[Facts]]) -> Iterator[str]:
-    users = defaultdict(list)
+    users: dict[str, list[str]] = defaultdict(list)
     for label, clips in sorted(facts.items()):
         codec, count = Counter(clip["codec"] for clip in clips).most_common(1)[0]
         if count >= MOST * len(clips):

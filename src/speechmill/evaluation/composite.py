@@ -35,7 +35,7 @@ def composite(clean: Array, other: Array, pesq: float | None) -> dict[str, float
         "cbak": 1.634 + 0.478 * pesq - 0.007 * wss + 0.063 * ssnr,
         "covl": 1.594 + 0.805 * pesq - 0.512 * llr - 0.007 * wss,
     }
-    return {"ssnr": ssnr} | {name: min(5.0, max(1.0, value)) for name, value in ratings.items()}
+    return {"ssnr": ssnr, **{name: min(5.0, max(1.0, value)) for name, value in ratings.items()}}
 
 
 def _frames(wave: Array) -> Array:
@@ -77,8 +77,9 @@ def _slope_distances(clean: Array, other: Array) -> Array:
     filters[filters <= np.exp(-30 / (2 * 2.303))] = 0
     levels = [10 * np.log10(np.maximum(p[:, :-1] @ filters, 1e-10)) for p in (clean, other)]
     weights = (_slope_weights(levels[0]) + _slope_weights(levels[1])) / 2
-    errors: Array = (weights * (np.diff(levels[0]) - np.diff(levels[1])) ** 2).sum(1)
-    return errors / weights.sum(1)
+    errors = (np.diff(levels[0]) - np.diff(levels[1])) ** 2
+    means: Array = np.average(errors, axis=1, weights=weights)
+    return means
 
 
 def _slope_weights(levels: Array) -> Array:

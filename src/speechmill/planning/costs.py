@@ -11,7 +11,7 @@ SAFETY = 10
 START_UP_MINUTES = 5
 PIXELS_A_SECOND = 256 * 86
 PNG_BYTES_A_PIXEL = 0.65
-TRAINING_EXAMPLES = {"cnn": 60, "tdnn": 100, "whisper": 30}  # for each clip, with `steps: auto`
+PASSES = 100  # over the clips; no network makes more with `steps: auto`
 EXAMPLES_A_SECOND = 3000  # on a GPU
 
 
@@ -80,7 +80,7 @@ class Costs:
 
     def _train(self, name: str) -> Cost:
         model = self.config.models[name]
-        automatic = TRAINING_EXAMPLES[model.network] * self.clips
+        automatic = PASSES * self.clips
         examples = automatic if model.steps == "auto" else model.steps * model.batch_size
         return Cost(
             120 + examples / EXAMPLES_A_SECOND, 8000, 4e8 if model.network == "whisper" else 1e8, 3

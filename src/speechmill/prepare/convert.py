@@ -31,10 +31,11 @@ def decode_clips(
 
     Clips are always cut and measured at the picture's rate, so every store holds the same ones.
     """
-    for (root, file, whole), group in groupby(recordings, lambda row: (*row[:2], not row[2])):
+    for _, group in groupby(recordings, lambda row: (row[0], row[1], row[2] is None)):
         rows = list(group)
+        root, file, span, *_ = rows[0]
         source = AudioFile(job.source(root, file), rate=PICTURE_RATE, channel=audio.channel)
-        streams = [iter(source)] if whole else spans(source, [row[2] for row in rows])
+        streams = spans(source, [row[2] for row in rows]) if span else [iter(source)]
         for (*_, name, _), stream in zip(rows, streams, strict=True):
             clips: list[dict[str, Any]] = []
             try:

@@ -33,7 +33,7 @@ def write_segments(
 
     segments = []
     for part in (*PARTS, "unused"):
-        rows = [
+        rows: list[tuple[Any, ...]] = [
             (
                 p.name,
                 p.noisy or p.clean,

@@ -36,7 +36,7 @@ def write_split(
     result = divide(screened.clips, labels, split, seed=seed)
 
     parts: dict[str, list[Clip]] = {part: getattr(result, part) for part in PARTS}
-    unused = [(*_row(clip), reason) for clip, reason in result.unused]
+    unused: list[tuple[Any, ...]] = [(*_row(clip), reason) for clip, reason in result.unused]
     unused += [(r.name, r.file, r.label, r.speaker, "", "", r.unused) for r in screened.unused]
     for part, clips in parts.items():
         with job.publishing(layout.split(part)) as draft:

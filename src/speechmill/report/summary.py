@@ -57,15 +57,15 @@ def _model(name: str, metrics: dict[str, Any]) -> Iterator[str]:
             )
     if metrics["val"]["near_chance"]:
         yield (
-            f"  {name:<10} is near chance, as far as {metrics['val']['clips']} validation clips can "
-            "tell; try more steps, another learning_rate, more speakers, or whisper"
+            f"  {name:<10} is near chance, as far as {metrics['val']['clips']} validation clips "
+            "can tell; try more steps, another learning_rate, more speakers, or whisper"
         )
 
 
 def _pairs(summary: dict[str, Any]) -> Iterator[str]:
     parts = " + ".join(f"{count} {part}" for part, count in summary["pairs"].items())
     yield f"  pairs      {summary['inputs']} = {parts} + {summary['rejected']} rejected"
-    yield f"  segments   {summary['segments']}, with {summary['left_out']} short utterances left out"
+    yield "  segments   {segments}, with {left_out} short utterances left out".format(**summary)
     yield from (f"  {ENHANCER:<10} {note}" for note in summary["notes"])
 
 

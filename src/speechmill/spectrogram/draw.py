@@ -36,7 +36,7 @@ def draw(samples: Samples, views: Collection[View]) -> Iterator[Pixels]:
     frames = sliding_window_view(fill(samples, samples_for(width))[HOP:], FFT)[::HOP]
     # numpy stays in float32, five times faster, only when it normalises; the window undoes that.
     bins = np.fft.rfft(frames * (WINDOW * np.float32(FFT / BLACK)), norm="forward")[:, :ROWS].T
-    real, imaginary = np.ascontiguousarray(bins.real), np.ascontiguousarray(bins.imag)
+    real, imaginary = (np.ascontiguousarray(part, np.float32) for part in (bins.real, bins.imag))
     for view in views:
         pixels = np.empty((ROWS, view.width), np.uint8)
         _warp_to_grey(real, imaginary, destinations(view.alpha), view.offset, pixels)

@@ -22,7 +22,7 @@ from speechmill.training.team import Member
 
 SPEEDS = (0.6, 1.2)  # mostly slower, which lowers a voice without losing its top to aliasing
 NOISE_GAIN_DB = 5
-Wave = NDArray[np.float32]
+Wave = NDArray[np.floating]
 
 
 class Segment(NamedTuple):

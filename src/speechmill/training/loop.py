@@ -181,8 +181,9 @@ class Trainer:
             if name.endswith(("loss", "accuracy"))
         )
         self._say(
-            f"step {progress.step}/{self.task.steps}  {figures}  {self.task.batch_size / pace:.1f}/s"
-            f"  {duration(pace * (self.task.steps - progress.step))} left"
+            f"step {progress.step}/{self.task.steps}  {figures}  "
+            f"{self.task.batch_size / pace:.1f}/s  "
+            f"{duration(pace * (self.task.steps - progress.step))} left"
         )
 
     def _say(self, message: str) -> None:

@@ -14,5 +14,5 @@ def draw_batch(samples: Tensor, destinations: Tensor) -> Tensor:
         bins = torch.fft.rfft(samples.unfold(1, FFT, HOP) * window)[..., :ROWS].transpose(1, 2)
         rows = torch.arange(ROWS, device=samples.device)[:, None]
         warp = (1 - (destinations[:, None] - rows).abs()).relu().float()
-        power = (warp @ bins.real).square_().add_((warp @ bins.imag).square_())
+        power: Tensor = (warp @ bins.real).square_().add_((warp @ bins.imag).square_())
         return power.clamp_(min=1).log10_().mul_(10).clamp_(max=255).to(torch.uint8)

@@ -15,6 +15,7 @@ from speechmill.training.task import Batch, Task
 class Stepper:
     def __init__(self, task: Task, hardware: Hardware) -> None:
         self.task, self.hardware = task, hardware
+        torch.backends.cudnn.benchmark = True
         self.forward: nn.Module = hardware.place(task.network).train()
         self.optimiser = task.optimiser()
         self.pass_size = task.batch_size if hardware.is_gpu else task.cpu_batch

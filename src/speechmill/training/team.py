@@ -69,11 +69,10 @@ def _take_part(job: Job, work: Work, meeting: str, rank: int) -> None:
     hardware = choose_hardware(job.compute, rank=rank)
     member = Member(hardware, max(1, job.threads // job.gpus), rank, job.gpus)
     torch.set_num_threads(member.threads)
-    torch.backends.cudnn.benchmark = True
     if member.size > 1:
         distributed.init_process_group(
             "cpu:gloo,cuda:nccl" if hardware.is_gpu else "gloo",
-            store=distributed.FileStore(f"{meeting}/team", member.size),
+            init_method=f"file://{meeting}/team",
             rank=rank,
             world_size=member.size,
             timeout=timedelta(hours=6),  # the others wait while rank 0 validates

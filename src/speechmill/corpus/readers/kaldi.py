@@ -65,7 +65,7 @@ def _segment(place: Path, utterance: str, text: str) -> tuple[str, tuple[float, 
     except ValueError:
         pass
     raise SpeechmillError(
-        f"{place / 'segments'}: {utterance} needs a recording, a start and a later end, not {text!r}"
+        f"{place / 'segments'}: {utterance} needs a recording, start and later end, not {text!r}"
     )
 
 
