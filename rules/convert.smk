@@ -12,8 +12,6 @@ rule convert:
     log:
         layout.log("convert", "{shard}"),
     priority: 3
-    group:
-        "shard"
     conda:
         "../envs/prepare.yaml"
     threads: 1
@@ -35,8 +33,6 @@ rule waveforms:
     log:
         layout.log("waveforms", "{rate}", "{shard}"),
     priority: 3
-    group:
-        "decode"
     conda:
         "../envs/prepare.yaml"
     threads: 1

@@ -11,8 +11,6 @@ rule pairs:
     log:
         layout.log("pairs", "{shard}"),
     priority: 3
-    group:
-        "decode"
     conda:
         "../envs/prepare.yaml"
     threads: 1
@@ -29,7 +27,6 @@ rule segments:
     input:
         orders=orders("segments", "pair_manifest"),
         receipts=plan.pair_receipts,
-        rejected=ancient(rules.rejected.output.table),
     output:
         lists=[layout.pair_split(part) for part in (*PARTS, "unused")],
         index=layout.segments,
@@ -104,8 +101,6 @@ rule score:
         scores=layout.shard_quality("{version}", "{shard}"),
     log:
         layout.log("score", "{version}", "{shard}"),
-    group:
-        "score"
     conda:
         "../envs/prepare.yaml"
     threads: 1

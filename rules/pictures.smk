@@ -12,8 +12,6 @@ rule spectrograms:
     log:
         layout.log("spectrograms", "{kind}", "{shard}"),
     priority: 1
-    group:
-        "shard"
     conda:
         "../envs/prepare.yaml"
     threads: 1
@@ -35,8 +33,6 @@ rule pack:
     log:
         layout.log("pack", "{kind}", "{shard}"),
     priority: 2
-    group:
-        "shard"
     conda:
         "../envs/prepare.yaml"
     threads: 1

@@ -2,7 +2,7 @@
 
 
 rule rejected:
-    """Its own job, so that the list survives when too many rejects stop the run."""
+    """Its own job, and first, so that the list is there when too many rejects stop the run."""
     input:
         orders=orders("rejected", *plan.manifests),
         receipts=plan.receipts + plan.pair_receipts,
@@ -10,7 +10,7 @@ rule rejected:
         table=layout.rejected,
     log:
         layout.log("rejected"),
-    priority: 3
+    priority: 4
     localrule: True
     conda:
         "../envs/prepare.yaml"
@@ -33,7 +33,7 @@ rule audit:
         table=report(layout.audit_table, category="Corpus"),
     log:
         layout.log("audit"),
-    priority: 3
+    priority: 2
     localrule: True
     conda:
         "../envs/prepare.yaml"
@@ -51,14 +51,13 @@ rule split:
     input:
         orders=orders("split", "manifest"),
         receipts=plan.receipts,
-        rejected=ancient(rules.rejected.output.table),
     output:
         lists=[layout.split(part) for part in (*PARTS, "unused")],
         labels=layout.labels,
         summary=report(layout.split_summary, category="Corpus"),
     log:
         layout.log("split"),
-    priority: 3
+    priority: 2
     localrule: True
     conda:
         "../envs/prepare.yaml"

@@ -10,5 +10,8 @@ import_module("speechmill")
 del sys.path[0]
 
 from speechmill.job import run  # noqa: E402
+from speechmill.machine import tune_memory  # noqa: E402
+
+tune_memory()
 
 __all__ = ["run"]

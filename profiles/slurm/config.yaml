@@ -29,6 +29,13 @@ slurm-status-command: squeue # sacct hangs without accounting, and after any sca
 retries: 3 # each with more memory and time; training resumes
 latency-wait: 60
 local-cores: 2
+groups:
+  convert: shard
+  spectrograms: shard
+  pack: shard
+  waveforms: decode
+  pairs: decode
+  score: score
 group-components: # shards in one submission
   shard: 2
   decode: 4

@@ -5,6 +5,7 @@ removes the folders of earlier ones, so a job that outlived its run can publish 
 """
 
 import argparse
+import gc
 import os
 import shutil
 import sys
@@ -21,7 +22,7 @@ from typing import Any, get_type_hints
 from speechmill.errors import SpeechmillError
 from speechmill.files import read_json, write_json
 from speechmill.layout import Layout
-from speechmill.machine import keep_freed_memory, peak_memory_mb
+from speechmill.machine import peak_memory_mb
 from speechmill.settings import ComputeSettings, restore
 
 
@@ -90,7 +91,6 @@ def run(work: Callable[..., None]) -> None:
     parser.add_argument("--log", type=Path, required=True)
     parser.add_argument("orders", type=Path, nargs="+")
     options = parser.parse_args()
-    keep_freed_memory()
     exit_when_superseded(options.run)
 
     layout = Layout(options.run.parents[2])
@@ -109,6 +109,7 @@ def run(work: Callable[..., None]) -> None:
             with suppress(OSError), path.open("a", errors="backslashreplace") as file:
                 print(message, file=file)
         sys.exit(1)
+    gc.freeze()  # spares a last collection, which takes a tenth of a second or more
 
 
 def exit_when_superseded(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """Facts about, and tuning for, the machine that this process runs on."""
 
 import ctypes
+import gc
 import os
 import platform
 import resource
@@ -25,12 +26,14 @@ def peak_memory_mb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 10**6
 
 
-def keep_freed_memory() -> None:
-    """Make malloc reuse large blocks.
+def tune_memory() -> None:
+    """For our own processes, before their heavy imports: never for a user's.
 
-    glibc returns each to the kernel and faults it in again page by page, which takes nearly
-    half of a CNN's training step on a CPU.
+    glibc would return each large block to the kernel and fault it in again page by page, which
+    takes nearly half of a CNN's training step on a CPU. The collector would spend a fifth of
+    start-up going through new modules.
     """
+    gc.set_threshold(100_000)
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4
         libc = ctypes.CDLL(None)

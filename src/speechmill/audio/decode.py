@@ -122,10 +122,15 @@ def _one_or_two_channels(
 
 
 def _converted(frames: Iterable[av.AudioFrame], rate: int) -> Iterator[Samples]:
-    resampler = av.AudioResampler(format="s16", layout="mono", rate=rate)
+    resampler = None
     for frame in frames:
+        if resampler is None:
+            # Releases of FFmpeg differ in this default. Integers are quicker, and are what the
+            # ffmpeg command of most systems uses.
+            options = {"internal_sample_fmt": "s16p"} if frame.format.bytes <= 2 else {}
+            resampler = av.AudioResampler("s16", "mono", rate, options=options)
         yield from map(_samples, resampler.resample(frame))
-    yield from map(_samples, resampler.resample(None))
+    yield from map(_samples, resampler.resample(None) if resampler else [])
 
 
 def _samples(frame: av.AudioFrame) -> Samples:

@@ -1,12 +1,15 @@
 """The `speechmill` command. Each subcommand is imported only when it is chosen."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
 
 from speechmill import __version__
 from speechmill.errors import SpeechmillError
+from speechmill.machine import tune_memory
 
 SNAKEMAKE_COMMANDS = {
     "demo": "run the whole workflow on a small synthetic corpus",
@@ -51,6 +54,8 @@ def parser() -> argparse.ArgumentParser:
 def main() -> int:
     top = parser()
     options, others = top.parse_known_args()
+    tune_memory()
+    atexit.register(gc.freeze)  # spares a last collection of all that torch imported
     try:
         if options.command in SNAKEMAKE_COMMANDS:
             return int(import_module("speechmill.cli.run").main(options.command, others))

@@ -10,7 +10,7 @@ import torch
 
 from speechmill.corpus.folder import Folder
 from speechmill.errors import SpeechmillError
-from speechmill.machine import keep_freed_memory, usable_cores
+from speechmill.machine import usable_cores
 
 Result = TypeVar("Result")
 MAX_THREADS = 8  # each holds a network's activations
@@ -27,7 +27,6 @@ def audio_in(given: Path, *, skip: str = "") -> list[Path]:
 
 def each_file(work: Callable[[Path], Result], files: Sequence[Path]) -> Iterator[Result]:
     """Results in order. Sharing out files scales better than sharing out one clip's arithmetic."""
-    keep_freed_memory()
     threads = min(len(files), usable_cores(), MAX_THREADS)
     torch.set_num_threads(usable_cores() // threads)
     if threads == 1:

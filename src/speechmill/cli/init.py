@@ -59,7 +59,7 @@ def main(options: Namespace) -> int:
 
 
 def _enhancement(root: Path, entries: dict[str, Path]) -> str:
-    found: dict[str, str] = {key: str(entries[key]) for key in ("clean", "noisy", "noise") if key in entries}
+    found = {key: str(path) for key, path in entries.items() if key in ("clean", "noisy", "noise")}
     section = {"enhancement": found or {"root": str(root)}}
     pairs, _ = read_pairs(load_config(section).enhancement)
     good = [pair for pair in pairs if not pair.rejected]

@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from speechmill.corpus.recording import Pair, Recording
 from speechmill.errors import SpeechmillError, first_few
-from speechmill.files import read_json
+from speechmill.files import read_json, write_csv
 from speechmill.layout import Layout, shard_names
 
 Receipts = Mapping[str, dict[str, Any]]
@@ -83,14 +84,15 @@ def screen_pairs(
 
 
 def check_rejected_share(
-    rejected: Sequence[tuple[str, str]], tried: int, *, limit: float, layout: Layout
+    rejected: Sequence[tuple[str, str]], tried: int, *, limit: float, log: Path
 ) -> None:
     """Stop when so many (file, reason) failed that the corpus or the config is likely at fault."""
     if len(rejected) <= limit * tried:
         return
+    write_csv(log, ["file", "reason"], rejected)
     causes = Counter(reason.partition(":")[0] for _, reason in rejected)
     common = first_few((f"{cause} ({count})" for cause, count in causes.most_common()), 3)
     raise SpeechmillError(
         f"{len(rejected)} of {tried} inputs were rejected, more than max_rejected: {limit}. "
-        f"Causes: {common}; for example {rejected[0][0]}. See {layout.rejected}"
+        f"Causes: {common}; for example {rejected[0][0]}. All are in {log}"
     )

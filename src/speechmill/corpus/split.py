@@ -51,7 +51,7 @@ def divide(
     need_train = train_goal if isinstance(settings.train_per_class, int) else 1
     need_val = val_goal if isinstance(settings.val_per_class, int) else 1
     if short := [c for c in labels if len(train[c]) < need_train or len(val[c]) < need_val]:
-        raise SpeechmillError(_cannot_separate(short, need_train, need_val, settings))
+        raise SpeechmillError(_cannot_separate(short, pool, need_train, need_val, settings))
     val_count = min(val_goal, *map(len, val.values()))
     train_count = min(train_goal, *map(len, train.values()))
     for label in labels:
@@ -128,12 +128,16 @@ def _goals(pool: Classes, own_val: Classes, settings: SplitSettings) -> tuple[in
     return train, val
 
 
-def _cannot_separate(short: list[str], train: int, val: int, settings: SplitSettings) -> str:
-    looser = "recordings" if settings.separate == "speakers" else "clips"
+def _cannot_separate(
+    short: list[str], pool: Classes, train: int, val: int, settings: SplitSettings
+) -> str:
+    named = any(clip.recording.speaker for label in short for clip in pool[label])
+    by_speaker = named and settings.separate == "speakers"
+    unit, looser = ("speakers", "recordings") if by_speaker else ("recordings", "clips")
     fewer = "lower split.train_per_class and split.val_per_class, " if max(train, val) > 1 else ""
     return (
-        f"too few {settings.separate} in {first_few(short)} to put {train} clip(s) in training "
-        f"and {val} from other {settings.separate} in validation; add more, {fewer}or set "
+        f"too few {unit} in {first_few(short)} to put {train} clip(s) in training "
+        f"and {val} from other {unit} in validation; add more, {fewer}or set "
         f"split.separate: {looser} and expect validation to flatter the model"
     )
 

@@ -1,7 +1,6 @@
 """A trained model as one file of tensors and plain values. Opening it runs none of its code."""
 
 import io
-import pickle
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -50,7 +49,7 @@ def load_model(path: Path) -> Model:
     """The model, on the CPU and ready to predict."""
     try:
         content = torch.load(path, map_location="cpu", weights_only=True)
-        if content["format"] != FORMAT:
+        if content.get("format", FORMAT) != FORMAT:
             raise SpeechmillError(f"{path} has format {content['format']}; upgrade speechmill")
         with torch.device("meta"):  # spares initialising weights that are about to be replaced
             network = NETWORKS[content["network"]](**content["arguments"])
@@ -59,15 +58,9 @@ def load_model(path: Path) -> Model:
         return Model(network.eval(), frontend, content["labels"], content["temperature"])
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise SpeechmillError(f"{path}: {error.strerror}") from None
-    except (
-        pickle.UnpicklingError,
-        OSError,
-        RuntimeError,
-        EOFError,
-        LookupError,
-        TypeError,
-        ValueError,
-    ):
+    except SpeechmillError:
+        raise
+    except Exception:  # a damaged or foreign file shows as almost any error
         raise SpeechmillError(f"{path} is not a whole speechmill model") from None
 
 

@@ -27,7 +27,7 @@ def write_segments(
     receipts = read_receipts(layout, "pairs", pair_shards)
     usable, rejected = screen_pairs(pairs, receipts)
     failures = [(pair.noisy or pair.clean, pair.rejected) for pair in rejected]
-    check_rejected_share(failures, len(pairs), limit=max_rejected, layout=layout)
+    check_rejected_share(failures, len(pairs), limit=max_rejected, log=job.log)
     size, shortest = round(segment_seconds * SPEECH_RATE), round(min_seconds * SPEECH_RATE)
     split = divide_pairs(usable, receipts, shortest=shortest, val_speakers=val_speakers, seed=seed)
 

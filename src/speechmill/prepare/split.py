@@ -28,7 +28,7 @@ def write_split(
     screened = screen(manifest, read_receipts(layout, decoded_to, shards))
     failures = [(row.file, row.rejected) for row in screened.rejected]
     tried = len(manifest) - len(screened.unused)
-    check_rejected_share(failures, tried, limit=max_rejected, layout=layout)
+    check_rejected_share(failures, tried, limit=max_rejected, log=job.log)
     rows = [clip.recording for clip in screened.clips]
     labels = sorted({row.label for row in rows if row.split != "test"})
     if not labels:

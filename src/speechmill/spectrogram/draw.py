@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from speechmill.audio.samples import Samples, fill
 from speechmill.settings import Frontend
 from speechmill.spectrogram.picture import (
-    BLACK,
     FFT,
     HOP,
     ROWS,
-    WINDOW,
+    SCALED_WINDOW,
     Pixels,
     View,
     destinations,
@@ -23,6 +22,7 @@ from speechmill.spectrogram.picture import (
 )
 
 Floats = NDArray[np.float32]
+STRIP = 32  # frames transformed at a time, to stay in cache
 
 
 def draw_clip(samples: Samples, clip: str, frontend: Frontend) -> Iterator[Pixels]:
@@ -34,9 +34,11 @@ def draw(samples: Samples, views: Collection[View]) -> Iterator[Pixels]:
     """A (ROWS, width) picture for each view; row 0 is 0 Hz. A short clip is repeated."""
     width = max((view.offset + view.width for view in views), default=1)
     frames = sliding_window_view(fill(samples, samples_for(width))[HOP:], FFT)[::HOP]
-    # numpy stays in float32, five times faster, only when it normalises; the window undoes that.
-    bins = np.fft.rfft(frames * (WINDOW * np.float32(FFT / BLACK)), norm="forward")[:, :ROWS].T
-    real, imaginary = (np.ascontiguousarray(part, np.float32) for part in (bins.real, bins.imag))
+    real, imaginary = np.empty((2, ROWS, width), np.float32)
+    for start in range(0, width, STRIP):
+        strip = slice(start, start + STRIP)
+        bins = np.fft.rfft(frames[strip] * SCALED_WINDOW)[:, :ROWS].T
+        real[:, strip], imaginary[:, strip] = bins.real, bins.imag
     for view in views:
         pixels = np.empty((ROWS, view.width), np.uint8)
         _warp_to_grey(real, imaginary, destinations(view.alpha), view.offset, pixels)

@@ -10,8 +10,9 @@ from speechmill.seeds import stable_hash
 from speechmill.settings import PICTURE_RATE, Frontend
 
 FFT, HOP, ROWS, KNEE = 1024, 512, 256, 0.9
-WINDOW = np.hanning(FFT).astype(np.float32)
 BLACK = 1e-5  # the magnitude at grey level 0; each level is one decibel
+# The FFT is in float64: in float32, a loud clip's rounding noise shows in its quiet bins.
+SCALED_WINDOW = np.hanning(FFT) / BLACK
 VIEW_SHARE = 768 / 858
 
 Pixels = NDArray[np.uint8]

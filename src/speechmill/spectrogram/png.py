@@ -1,7 +1,7 @@
 """Grayscale PNGs, several times faster than a general library makes and reads them.
 
-Every row uses the "up" filter and the image is one IDAT chunk, so both directions are a
-subtraction or a sum and one call to ISA-L.
+Every row uses the "up" filter and the image is one IDAT chunk, so either direction is one
+subtraction or sum, and one pass of deflate.
 """
 
 import struct
@@ -19,13 +19,15 @@ DATA_START = 41
 
 
 def encode_png(pixels: Pixels) -> bytes:
+    from speechmill.spectrogram.deflate import deflate  # readers do without numba
+
     height, width = pixels.shape
     rows = np.empty((height, width + 1), np.uint8)
     rows[:, 0] = UP
     rows[0, 1:] = pixels[0]
     np.subtract(pixels[1:], pixels[:-1], out=rows[1:, 1:])
     header = struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
-    data = isal_zlib.compress(rows.data, 1)
+    data = deflate(rows.ravel())
     return b"".join([SIGNATURE, *_chunk(b"IHDR", header), *_chunk(b"IDAT", data), END])
 
 

@@ -5,6 +5,7 @@ published. So stores work on file systems without locks.
 """
 
 import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -36,6 +37,7 @@ def write_store(folder: Path, records: Iterable[tuple[str, bytes]], **about: obj
                 size += len(value) + RECORD_OVERHEAD
                 if size >= TRANSACTION_BYTES:
                     _commit(env, batch, size)
+                    _start_writing_back(folder / "data.mdb")
                     batch, size = [], 0
             _commit(env, batch, size)
             env.sync(True)
@@ -69,6 +71,13 @@ def _commit(env: lmdb.Environment, batch: list[tuple[bytes, bytes]], size: int) 
         offered, added = transaction.cursor().putmulti(batch, overwrite=False)
     if added != offered:
         raise ValueError("two records have the same key")
+
+
+def _start_writing_back(file: Path) -> None:
+    """Let the disk work while the next records are made, so the last sync is short."""
+    if sys.platform == "linux":
+        with file.open("rb") as opened:
+            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _environment(folder: Path) -> lmdb.Environment:

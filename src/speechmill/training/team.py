@@ -13,7 +13,6 @@ from torch import distributed
 
 from speechmill.errors import SpeechmillError
 from speechmill.job import Job, exit_when_superseded
-from speechmill.machine import keep_freed_memory
 from speechmill.models.hardware import Hardware, choose_hardware
 
 
@@ -59,7 +58,6 @@ def run_team(job: Job, work: Work) -> None:
 
 
 def _follow(job: Job, work: Work, meeting: str, rank: int) -> None:
-    keep_freed_memory()
     exit_when_superseded(job.scratch)
     with suppress(SpeechmillError):  # rank 0 meets the same error, and reports it
         _take_part(job, work, meeting, rank)

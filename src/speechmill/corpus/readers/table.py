@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from speechmill.corpus.folder import Folder, is_audio
@@ -73,25 +74,25 @@ def _with_header(
         role: [_simplified(chosen[role])] if chosen[role] else usual.split()
         for role, usual in HEADINGS.items()
     }
-    for at, (line, cells) in enumerate(rows[:TITLE_ROWS]):
-        if any(map(is_audio, cells)):
-            break
+    above_data = takewhile(lambda row: not any(map(is_audio, row[1])), rows[:TITLE_ROWS])
+    candidates = []
+    for at, (_, cells) in enumerate(above_data):
         simple = [_simplified(cell) for cell in cells]
         found = {role: [name for name in wanted[role] if name in simple] for role in HEADINGS}
-        if not found["file"] or (labelled and sum(map(bool, cells)) < 2):
-            continue
-        columns = {role: simple.index(names[0]) for role, names in found.items() if names}
+        if found["file"] and not (labelled and sum(map(bool, cells)) < 2):
+            candidates.append((sum(map(bool, found.values())), at, simple, found))
+    if candidates:
+        _, at, simple, found = max(candidates, key=lambda candidate: candidate[0])
+        line, cells = rows[at]
         where = f"{path}, line {line}"
         for role in HEADINGS:
-            if role not in columns and (chosen[role] or (role == "label" and labelled)):
-                if role == "label" and not chosen[role] and len(cells) == 2 and len(columns) == 1:
-                    columns[role] = 1 - columns["file"]
-                    continue
+            if not found[role] and (chosen[role] or (role == "label" and labelled)):
                 raise SpeechmillError(
                     f"{where}: no {chosen[role] or role} column among {', '.join(cells)}; "
                     f"name it in corpus.{role}_column"
                 )
         _refuse_rival_labels(where, simple, found["label"][:2], rows[at + 1 :])
+        columns = {role: simple.index(names[0]) for role, names in found.items() if names}
         return cells, columns, rows[at + 1 :]
     if named := [f"corpus.{role}_column: {name}" for role, name in chosen.items() if name]:
         raise SpeechmillError(f"{path}: found no header with a file column and {', '.join(named)}")
