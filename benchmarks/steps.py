@@ -1,0 +1,63 @@
+"""Prints the examples a second that one network trains at, in a process of its own.
+
+`ours` is the training loop's step and loader. `resident` is that step on one batch that is already
+on the device. `stock` is float32 PyTorch as a tutorial would write it, with the same loader.
+"""
+
+import sys
+import time
+from dataclasses import replace
+from itertools import repeat
+
+import torch
+
+from benchmarks.stock import stock_step
+from speechmill.config import load_config
+from speechmill.layout import Layout
+from speechmill.machine import tune_memory
+from speechmill.models.hardware import choose_hardware
+from speechmill.settings import AudioSettings, Frontend
+from speechmill.training.batches import draws, in_batches, load, loader_workers
+from speechmill.training.cnn import CnnTask
+from speechmill.training.enhancement import EnhancementTask
+from speechmill.training.step import Stepper
+
+SECONDS = 4
+LONG_RUN = 100_000
+
+
+def rate(name: str, way: str, output: str, mode: str, cores: int, views: int) -> float:
+    config = load_config({"augment": {"mode": mode, "copies": views}})
+    hardware = choose_hardware(config.compute)
+    if name == "phasen":
+        frontend = Frontend("waveform", AudioSettings(clip_seconds=4))
+        size = 4 if hardware.is_gpu else 1
+        settings = replace(config.enhancement.model, batch_size=size, steps=LONG_RUN)
+        task = EnhancementTask(Layout(output), frontend, settings)
+    else:
+        settings = replace(config.models[name], start_from=None, steps=LONG_RUN)
+        task = CnnTask(Layout(output), config.frontend(name), settings)
+    torch.set_num_threads(cores)
+    stream = in_batches(draws(task.classes, seed=0), task.batch_size)
+    batches = load(task.example, stream, hardware, workers=loader_workers(hardware, cores))
+    if way == "stock":
+        step = stock_step(task, hardware.device)
+    else:
+        tune_memory()
+        step = Stepper(task, hardware).step
+    if way == "resident":
+        batches = repeat(next(batches))
+
+    # A GPU warms up for long enough to empty the loader's queue, too.
+    for number in range(60 if hardware.is_gpu else 1):
+        measures = step(next(batches), number)
+    float(measures["loss"])
+    steps, started = 0, time.perf_counter()
+    while time.perf_counter() - started < SECONDS:
+        measures = step(next(batches), steps := steps + 1)
+    float(measures["loss"])  # waits for the device
+    return steps * task.batch_size / (time.perf_counter() - started)
+
+
+if __name__ == "__main__":
+    print(rate(*sys.argv[1:5], *map(int, sys.argv[5:])))

@@ -1,0 +1,171 @@
+import numpy as np
+import pytest
+from helpers import SHARED, ffmpeg, needs, needs_shared, save, speech
+from hypothesis import given
+from hypothesis import strategies as st
+
+from speechmill.audio.clips import cut, spans
+from speechmill.audio.decode import AudioFile
+from speechmill.audio.measure import describe
+from speechmill.audio.mix import mix
+from speechmill.errors import UnusableAudio
+from speechmill.settings import AudioSettings
+
+RATE = 44_100
+
+
+def decode(path, **options):
+    return np.concatenate(list(AudioFile(path, rate=RATE, **options))).astype(int)
+
+
+def by_command(path):
+    return np.frombuffer(
+        ffmpeg("-i", path, "-vn", "-ac", 1, "-ar", RATE, "-f", "s16le", "-"), "<i2"
+    )
+
+
+def clips_of(samples, seconds=2, block=30_000):
+    blocks = (samples[start : start + block] for start in range(0, len(samples), block))
+    return list(cut(blocks, AudioSettings(clip_seconds=seconds)))
+
+
+@needs("ffmpeg")
+@pytest.mark.parametrize(
+    ("suffix", "rate", "channels"),
+    [
+        ("mp3", 44_100, 1),
+        ("mp3", 22_050, 2),
+        ("wav", 16_000, 1),
+        ("wav", 48_000, 2),
+        ("flac", 8000, 2),
+    ],
+)
+def test_samples_match_the_ffmpeg_command(tmp_path, suffix, rate, channels):
+    source = save(
+        tmp_path / "in.wav", np.stack([speech(c, 3, rate) for c in range(channels)], 1), rate
+    )
+    ffmpeg("-i", source, path := tmp_path / f"it's: a [b].{suffix}")
+    assert np.abs(decode(path) - by_command(path)).max() <= 1
+
+
+@needs("ffmpeg")
+@needs_shared
+def test_real_mp3s_match_the_ffmpeg_command():
+    for path in sorted(SHARED.glob("data/languages/trainingdata/*"))[::200]:
+        assert np.abs(decode(path) - by_command(path)).max() <= 1
+
+
+@pytest.mark.parametrize("count", [2, 6, 8])
+def test_channels_are_averaged_or_the_first_is_taken(tmp_path, count):
+    channels = np.stack([speech(seed, 1, RATE) for seed in range(count)], 1)
+    path = save(tmp_path / "many.wav", channels, RATE)
+    assert np.abs(decode(path) - channels.mean(1)).max() <= 1
+    assert np.array_equal(decode(path, channel="first"), channels[:, 0])
+
+
+def test_length_comes_from_the_samples_not_the_header(tmp_path):
+    path = save(tmp_path / "cut.wav", speech(0, 4, RATE), RATE)
+    path.write_bytes(path.read_bytes()[: 44 + 2 * RATE])
+    assert len(decode(path)) == RATE
+
+
+@needs("ffmpeg")
+def test_a_format_that_changes_midway_is_decoded_whole(tmp_path):
+    source = save(tmp_path / "in.wav", speech(0, 2))
+    bare = ["-write_xing", 0, "-id3v2_version", 0, "-f", "mp3", "-"]
+    parts = [
+        ffmpeg("-i", source, "-ar", rate, "-ac", n, *bare) for rate, n in ((44_100, 1), (32_000, 2))
+    ]
+    (tmp_path / "joined.mp3").write_bytes(b"".join(parts))
+    assert len(decode(tmp_path / "joined.mp3")) / RATE == pytest.approx(4, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda path: None, "missing"),
+        (lambda path: path.touch(), "empty"),
+        (lambda path: save(path, np.zeros(0)), "empty"),
+        (lambda path: path.write_text("<html>not found</html>"), "undecodable"),
+        (lambda path: save(path, np.zeros(32_000)), "silent"),
+        (lambda path: save(path, np.full(900_000, 500), RATE), "silent"),
+        (lambda path: save(path, speech(0, 0.3)), "too short: 0.300 s"),
+    ],
+)
+def test_unusable_files_get_their_reason(tmp_path, make, reason):
+    make(path := tmp_path / "file.wav")
+    with pytest.raises(UnusableAudio, match=f"^{reason}"):
+        list(cut(AudioFile(path, rate=RATE), AudioSettings()))
+
+
+@needs("ffmpeg")
+@needs_shared
+def test_awkward_files_have_their_true_length_or_a_true_reason():
+    files = [path for path in sorted(SHARED.glob("data/awkward/*")) if path.is_file()]
+    assert len(files) == 17
+    for path in files:
+        truth = by_command(path) if "empty" not in path.name else np.zeros(0)
+        try:
+            [clip] = cut(AudioFile(path, rate=RATE), AudioSettings())
+            assert abs(len(clip) - len(truth)) < 0.03 * RATE, path
+        except UnusableAudio as error:
+            true = {
+                "empty": not len(truth),
+                "silent": len(truth) and truth.std() < 33,
+                "too short": len(truth) < RATE / 2,
+            }
+            assert true[str(error).partition(":")[0]], path
+
+
+def test_a_recording_a_little_too_long_stays_one_whole_clip():
+    samples = speech(0, 2.9, RATE)
+    [clip] = clips_of(samples)
+    assert np.array_equal(clip, samples)
+
+
+@given(
+    st.lists(st.tuples(st.integers(2, 5), st.integers(0, 9)), min_size=2, max_size=4),
+    st.integers(5000, 400_000),
+)
+def test_a_long_recording_is_cut_into_its_speech_in_order(turns, block):
+    # Each turn is a square wave of its own height, so a clip's samples say where they came from.
+    parts = []
+    for number, (talk, pause) in enumerate(turns):
+        parts += [np.resize([1, -1], talk * RATE) * (3000 + number), np.zeros(pause * RATE)]
+    clips = clips_of(np.concatenate(parts).astype(np.int16), block=block)
+    assert all(len(clip) == 2 * RATE for clip in clips[:-1]) and RATE <= len(clips[-1]) <= 2 * RATE
+    heard = np.abs(np.concatenate(clips))
+    assert np.all(np.diff(heard[heard > 0]) >= 0)
+    assert sum(talk for talk, _ in turns) - 1 < (heard > 0).sum() / RATE
+    assert (heard == 0).sum() / RATE < 0.6 * len(turns)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 9), st.integers(1, 12) | st.none()), min_size=1, max_size=5)
+)
+def test_spans_may_overlap_or_run_past_the_end(wanted):
+    samples = np.arange(RATE).astype(np.int16)
+    wanted = sorted(((a / 10, b and (a + b) / 10) for a, b in wanted), key=lambda span: span[0])
+    streams = spans(np.array_split(samples, 7), wanted)
+    for (start, end), stream in zip(wanted, streams, strict=True):
+        expected = samples[round(start * RATE) : end and round(end * RATE)]
+        assert np.array_equal(np.concatenate(list(stream)), expected)
+
+
+def test_bandwidth_and_clipping_are_measured(tmp_path):
+    noise = np.random.default_rng(0).normal(0, 3000, 16_000)
+    narrow = decode(save(tmp_path / "phone.wav", noise, 8000)).astype(np.int16)
+    assert 3800 < describe(narrow, RATE)["bandwidth_hz"] < 4800
+    loud = np.clip(noise * 10, -32768, 32767).astype(np.int16)
+    assert describe(loud, RATE)["clipped"] == pytest.approx(0.27, abs=0.02)
+
+
+@pytest.mark.parametrize(("snr", "gain"), [(-5, 3.2), (0, 1), (15, 1), (30, 0.2)])
+def test_mixing_gives_the_snr_and_never_clips(snr, gain):
+    voice = (speech(0, 1.0001) * gain).astype(np.int16)
+    noise = (
+        np.random.default_rng(1).normal(0, 9000, len(voice)).clip(-32000, 32000).astype(np.int16)
+    )
+    noisy, clean = (side.astype(float) for side in mix(voice, noise, snr_db=snr))
+    assert len(noisy) == len(clean) == len(voice) and np.abs(noisy).max() < 32500
+    assert 20 * np.log10(clean.std() / (noisy - clean).std()) == pytest.approx(snr, abs=0.1)

@@ -1,0 +1,199 @@
+import json
+import os
+import shutil
+import signal
+from collections import Counter
+from dataclasses import replace
+from itertools import islice
+
+import pytest
+import torch
+import yaml
+from helpers import LABELS, jobs_in, rows, wait_for
+from torch.utils.data import default_collate
+
+from speechmill.config import load_config
+from speechmill.errors import SpeechmillError
+from speechmill.layout import Layout
+from speechmill.models.file import load_model
+from speechmill.models.hardware import Hardware
+from speechmill.training.batches import draws
+from speechmill.training.cnn import CnnTask
+from speechmill.training.step import Stepper
+
+CPU = Hardware(torch.device("cpu"), bfloat16=False)
+MODEL = "results/models/tdnn/model.pt"
+TDNN = {"steps": 300, "batch_size": 5, "width": 16, "crop_seconds": 1}
+
+
+def cnn_task(finished, name, **changes):
+    values = yaml.safe_load((finished.folder / "config.yaml").read_text())
+    config = load_config({key: values[key] for key in ("audio", "augment", "models")})
+    torch.manual_seed(0)
+    return CnnTask(
+        Layout(finished.output), config.frontend(name), replace(config.models[name], **changes)
+    )
+
+
+def batch_of(task, size):
+    return default_collate([task.example(index, 0) for index in range(size)])
+
+
+def weights(project):
+    return load_model(project.folder / MODEL).network.state_dict()
+
+
+def same(first, second):
+    return all(first[name].equal(second[name]) for name in first)
+
+
+@pytest.fixture
+def tdnn(project):
+    return project.with_corpus().configure(shards=1, train=["tdnn"], models={"tdnn": TDNN})
+
+
+def interrupt(project, how, *arguments):
+    """Signal the training job once it has saved or validated."""
+    (project.output / "logs/train/tdnn.log").unlink(missing_ok=True)
+    run = project.start(MODEL, *arguments)
+    wait_for(lambda: "val_loss" in project.log("train/tdnn"))
+    os.kill(project.process_of("train"), how)
+    printed = run.communicate()[0]
+    assert run.returncode and not (project.folder / MODEL).exists()
+    return printed
+
+
+@pytest.mark.parametrize("name", ["main", "augmented"])
+def test_the_caffe_solvers_follow_their_formulas(finished, name):
+    task = cnn_task(finished, name, preset="caffe", start_from=None)
+    stepper, batch = Stepper(task, CPU), batch_of(task, 2)
+    layers = [15, 12, 9, 4, 2, 1, 1, 1, 1] if name == "main" else [1] * 9
+    multipliers = [layer * factor for layer in layers for factor in (1, 2)]
+    parameters = list(task.network.parameters())
+    updates = [0] * len(parameters)
+    for step in (0, 1, 5000):
+        before = [parameter.detach().double() for parameter in parameters]
+        stepper.step(batch, step)
+        for at, parameter in enumerate(parameters):
+            gradient = parameter.grad.double()
+            if name == "main":  # AdaDelta with rho 0 remembers only the last update
+                updates[at] = gradient * ((updates[at] ** 2 + 1e-8) / (gradient**2 + 1e-8)).sqrt()
+                change = 0.01 * multipliers[at] * updates[at]
+            else:
+                change = 0.01 * (1 + 0.0003 * step) ** -0.9 * multipliers[at] * gradient
+            assert change.abs().max() > 2e-7
+            assert torch.allclose(before[at] - parameter, change, rtol=1e-3, atol=2e-8)
+
+
+def test_augmented_starts_from_mains_convolutions(finished):
+    main = load_model(finished.output / "models/main/model.pt").network
+    assert same(
+        cnn_task(finished, "augmented").network.blocks.state_dict(), main.blocks.state_dict()
+    )
+
+
+def test_running_out_of_memory_splits_the_batch_and_gives_the_same_gradients(finished):
+    def gradients(room):
+        task = cnn_task(finished, "main", preset="caffe", dropout=0, batch_size=5)
+
+        def run_out(_, inputs):
+            if len(inputs[0]) > room:
+                raise torch.OutOfMemoryError
+
+        task.network.dense.register_forward_pre_hook(run_out)
+        Stepper(task, CPU).step(batch_of(task, 5), 0)
+        return torch.cat([parameter.grad.flatten() for parameter in task.network.parameters()])
+
+    assert torch.allclose(gradients(2), gradients(5), atol=1e-5)
+    with pytest.raises(SpeechmillError, match="out of GPU memory with 1 example"):
+        gradients(0)
+
+
+def test_the_sampler_balances_classes_and_can_start_anywhere():
+    classes = [0] * 3 + [1] * 17
+    stream = list(islice(draws(classes, seed=1), 400))
+    assert Counter(classes[index] for index, _ in stream) == {0: 200, 1: 200}
+    assert {index for index, _ in stream} == set(range(20))
+    assert list(islice(draws(classes, seed=1, start=33), 50)) == stream[33:83]
+
+
+def test_training_learns_shows_progress_and_keeps_its_best(finished):
+    printed = (finished.folder / "printed.txt").read_text()
+    assert "tdnn: step 60/60" in printed and " left" in printed
+    folder = finished.output / "models/tdnn"
+    accuracies = [
+        float(row["val_accuracy"]) for row in rows(folder / "history.csv") if row["val_loss"]
+    ]
+    metrics = json.loads((folder / "metrics.json").read_text())
+    assert metrics["val"]["accuracy"] == max(accuracies) == 1
+    assert (folder / "curves.png").stat().st_size > 5000
+    assert "main       is near chance" in printed
+
+
+def test_an_interrupted_run_ends_with_the_unbroken_runs_weights(tdnn):
+    tdnn.run(MODEL)
+    unbroken, history = weights(tdnn), rows(tdnn.output / "models/tdnn/history.csv")
+    shutil.rmtree(tdnn.output / "models")
+    assert "stopped by SIGTERM at step" in interrupt(tdnn, signal.SIGTERM)
+    tdnn.configure(compute={"checkpoint_minutes": 0.001})
+    assert "resuming at step" in interrupt(tdnn, signal.SIGKILL)
+    assert "resuming at step" in tdnn.run(MODEL)
+    assert same(weights(tdnn), unbroken)
+    assert rows(tdnn.output / "models/tdnn/history.csv") == history
+
+
+def test_a_checkpoint_from_other_settings_or_data_is_not_resumed(tdnn):
+    interrupt(tdnn, signal.SIGTERM)
+    tdnn.configure(models={"tdnn": {"learning_rate": 0.002}})
+    assert "resuming" not in interrupt(tdnn, signal.SIGTERM)
+    clip = tdnn.folder / "audio/clip0.wav"
+    clip.write_bytes(clip.read_bytes()[:1000] + bytes(200) + clip.read_bytes()[1200:])
+    assert "resuming" not in tdnn.run(MODEL)
+    assert len(list(tdnn.output.glob("models/tdnn/checkpoints/*"))) == 1
+
+
+def test_two_processes_share_the_training_and_resume_together(tdnn):
+    two = ["--set-resources", "train_model:gpu=2"]
+    tdnn.configure(compute={"device": "cpu"}, models={"tdnn": {"steps": 150}})
+    assert "in 2 processes" in tdnn.run(MODEL, *two)
+    unbroken = weights(tdnn)
+    assert rows(tdnn.output / "models/tdnn/history.csv")[-1]["val_accuracy"] == "1"
+    shutil.rmtree(tdnn.output / "models")
+    interrupt(tdnn, signal.SIGTERM, *two)
+    assert "resuming at step" in tdnn.run(MODEL, *two)
+    assert same(weights(tdnn), unbroken)
+
+
+def test_a_loss_that_is_not_finite_stops_with_advice(tdnn):
+    tdnn.configure(models={"tdnn": {"learning_rate": 1e30}})
+    assert "not finite" in (line := tdnn.refusal(MODEL)) and "lower learning_rate" in line
+    assert not (tdnn.folder / MODEL).exists()
+
+
+def test_online_mode_writes_no_png_and_shows_the_stored_views(finished, project):
+    project.with_corpus().configure(augment={"mode": "online"}, train=["augmented"])
+    project.configure(models={"augmented": {"start_from": None}})
+    assert not any(
+        job.startswith(("convert", "spectro")) for job in jobs_in(project.run("predict"))
+    )
+    assert not [*project.output.glob("png"), *project.output.glob("wav")]
+    stored = cnn_task(finished, "augmented", start_from=None)
+    frontend = replace(stored.frontend, augment=replace(stored.frontend.augment, mode="online"))
+    online = CnnTask(Layout(project.output), frontend, load_config({}).models["main"])
+    pictures = [task.inputs(default_collate([task.val_example(0, 1)])) for task in (stored, online)]
+    assert (pictures[0] == pictures[1]).float().mean() > 0.995
+    assert len({online.example(0, seed)["destinations"][100] for seed in range(30)}) == 30
+
+
+def test_whisper_trains_from_a_folder_on_the_waveform_store_alone(project, whisper_tiny):
+    from huggingface_hub import hf_hub_download
+
+    (project.folder / "encoder").mkdir()
+    for name in ("config.json", "model.safetensors"):
+        (project.folder / "encoder" / name).symlink_to(hf_hub_download(whisper_tiny, name))
+    project.with_corpus().configure(train=["whisper"], shards=1)
+    project.configure(models={"whisper": {"encoder": "encoder", "steps": 100}})
+    assert "whisper    val  accuracy 100.0%" in project.run("predict")
+    assert [path.name for path in project.output.glob("lmdb/*")] == ["waveform16000"]
+    shutil.rmtree(project.folder / "encoder")
+    assert load_model(project.output / "models/whisper/model.pt").labels == sorted(LABELS)
