@@ -70,7 +70,7 @@ onstart:
 
 
 onsuccess:
-    print_summary()
+    finish_run()
 
 
 onerror:

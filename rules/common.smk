@@ -126,7 +126,8 @@ def start_run():
     show_time_left(logger, preparation_left)
 
 
-def print_summary():
+def finish_run():
+    runs.exit_promptly()
     current = {Path(file) for job in workflow.dag.jobs for file in job.output}
     print(summarise(plan, current), file=sys.stderr)
 

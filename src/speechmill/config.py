@@ -28,7 +28,7 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
         if isinstance(base.get(key), Mapping) and (value is None or isinstance(value, Mapping)):
             merged[key] = merge(base[key], value or {})
         else:
-            merged[key] = value
+            merged[key] = None if value == "null" else value  # --config gives only text
     return merged
 
 

@@ -5,7 +5,6 @@ removes the folders of earlier ones, so a job that outlived its run can publish 
 """
 
 import argparse
-import gc
 import os
 import shutil
 import sys
@@ -109,7 +108,6 @@ def run(work: Callable[..., None]) -> None:
             with suppress(OSError), path.open("a", errors="backslashreplace") as file:
                 print(message, file=file)
         sys.exit(1)
-    gc.freeze()  # spares a last collection, which takes a tenth of a second or more
 
 
 def exit_when_superseded(folder: Path) -> None:

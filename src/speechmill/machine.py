@@ -1,5 +1,6 @@
 """Facts about, and tuning for, the machine that this process runs on."""
 
+import atexit
 import ctypes
 import gc
 import os
@@ -30,10 +31,11 @@ def tune_memory() -> None:
     """For our own processes, before their heavy imports: never for a user's.
 
     glibc would return each large block to the kernel and fault it in again page by page, which
-    takes nearly half of a CNN's training step on a CPU. The collector would spend a fifth of
-    start-up going through new modules.
+    takes nearly half of a CNN's training step on a CPU. The collector would go through every
+    module, or every row of a corpus, again and again, and once more at exit.
     """
-    gc.set_threshold(100_000)
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4
         libc = ctypes.CDLL(None)

@@ -1,8 +1,6 @@
 """The `speechmill` command. Each subcommand is imported only when it is chosen."""
 
 import argparse
-import atexit
-import gc
 import os
 import sys
 from importlib import import_module
@@ -55,7 +53,6 @@ def main() -> int:
     top = parser()
     options, others = top.parse_known_args()
     tune_memory()
-    atexit.register(gc.freeze)  # spares a last collection of all that torch imported
     try:
         if options.command in SNAKEMAKE_COMMANDS:
             return int(import_module("speechmill.cli.run").main(options.command, others))

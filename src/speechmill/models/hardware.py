@@ -29,8 +29,14 @@ class Hardware:
         return network
 
     def freeze(self, network: nn.Module) -> None:
-        """Place a network that will only predict, casting now what autocast would every call."""
-        for layer in self.place(network).eval().modules():
+        """Place a network that will only predict, doing now what it would do at every call."""
+        for block in list(network.eval().modules()):
+            if isinstance(block, nn.Sequential) and [*map(type, block[:2])] == [
+                nn.Conv2d,
+                nn.BatchNorm2d,
+            ]:
+                block[0], block[1] = nn.utils.fuse_conv_bn_eval(block[0], block[1]), nn.Identity()
+        for layer in self.place(network).modules():
             if self.bfloat16 and isinstance(layer, nn.Linear | nn.Conv1d | nn.Conv2d):
                 layer.bfloat16()
 

@@ -78,7 +78,7 @@ class FrequencyTransformation(nn.Module):
         weighted = x.permute(0, 2, 3, 1) * attention.transpose(
             1, 2
         )  # [batch, time, BINS, channels]
-        mixed = (weighted.transpose(2, 3) @ self.across).permute(0, 2, 1, 3)
+        mixed = (weighted.transpose(2, 3).contiguous() @ self.across).permute(0, 2, 1, 3)
         merged: Tensor = self.merge(
             torch.cat([mixed.contiguous(memory_format=torch.channels_last), x], 1)
         )

@@ -11,6 +11,7 @@ from typing import Any, get_type_hints
 
 from speechmill.errors import SpeechmillError
 from speechmill.files import read_json
+from speechmill.machine import tune_memory
 from speechmill.planning import runs
 from speechmill.planning.orders import PACKAGE
 from speechmill.planning.plan import Plan
@@ -24,6 +25,7 @@ def get_plan(home: Path, given: Mapping[str, Any], *, main_process: bool, may_de
     os.environ["SPEECHMILL_LIBRARY"] = str(PACKAGE.parent)
     # So that `python3` is this one, unless a job's conda environment comes before it.
     os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+    tune_memory()
     if not main_process:
         return _inherited(Path(os.environ.get(variable, "")))
     from speechmill.planning.planner import make_plan

@@ -1,6 +1,5 @@
 """Makes a run's plan from the user's config."""
 
-import gc
 import secrets
 from collections.abc import Mapping
 from pathlib import Path
@@ -38,14 +37,10 @@ def make_plan(home: Path, given: Mapping[str, Any], *, may_demo: bool) -> Plan:
     runs.create(plan)
     plan.layout.orders.mkdir(exist_ok=True)
     book = OrderBook(plan, home / "workflow_scripts")
-    gc.disable()  # it would go through a large corpus's rows again and again, and free nothing
-    try:
-        if config.corpus.audio:
-            plan_language(plan, book)
-        if _has_pairs(config.enhancement):
-            plan_enhancement(plan, book)
-    finally:
-        gc.enable()
+    if config.corpus.audio:
+        plan_language(plan, book)
+    if _has_pairs(config.enhancement):
+        plan_enhancement(plan, book)
     book.stage("rejected")
     book.stage("curves")
     book.stage(

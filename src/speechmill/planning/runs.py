@@ -3,6 +3,7 @@
 import atexit
 import os
 import shutil
+import threading
 from pathlib import Path
 
 from speechmill.errors import SpeechmillError
@@ -31,6 +32,13 @@ def begin(plan: Plan) -> None:
         if plan.orders.get(order.name.rpartition("-")[0], order.name) != order.name:
             order.unlink()
     _remove_spare_shards(plan)
+
+
+def exit_promptly() -> None:
+    """Snakemake's scheduler leaves timers behind, and Python would wait a second for them."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer) and "JobScheduler" in thread.function.__qualname__:
+            thread.cancel()
 
 
 def failures(plan: Plan) -> str:

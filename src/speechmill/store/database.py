@@ -89,9 +89,7 @@ def _environment(folder: Path) -> lmdb.Environment:
             raise SpeechmillError(f"there is no store at {folder}; run `prepare` first")
         if (version := read_json(folder / "format.json")["format"]) != FORMAT:
             raise SpeechmillError(f"{folder} has format {version}; upgrade speechmill to read it")
-        _open[folder] = lmdb.open(
-            str(folder), readonly=True, lock=False, readahead=False, lib_version=0
-        )
+        _open[folder] = lmdb.open(str(folder), readonly=True, lock=False, lib_version=0)
     return _open[folder]
 
 

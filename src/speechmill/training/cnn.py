@@ -57,7 +57,12 @@ class CnnTask(LanguageTask):
     def inputs(self, batch: Batch) -> Tensor:
         if self.frontend.reads_pngs:
             return batch["input"]
-        return draw_batch(batch["input"], batch["destinations"])
+        if batch["input"].is_cuda:
+            return draw_batch(batch["input"], batch["destinations"])
+        # One at a time stays within a CPU's cache.
+        return torch.cat(
+            [*map(draw_batch, batch["input"].split(1), batch["destinations"].split(1))]
+        )
 
     def optimiser(self) -> torch.optim.Optimizer:
         if not self.caffe:
