@@ -6,7 +6,7 @@ corpus:
   labels: demo/trainingData.csv
   test_audio: demo/testingdata
   test_answers: demo/testingAnswers.csv
-split: {val_per_class: 8} # four whole voices
+split: {val_per_class: 12} # six whole voices
 models:
   main: {steps: 240, batch_size: 8}
   augmented: {steps: 160, batch_size: 8}
@@ -14,4 +14,4 @@ enhancement:
   clean: demo/trainingdata
   test_clean: demo/testingdata
   noise: demo/noise
-  model: {preset: small, steps: 150}
+  model: {preset: small, steps: 120}

@@ -13,7 +13,10 @@ import numpy as np
 HERE = Path(__file__).parent
 SECONDS, RATE = 10, 22_050
 CLIPS_A_VOICE = 2
-VOICES = "m1 m2 m3 m4 m5 m6 m7 m8 f1 f2 f3 f4 f5 adam linda Andy Annie steph paul max".split()
+VOICES = (
+    "m1 m2 m3 m4 m5 m6 m7 m8 f1 f2 f3 f4 f5 adam linda Andy Annie steph paul max "
+    "Alex Alicia Andrea antonio aunty benjamin boris Denis ed Gene john Lee"
+).split()
 TEST_VOICES = ["belinda", "david"]
 
 # The espeak-ng voice, then who, does what, and where or when.
@@ -66,7 +69,7 @@ LANGUAGES = {
 
 def write_mp3(path: Path, source: list[str], data: bytes) -> None:
     path.parent.mkdir(exist_ok=True)
-    output = ["-t", str(SECONDS), "-b:a", "24k", "-bitexact", str(path)]
+    output = ["-t", str(SECONDS), "-b:a", "16k", "-bitexact", str(path)]
     subprocess.run(
         ["ffmpeg", "-v", "error", "-y", *source, "-i", "-", *output], input=data, check=True
     )

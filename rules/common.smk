@@ -58,9 +58,11 @@ def orders(*keys):
 
 def script(name):
     # Snakemake does not track a param that takes `input`, so a moved checkout is not stale.
-    return lambda wildcards, input, threads, resources: launch.command(
-        HOME, plan, name, wildcards=dict(wildcards.items()), threads=threads, resources=resources
-    )
+    return lambda wildcards, input: launch.command(HOME, plan, name, dict(wildcards.items()))
+
+
+def gpus(wildcards, resources):
+    return launch.gpu_count(resources)
 
 
 def needs(stage):

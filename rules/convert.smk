@@ -20,7 +20,7 @@ rule convert:
     params:
         script=script("convert"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 rule waveforms:
@@ -41,4 +41,4 @@ rule waveforms:
     params:
         script=script("waveforms"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"

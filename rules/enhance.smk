@@ -19,7 +19,7 @@ rule pairs:
     params:
         script=script("pairs"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 rule segments:
@@ -42,7 +42,7 @@ rule segments:
     params:
         script=script("segments"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 rule train_enhancer:
@@ -63,8 +63,9 @@ rule train_enhancer:
         **needs("train_enhancer"),
     params:
         script=script("train_enhancer"),
+        gpus=gpus,
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --gpus {params.gpus} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 rule enhance_clips:
@@ -87,7 +88,7 @@ rule enhance_clips:
     params:
         script=script("enhance"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 rule score:
@@ -109,7 +110,7 @@ rule score:
     params:
         script=script("score"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 rule average_quality:
@@ -130,7 +131,7 @@ rule average_quality:
     params:
         script=script("average_quality"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 rule tabulate_quality:
@@ -151,7 +152,7 @@ rule tabulate_quality:
     params:
         script=script("tabulate_quality"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 ruleorder: train_enhancer > train_model

@@ -20,7 +20,7 @@ rule spectrograms:
     params:
         script=script("spectrograms"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 rule pack:
@@ -41,7 +41,7 @@ rule pack:
     params:
         script=script("pack"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 rule export_database:
@@ -63,4 +63,4 @@ rule export_database:
     params:
         script=script("export"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"

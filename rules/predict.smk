@@ -21,7 +21,7 @@ rule predict_clips:
     params:
         script=script("predict"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 rule ensemble:
@@ -43,7 +43,7 @@ rule ensemble:
     params:
         script=script("ensemble"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 rule evaluate:
@@ -64,7 +64,7 @@ rule evaluate:
     params:
         script=script("evaluate"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 ruleorder: ensemble > predict_clips

@@ -19,4 +19,4 @@ rule write_report:
     params:
         script=script("report"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"

@@ -20,7 +20,7 @@ rule rejected:
     params:
         script=script("rejected"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 rule audit:
@@ -43,7 +43,7 @@ rule audit:
     params:
         script=script("audit"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 rule split:
@@ -67,4 +67,4 @@ rule split:
     params:
         script=script("split"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"

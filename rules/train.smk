@@ -20,8 +20,9 @@ rule train_model:
         **needs("train"),
     params:
         script=script("train"),
+        gpus=gpus,
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --gpus {params.gpus} --threads {threads} --log {log:q} {input.orders:q}"
 
 
 rule curves:
@@ -42,4 +43,4 @@ rule curves:
     params:
         script=script("curves"),
     shell:
-        "{params.script} --log {log:q} {input.orders:q}"
+        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"

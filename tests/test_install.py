@@ -59,7 +59,7 @@ def installed(tmp_path_factory):
 
 def test_the_wheel_carries_the_demo(installed, tmp_path):
     printed = installed("speechmill", "demo", "prepare", "--config", "train=[tdnn]", cwd=tmp_path)
-    assert "this is the demo" in printed and "176 used" in printed
+    assert "this is the demo" in printed and "272 used" in printed
     assert "site-packages/speechmill/workflow/Snakefile" in printed
 
 

@@ -40,17 +40,8 @@ def get_plan(home: Path, given: Mapping[str, Any], *, main_process: bool, may_de
     return plan
 
 
-def command(
-    home: Path,
-    plan: Plan,
-    script: str,
-    *,
-    wildcards: Mapping[str, str],
-    threads: int,
-    resources: Mapping[str, Any],
-) -> str:
+def command(home: Path, plan: Plan, script: str, wildcards: Mapping[str, str]) -> str:
     words = ["python3", home / "workflow_scripts" / f"{script}.py", "--run", plan.folder]
-    words += ["--threads", threads, "--gpus", gpu_count(resources)]
     for name, value in wildcards.items():
         words += ["--wildcard", name, value]
     return shlex.join(map(str, words))
