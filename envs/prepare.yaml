@@ -1,7 +1,6 @@
 # For every rule that needs no network. Versions are those of pins.txt.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

@@ -1,7 +1,6 @@
 # For training and prediction. Versions are those of pins.txt.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

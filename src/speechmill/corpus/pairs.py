@@ -121,3 +121,5 @@ def _from_list(path: Path, source: str) -> Iterator[Pair]:
             for file in files
         )
         yield Pair(clean, noisy, source, _speaker(os.path.basename(clean)))
+    if not started:
+        raise SpeechmillError(f"{path} names no audio files")

@@ -16,7 +16,7 @@ Row = tuple[int, list[str]]  # the line number, and the cells without surroundin
 def read_text(path: Path) -> str:
     data = path.read_bytes()
     try:
-        return data.decode(json.detect_encoding(data))
+        return data.decode(json.detect_encoding(data)).replace("\0", "")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise SpeechmillError(
