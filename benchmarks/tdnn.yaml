@@ -6,3 +6,4 @@ corpus:
   test_answers: languages/testingAnswers.csv
 split: {train_per_class: all}
 train: [tdnn]
+models: {tdnn: {steps: 7000}}

@@ -51,7 +51,7 @@ def models_section(layout: Layout, decoded_to: str, models: list[str]) -> dict[s
     if not metrics:
         return None
     best = max(metrics, key=lambda name: metrics[name]["val"]["accuracy"])
-    part = "test" if "accuracy" in metrics[best]["test"] else "val"
+    part = "test" if metrics[best]["test"].get("accuracy", 1) < 1 else "val"  # where it errs
     return {
         "metrics": metrics,
         "best": best,

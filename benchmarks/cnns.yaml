@@ -1,0 +1,11 @@
+# Run from the folder that holds the corpus; see docs/models.md.
+corpus:
+  audio: languages/trainingdata
+  labels: languages/withSpeakers.csv
+  test_audio: languages/testingdata
+  test_list: languages/testingData.csv
+  test_answers: languages/testingAnswers.csv
+split: {train_per_class: all}
+models:
+  main: {steps: 200, batch_size: 16}
+  augmented: {steps: 200, batch_size: 16}
