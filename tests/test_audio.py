@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from helpers import SHARED, ffmpeg, needs, needs_shared, save, speech
@@ -24,6 +26,12 @@ def by_command(path):
     )
 
 
+def assert_matches_the_command(path):
+    # Recent releases of the command resample 16-bit audio in floats, which can add a step.
+    recent = int(re.search(rb"libswresample +(\d+)", ffmpeg("-version"))[1]) > 4
+    assert np.abs(decode(path) - by_command(path)).max() <= 1 + recent
+
+
 def clips_of(samples, seconds=2, block=30_000):
     blocks = (samples[start : start + block] for start in range(0, len(samples), block))
     return list(cut(blocks, AudioSettings(clip_seconds=seconds)))
@@ -45,14 +53,14 @@ def test_samples_match_the_ffmpeg_command(tmp_path, suffix, rate, channels):
         tmp_path / "in.wav", np.stack([speech(c, 3, rate) for c in range(channels)], 1), rate
     )
     ffmpeg("-i", source, path := tmp_path / f"it's: a [b].{suffix}")
-    assert np.abs(decode(path) - by_command(path)).max() <= 1
+    assert_matches_the_command(path)
 
 
 @needs("ffmpeg")
 @needs_shared
 def test_real_mp3s_match_the_ffmpeg_command():
     for path in sorted(SHARED.glob("data/languages/trainingdata/*"))[::200]:
-        assert np.abs(decode(path) - by_command(path)).max() <= 1
+        assert_matches_the_command(path)
 
 
 @pytest.mark.parametrize("count", [2, 6, 8])

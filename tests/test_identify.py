@@ -45,6 +45,19 @@ def test_silence_is_no_speech_and_a_bad_file_does_not_stop_the_rest(finished, tm
     assert done.returncode == 0 and "no speech" in done.stdout and f"{LABELS[0]} " in done.stdout
 
 
+def test_many_files_are_shared_out_and_answered_in_order(finished):
+    model, files = (
+        finished.output / "models/tdnn/model.pt",
+        sorted(finished.folder.glob("audio/clip*")),
+    )
+    done = speechmill("identify", model, *files, "--format", "jsonl")
+    answers = [json.loads(line) for line in done.stdout.splitlines()]
+    alone = Identifier(model)
+    assert [answer["file"] for answer in answers] == list(map(str, files))
+    for answer in answers:
+        assert answer["top"] == pytest.approx(alone.identify(answer["file"]).languages, abs=1e-3)
+
+
 def test_the_csv_is_the_workflows(finished):
     model = finished.output / "models/tdnn/model.pt"
     done = speechmill("identify", model, finished.folder / "tests", "--format", "csv")

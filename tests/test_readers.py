@@ -239,6 +239,12 @@ def test_kaldi_segments_are_read_and_pipes_are_refused(tmp_path):
     assert "u4 is not in" in stray.rejected
 
 
+def test_kaldi_labels_may_name_whole_recordings(tmp_path):
+    files = {"r.wav": "", "wav.scp": "r r.wav", "segments": "u r 0 1\nv r 1 2", "utt2lang": "r EGY"}
+    recordings = manifest(write(tmp_path, files))
+    assert labelled(recordings) == {"u": "EGY", "v": "EGY"} and len(recordings) == 2
+
+
 def test_max_per_class_caps_before_decoding(tmp_path):
     write(tmp_path, dict.fromkeys([*(f"big/{n}.wav" for n in range(9)), "small/x.wav"], ""))
     assert sorted(labelled(manifest(tmp_path, max_per_class=3)).values()) == ["big"] * 3 + ["small"]

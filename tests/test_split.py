@@ -117,6 +117,10 @@ def test_a_corpus_keeps_its_own_splits_but_not_its_leaks():
     assert names(c for c, _ in split.unused) == names(leaks)
 
 
+def test_a_test_clip_is_kept_whatever_its_label():
+    assert names(split_of([*corpus(a=5), clip("t", "other", split="test")]).test) == {"t"}
+
+
 def test_the_same_audio_under_two_labels_is_rejected():
     rows = [Recording(name, label, name=name) for name, label in ("xa", "yb", "zb")]
     receipts = {

@@ -10,14 +10,14 @@ import pytest
 import torch
 import yaml
 from helpers import LABELS, jobs_in, rows, wait_for
-from torch.utils.data import default_collate
+from torch.utils.data import default_collate, get_worker_info
 
 from speechmill.config import load_config
 from speechmill.errors import SpeechmillError
 from speechmill.layout import Layout
 from speechmill.models.file import load_model
 from speechmill.models.hardware import Hardware
-from speechmill.training.batches import draws
+from speechmill.training.batches import draws, in_batches, load
 from speechmill.training.cnn import CnnTask
 from speechmill.training.step import Stepper
 
@@ -117,6 +117,21 @@ def test_the_sampler_balances_classes_and_can_start_anywhere():
     assert list(islice(draws(classes, seed=1, start=33), 50)) == stream[33:83]
 
 
+def test_loader_workers_give_the_same_batches_and_outlive_sigterm(finished):
+    task = cnn_task(finished, "augmented")
+
+    def example(index, seed):
+        if get_worker_info():
+            os.kill(os.getpid(), signal.SIGTERM)
+        return task.example(index, seed)
+
+    def pictures(workers):
+        batches = in_batches(islice(draws(task.classes, seed=0), 12), 3)
+        return torch.cat([batch["input"] for batch in load(example, batches, CPU, workers=workers)])
+
+    assert pictures(0).equal(pictures(2))
+
+
 def test_training_learns_shows_progress_and_keeps_its_best(finished):
     printed = (finished.folder / "printed.txt").read_text()
     assert "tdnn: step 60/60" in printed and " left" in printed
@@ -134,7 +149,7 @@ def test_an_interrupted_run_ends_with_the_unbroken_runs_weights(tdnn):
     tdnn.run(MODEL)
     unbroken, history = weights(tdnn), rows(tdnn.output / "models/tdnn/history.csv")
     shutil.rmtree(tdnn.output / "models")
-    assert "stopped by SIGTERM at step" in interrupt(tdnn, signal.SIGTERM)
+    assert "stopped by a signal at step" in interrupt(tdnn, signal.SIGTERM)
     tdnn.configure(compute={"checkpoint_minutes": 0.001})
     assert "resuming at step" in interrupt(tdnn, signal.SIGKILL)
     assert "resuming at step" in tdnn.run(MODEL)

@@ -101,13 +101,13 @@ def run(work: Callable[..., None]) -> None:
         layout.usage.mkdir(exist_ok=True)
         usage = {"seconds": time.monotonic() - started, "memory_mb": peak_memory_mb()}
         write_json(layout.usage / f"{'.'.join(name)}.json", usage)
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:
         message = f"speechmill: {' '.join(name)}: {_explain(error, layout)}"
-        print(message, file=sys.stderr)
+        print(message, file=sys.stderr, flush=True)
         for path in (options.log, failure):
             with suppress(OSError), path.open("a", errors="backslashreplace") as file:
                 print(message, file=file)
-        sys.exit(1)
+        os._exit(1)  # a normal exit would wait for loader workers, which ignore SIGTERM
 
 
 def exit_when_superseded(folder: Path) -> None:
@@ -116,6 +116,8 @@ def exit_when_superseded(folder: Path) -> None:
     def watch() -> None:
         while folder.exists():
             time.sleep(0.5)
+        with suppress(OSError):  # its terminal may be gone
+            print("speechmill: a newer run has taken over the output", file=sys.stderr, flush=True)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -143,7 +145,9 @@ def _perform(work: Callable[..., None], layout: Layout, options: argparse.Namesp
         work(job, **{key: restore(hints[key], value) for key, value in values.items()})
 
 
-def _explain(error: Exception, layout: Layout) -> str:
+def _explain(error: BaseException, layout: Layout) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted"
     if isinstance(error, SpeechmillError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

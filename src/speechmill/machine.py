@@ -34,7 +34,7 @@ def tune_memory() -> None:
     takes nearly half of a CNN's training step on a CPU. The collector would go through every
     module, or every row of a corpus, again and again, and once more at exit.
     """
-    gc.set_threshold(200_000)
+    gc.set_threshold(20_000, 20, 100)
     atexit.register(gc.freeze)
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4

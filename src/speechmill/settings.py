@@ -9,9 +9,7 @@ from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 from annotated_types import Ge, Gt, Interval, MinLen
 
-PICTURE_RATE = 44_100
-SPEECH_RATE = 16_000
-STILL_ONE_CLIP = 1.5  # a recording of up to this many clip lengths is not cut
+from speechmill.sampling import PICTURE_RATE, SPEECH_RATE
 
 Auto = Literal["auto"]
 Count = Annotated[int, Ge(1)]

@@ -7,8 +7,9 @@ import numpy as np
 from speechmill.audio.measure import SILENCE, SILENCE_DB, frame_levels, is_silent
 from speechmill.audio.samples import Samples, Tape
 from speechmill.errors import SilentAudio, UnusableAudio
-from speechmill.settings import PICTURE_RATE as RATE
-from speechmill.settings import STILL_ONE_CLIP, AudioSettings
+from speechmill.sampling import PICTURE_RATE as RATE
+from speechmill.sampling import STILL_ONE_CLIP
+from speechmill.settings import AudioSettings
 
 WINDOW = 60 * RATE
 PAUSE = 1 << 14  # samples; shorter gaps belong to the speech around them

@@ -1,5 +1,6 @@
 """Any file that FFmpeg decodes, as a stream of mono 16-bit samples."""
 
+import gc
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
@@ -41,6 +42,7 @@ class AudioFile:
             raise UnusableAudio("missing: there is no such file")
         if self.path.stat().st_size == 0:
             raise UnusableAudio("empty: the file has no bytes")
+        gc.collect(1)  # PyAV leaves the last file's buffers in reference cycles
         try:
             with open_media(self.path) as container:
                 frames = _joined(self._frames(container))

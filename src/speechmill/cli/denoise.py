@@ -10,7 +10,7 @@ from speechmill.audio.samples import write_wav
 from speechmill.cli.files import audio_in, each_file
 from speechmill.errors import SpeechmillError, UnusableAudio
 from speechmill.evaluation.denoiser import Denoiser
-from speechmill.settings import SPEECH_RATE
+from speechmill.sampling import SPEECH_RATE
 
 
 def main(options: Namespace) -> int:
@@ -32,7 +32,7 @@ def main(options: Namespace) -> int:
             draft.unlink(missing_ok=True)
         return True
 
-    written = sum(each_file(denoise, list(targets)))
+    written = sum(each_file(denoise, list(targets), on_gpu=denoiser.hardware.is_gpu))
     print(f"Wrote {written} of {len(targets)} file(s) to {options.output}")
     return int(written < len(targets))
 

@@ -26,7 +26,7 @@ def main(options: Namespace) -> int:
     width = min(60, max(len(str(file)) for file in named))
     contest = csv.writer(sys.stdout, lineterminator="\n")
     failed = False
-    for answer in each_file(identifier.identify, list(named)):
+    for answer in each_file(identifier.identify, list(named), on_gpu=identifier.hardware.is_gpu):
         file = str(answer.file).encode(errors="backslashreplace").decode()
         top = dict(islice(answer.languages.items(), options.top))
         failed |= answer.problem not in (None, NO_SPEECH)

@@ -88,9 +88,7 @@ def _keep_own_splits(
     for clip in clips:
         side, label = clip.recording.split, clip.recording.label
         owner = owners.setdefault(group_of[clip.name], side)
-        if side == "test" and label and label not in pool:
-            split.unused.append((clip, "a test clip whose label has no training clips"))
-        elif side == "test":
+        if side == "test":
             split.test.append(clip)
         elif clip.sound in sounds:
             split.unused.append((clip, "the same audio as another clip"))

@@ -12,7 +12,8 @@ from speechmill.errors import SpeechmillError
 from speechmill.models.file import load_model
 from speechmill.models.hardware import choose_hardware
 from speechmill.models.phasen import Phasen
-from speechmill.settings import SPEECH_RATE, ComputeSettings
+from speechmill.sampling import SPEECH_RATE
+from speechmill.settings import ComputeSettings
 
 CHUNK, OVERLAP = 8 * SPEECH_RATE, SPEECH_RATE
 # Flat at both ends, so a chunk's edges, where the network lacks context, count for nothing.

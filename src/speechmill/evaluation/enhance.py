@@ -7,7 +7,7 @@ from speechmill.evaluation.denoiser import Denoiser
 from speechmill.files import read_csv
 from speechmill.job import Job
 from speechmill.layout import ENHANCER
-from speechmill.settings import SPEECH_RATE
+from speechmill.sampling import SPEECH_RATE
 from speechmill.store.waveforms import pair_key, read_waveform
 
 

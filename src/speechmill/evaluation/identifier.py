@@ -12,7 +12,8 @@ from speechmill.corpus.names import nth_clip
 from speechmill.errors import SilentAudio, UnusableAudio
 from speechmill.evaluation.classifier import Classifier
 from speechmill.evaluation.probabilities import ranked
-from speechmill.settings import PICTURE_RATE, ComputeSettings
+from speechmill.sampling import PICTURE_RATE
+from speechmill.settings import ComputeSettings
 
 NO_SPEECH = "no speech"
 
@@ -33,7 +34,7 @@ class Identifier:
 
     def __init__(self, model: Path | str, compute: ComputeSettings = ComputeSettings()) -> None:
         self._classifier = Classifier(Path(model), compute)
-        self.labels = self._classifier.model.labels
+        self.labels, self.hardware = self._classifier.model.labels, self._classifier.hardware
 
     def identify(self, file: Path | str) -> Answer:
         """A long recording is cut as in preparation, and its clips' probabilities are averaged."""

@@ -9,7 +9,7 @@ from pystoi import stoi
 
 from speechmill.audio.samples import FULL_SCALE, Samples
 from speechmill.evaluation.composite import Array, composite
-from speechmill.settings import SPEECH_RATE
+from speechmill.sampling import SPEECH_RATE
 
 # PESQ's C code has room for 50 stretches of speech, and overruns its memory past them.
 LONGEST_PIECE = 20 * SPEECH_RATE

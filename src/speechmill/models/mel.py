@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from speechmill.audio.samples import FULL_SCALE
-from speechmill.settings import SPEECH_RATE
+from speechmill.sampling import SPEECH_RATE
 
 FFT, HOP = 400, 160
 

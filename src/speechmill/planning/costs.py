@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from speechmill.planning.plan import Plan
-from speechmill.settings import PICTURE_RATE, SPEECH_RATE
+from speechmill.sampling import PICTURE_RATE, SPEECH_RATE
 
 # Clusters have slower cores, and far slower disks, than the machine that was measured.
 SAFETY = 10

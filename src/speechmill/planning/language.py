@@ -11,7 +11,7 @@ from speechmill.planning.orders import OrderBook
 from speechmill.planning.plan import Plan
 from speechmill.planning.scan import scan, seconds_per_byte
 from speechmill.planning.shards import shard_count, shard_of
-from speechmill.settings import STILL_ONE_CLIP
+from speechmill.sampling import STILL_ONE_CLIP
 
 
 def plan_language(plan: Plan, book: OrderBook) -> None:

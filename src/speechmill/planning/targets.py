@@ -19,7 +19,8 @@ def files(plan: Plan, target: str) -> list[Path]:
             "enhancement.root" if target == "enhance" else "corpus.audio, and models in `train`"
         )
         raise SpeechmillError(f"there is nothing to {target}; the config needs {needed}")
-    return wanted
+    audit = [plan.layout.audit] if plan.sizes and target != "enhance" else []
+    return [*wanted, plan.layout.rejected, *audit]
 
 
 def shown_in_report(plan: Plan, asked: Collection[str]) -> list[Path]:

@@ -11,7 +11,8 @@ from speechmill.audio.samples import Samples, write_wav
 from speechmill.corpus.names import nth_clip
 from speechmill.errors import UnusableAudio
 from speechmill.job import Job
-from speechmill.settings import PICTURE_RATE, AudioSettings
+from speechmill.sampling import PICTURE_RATE
+from speechmill.settings import AudioSettings
 
 Rows = list[list[Any]]  # root, file, span, name, content hash; in that order
 

@@ -13,8 +13,9 @@ from speechmill.audio.mix import mix
 from speechmill.audio.samples import Samples
 from speechmill.errors import SpeechmillError, UnusableAudio
 from speechmill.job import Job
+from speechmill.sampling import SPEECH_RATE
 from speechmill.seeds import stable_hash
-from speechmill.settings import SPEECH_RATE, Channel
+from speechmill.settings import Channel
 from speechmill.store.database import write_store
 from speechmill.store.waveforms import pair_key, waveform_record
 

@@ -9,7 +9,7 @@ from speechmill.corpus.segments import index_segments
 from speechmill.files import write_csv
 from speechmill.job import Job
 from speechmill.layout import PARTS
-from speechmill.settings import SPEECH_RATE
+from speechmill.sampling import SPEECH_RATE
 
 
 def write_segments(

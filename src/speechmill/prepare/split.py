@@ -55,6 +55,7 @@ def write_split(
         "classes": len(labels),
         "clips": {part: len(clips) for part, clips in parts.items()} | {"unused": len(unused)},
         "unused_because": dict(sorted(Counter(row[-1] for row in unused).items())),
+        "unknown_test_labels": sorted({row.label for row in rows} - {"", *labels}),
         "emptied_classes": sorted(
             {row.label for row in screened.rejected if row.split != "test"} - {"", *labels}
         ),

@@ -8,7 +8,7 @@ from speechmill.evaluation.averages import MEASURES, read_scores
 from speechmill.files import read_csv, read_json
 from speechmill.layout import Layout
 from speechmill.report import figures, media
-from speechmill.settings import PICTURE_RATE, SPEECH_RATE
+from speechmill.sampling import PICTURE_RATE, SPEECH_RATE
 from speechmill.spectrogram.draw import draw
 from speechmill.spectrogram.picture import View, columns
 from speechmill.store.waveforms import pair_key, read_waveform

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from matplotlib.figure import Figure
 
-from speechmill.settings import PICTURE_RATE
+from speechmill.sampling import PICTURE_RATE
 from speechmill.spectrogram.picture import FFT, HOP, ROWS, Pixels
 
 GREY_RANGE = 80  # decibels below the loudest pixel that are told apart

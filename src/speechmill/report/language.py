@@ -10,7 +10,8 @@ from speechmill.evaluation.probabilities import read_probabilities
 from speechmill.files import read_csv, read_json
 from speechmill.layout import ENSEMBLE, Layout
 from speechmill.report import figures, media
-from speechmill.settings import PICTURE_RATE, Frontend
+from speechmill.sampling import PICTURE_RATE
+from speechmill.settings import Frontend
 from speechmill.spectrogram.draw import draw
 from speechmill.spectrogram.picture import fixed_view
 from speechmill.store.waveforms import read_waveform

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from speechmill.audio.decode import resample
 from speechmill.audio.samples import Samples
-from speechmill.settings import SPEECH_RATE
+from speechmill.sampling import SPEECH_RATE
 
 LONGEST_SECONDS = 15
 

@@ -44,6 +44,8 @@ def _corpus(split: dict[str, Any]) -> Iterator[str]:
     yield f"  clips      {clips}, in {split['classes']} classes"
     for reason, count in split["unused_because"].items():
         yield f"  unused     {count}: {reason}"
+    if unknown := first_few(split["unknown_test_labels"]):
+        yield f"  NOT SCORED test clips labelled {unknown}, as no training clip is"
     if split["emptied_classes"]:
         yield f"  LEFT OUT   every recording was rejected in {first_few(split['emptied_classes'])}"
 

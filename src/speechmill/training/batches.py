@@ -16,6 +16,7 @@ from speechmill.models.hardware import Hardware
 from speechmill.seeds import stable_hash
 from speechmill.training.task import Batch, Example
 
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 Draw = tuple[int, int]  # an example's index, and the seed for its random choices
 
 
@@ -54,7 +55,7 @@ def load(
         batch_sampler=batches,
         num_workers=workers,
         pin_memory=hardware.is_gpu,
-        worker_init_fn=_outlive_sigterm,
+        worker_init_fn=_ignore_stop_signals,
         multiprocessing_context="fork" if workers else None,
     )
     for batch in loader:
@@ -74,6 +75,7 @@ class _Examples(Dataset[Example]):
         return self.example(*arguments)
 
 
-def _outlive_sigterm(worker: int) -> None:
-    # SLURM signals every process of a job; a worker that died would stop the checkpoint.
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+def _ignore_stop_signals(worker: int) -> None:
+    # SLURM and Ctrl-C signal every process; a worker that died would stop the checkpoint.
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)

@@ -64,7 +64,7 @@ class Trainer:
         if progress.step:
             task.network.load_state_dict(progress.weights)
             stepper.optimiser.load_state_dict(progress.optimiser)
-        member.listen_for_sigterm()
+        member.listen_for_signals()
         first = progress.step
         self._say(
             f"{f'resuming at step {first} of ' if first else ''}{task.steps} steps of "
@@ -99,7 +99,7 @@ class Trainer:
                 saved = time.monotonic()
             if stopping:
                 raise SpeechmillError(
-                    f"stopped by SIGTERM at step {progress.step}; the next run resumes there"
+                    f"stopped by a signal at step {progress.step}; the next run resumes there"
                 )
 
     def _record(self, measures: dict[str, torch.Tensor], stepper: Stepper) -> bool:

@@ -14,6 +14,7 @@ from torch import distributed
 from speechmill.errors import SpeechmillError
 from speechmill.job import Job, exit_when_superseded
 from speechmill.models.hardware import Hardware, choose_hardware
+from speechmill.training.batches import STOP_SIGNALS
 
 
 @dataclass
@@ -26,11 +27,12 @@ class Member:
     size: int = 1
     signalled: bool = False
 
-    def listen_for_sigterm(self) -> None:
-        signal.signal(signal.SIGTERM, lambda *_: setattr(self, "signalled", True))
+    def listen_for_signals(self) -> None:
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda *_: setattr(self, "signalled", True))
 
     def told_to_stop(self) -> bool:
-        """Whether any member has had SIGTERM. All must ask at the same step."""
+        """Whether any member has had a signal to. All must ask at the same step."""
         if self.size == 1:
             return self.signalled
         distributed.all_reduce(votes := torch.tensor(int(self.signalled)))

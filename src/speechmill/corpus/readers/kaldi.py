@@ -42,17 +42,22 @@ def _read_one(place: Path, folder: Folder) -> Iterator[Recording]:
     split = next((SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS), "")
     if not labels and split != "test":
         raise SpeechmillError(f"{place / 'utt2lang'} is missing or empty, so there are no labels")
-    for utterance in (segments or sources) | labels:
-        key, span = utterance, None
-        if utterance in segments:
-            key, span = _segment(place, utterance, segments[utterance])
+    spans = {utterance: _segment(place, utterance, text) for utterance, text in segments.items()}
+    segmented = {key for key, _ in spans.values()}  # some corpora label these, not their segments
+    for utterance in [
+        *(spans or sources),
+        *sorted(labels.keys() - (spans or sources).keys() - segmented),
+    ]:
+        key, span = spans.get(utterance, (utterance, None))
         source, problem = sources.get(key, ""), ""
         if not source or (segments and span is None):
             problem = f"{key} is not in {'segments' if source else 'wav.scp'}"
         elif source.endswith("|"):
             problem = f"wav.scp gives {key} as a shell pipe, which is never run; list a file there"
         file = key if problem else _locate(source, place, folder)
-        label, speaker = labels.get(utterance, ""), speakers.get(utterance, "")
+        label, speaker = (
+            table.get(utterance) or table.get(key, "") for table in (labels, speakers)
+        )
         yield Recording(file, label, speaker, split, span, name=utterance, rejected=problem)
 
 
