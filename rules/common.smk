@@ -40,6 +40,7 @@ costs = Costs(plan)
 # `-j 32` on two cores would start 32 jobs. Slots hold local jobs to the cores there are.
 workflow.register_resource("slots", usable_cores())
 MANY_THREADS = min(usable_cores(), 16)
+LANGUAGE_MODEL = rf"(?!{ENHANCER}/|{ENSEMBLE}/)[\w-]+"
 
 
 wildcard_constraints:

@@ -153,6 +153,3 @@ rule tabulate_quality:
         script=script("tabulate_quality"),
     shell:
         "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
-
-
-ruleorder: train_enhancer > train_model

@@ -13,6 +13,8 @@ rule predict_clips:
         probabilities=[layout.probabilities("{name}", part) for part in SCORED_PARTS],
     log:
         layout.log("predict", "{name}"),
+    wildcard_constraints:
+        name=LANGUAGE_MODEL,
     conda:
         "../envs/train.yaml"
     threads: MANY_THREADS
@@ -65,6 +67,3 @@ rule evaluate:
         script=script("evaluate"),
     shell:
         "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
-
-
-ruleorder: ensemble > predict_clips

@@ -13,6 +13,8 @@ rule train_model:
         history=layout.history("{name}"),
     log:
         layout.log("train", "{name}"),
+    wildcard_constraints:
+        name=LANGUAGE_MODEL,
     conda:
         "../envs/train.yaml"
     threads: MANY_THREADS

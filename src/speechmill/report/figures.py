@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from speechmill.sampling import PICTURE_RATE
 from speechmill.spectrogram.picture import FFT, HOP, ROWS, Pixels
@@ -26,6 +29,17 @@ def curves(name: str, history: Sequence[Mapping[str, str]]) -> Figure:
         axes.set_ylim(0, 1.02 if measure == "accuracy" else None)
         axes.grid(alpha=0.3)
         axes.legend()
+    return figure
+
+
+def confusion_overview(counts: NDArray[np.integer]) -> Figure:
+    """The whole matrix at a glance, for when its table has to scroll."""
+    figure = Figure(figsize=(5.6, 4.8), layout="constrained")
+    axes = figure.subplots()
+    shares = counts / np.maximum(1, counts.sum(1, keepdims=True))
+    cells = axes.imshow(shares, cmap="Blues", norm=PowerNorm(0.5, 0, 1))
+    figure.colorbar(cells, label="share of the spoken language's clips")
+    axes.set(xlabel="guessed (label id)", ylabel="spoken (label id)")
     return figure
 
 

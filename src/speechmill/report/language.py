@@ -18,7 +18,7 @@ from speechmill.store.waveforms import read_waveform
 
 MISTAKES = 8
 CONFUSIONS = 10
-LARGEST_MATRIX = 400
+SMALL_MATRIX, LARGEST_MATRIX = 24, 400
 
 
 def corpus_section(layout: Layout, decoded_to: str, frontends: list[Frontend]) -> dict[str, Any]:
@@ -77,6 +77,7 @@ def _confusion(scores: dict[str, Any]) -> dict[str, Any]:
     )
     return {
         "languages": scores["languages"],
+        "overview": len(labels) > SMALL_MATRIX and media.image(figures.confusion_overview(counts)),
         "rows": scores["confusion"] if len(labels) <= LARGEST_MATRIX else [],
         "commonest": [
             (labels[spoken], labels[guess], int(wrong[spoken, guess]))
