@@ -26,7 +26,7 @@ LANGUAGE_SETTINGS = """\
 split:
   train_per_class: {train} # auto: as many from each class as the smallest allows; all: every clip
 augment:
-  mode: stored # online writes no PNGs, and takes a sixth of the disk
+  mode: stored # online writes no PNGs, and takes a seventh of the disk
 train: [main, augmented] # under 10,000 clips, tdnn learns more, and whisper far more
 """
 ENHANCEMENT_SETTINGS = """\
@@ -74,7 +74,8 @@ def _enhancement(root: Path, entries: dict[str, Path]) -> str:
 def _language(root: Path, entries: dict[str, Path]) -> str:
     corpus = {key: str(entries[name]) for key, name in CONTEST.items() if name in entries}
     corpus.setdefault("audio", str(root))
-    if "labels" not in corpus and (table := _label_table(root, corpus["audio"])):
+    test_tables = [corpus.get("test_list"), corpus.get("test_answers")]
+    if table := _label_table(root, corpus["audio"], skip=test_tables):
         corpus["labels"] = table
     manifest = read_manifest(load_config({"corpus": corpus}).corpus)
     rows = [row for row in manifest.recordings if not (row.rejected or row.unused)]
@@ -99,11 +100,11 @@ def _language(root: Path, entries: dict[str, Path]) -> str:
     return section + LANGUAGE_SETTINGS.format(train="all" if lopsided else "auto")
 
 
-def _label_table(root: Path, audio: str) -> str | None:
+def _label_table(root: Path, audio: str, *, skip: list[str | None]) -> str | None:
     """The table at the top of the corpus that labels the most recordings, and names speakers."""
     merits = {}
     tables = [p for p in sorted(root.iterdir()) if p.suffix.lower() in (".csv", ".tsv")]
-    for table in (table for table in tables if table.name.lower() != "metadata.csv"):
+    for table in (t for t in tables if t.name.lower() != "metadata.csv" and str(t) not in skip):
         try:
             rows = read_manifest(CorpusSettings(os.path.abspath(audio), str(table))).recordings
         except SpeechmillError as error:

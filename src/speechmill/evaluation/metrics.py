@@ -32,12 +32,12 @@ def measure(values: Floats, truth: Truth, labels: list[str]) -> dict[str, Any]:
     confusion = np.zeros((len(labels), len(labels)), int)
     np.add.at(confusion, (truth, order[:, 0]), 1)
     right, spoken, guessed = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
-    interval = wilson_interval(hits[0], len(truth))
+    interval, chance = wilson_interval(hits[0], len(truth)), 1 / len(labels)
     return {
         "clips": len(truth),
         "accuracy": hits[0] / len(truth),
         "accuracy_interval": interval,
-        "near_chance": interval[0] <= 1.25 / len(labels),
+        "near_chance": interval[0] <= chance + min(chance / 2, 0.1),
         "top3": sum(hits) / len(truth),
         "score": sum(points * count for points, count in zip(POINTS, hits, strict=False)),
         "max_score": POINTS[0] * len(truth),

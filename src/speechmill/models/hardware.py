@@ -31,11 +31,14 @@ class Hardware:
     def freeze(self, network: nn.Module) -> None:
         """Place a network that will only predict, doing now what it would do at every call."""
         for block in list(network.eval().modules()):
-            if isinstance(block, nn.Sequential) and [*map(type, block[:2])] == [
-                nn.Conv2d,
-                nn.BatchNorm2d,
-            ]:
-                block[0], block[1] = nn.utils.fuse_conv_bn_eval(block[0], block[1]), nn.Identity()
+            match list(block.children()):
+                case [nn.Conv2d() as convolution, nn.BatchNorm2d() as norm, *_] if isinstance(
+                    block, nn.Sequential
+                ):
+                    block[0], block[1] = (
+                        nn.utils.fuse_conv_bn_eval(convolution, norm),
+                        nn.Identity(),
+                    )
         for layer in self.place(network).modules():
             if self.bfloat16 and isinstance(layer, nn.Linear | nn.Conv1d | nn.Conv2d):
                 layer.bfloat16()

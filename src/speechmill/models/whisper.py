@@ -39,8 +39,8 @@ class Layer(nn.Module):
         )
         attended = functional.scaled_dot_product_attention(query, key, value)
         x = x + self.self_attn["out_proj"](attended.transpose(1, 2).flatten(2))
-        change: Tensor = self.fc2(functional.gelu(self.fc1(self.final_layer_norm(x))))
-        return x + change
+        output: Tensor = x + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(x))))
+        return output
 
 
 class Encoder(nn.Module):

@@ -44,7 +44,7 @@ class Costs:
 
     def _convert(self, shard: str) -> Cost:
         clips, seconds = self.plan.sizes[int(shard)]
-        return Cost(seconds / 1500, 700, 2 * PICTURE_RATE * seconds, clips)
+        return Cost(seconds / 1500, 900, 2 * PICTURE_RATE * seconds, clips)
 
     def _waveforms(self, rate: str, shard: str) -> Cost:
         cost = self._convert(shard)

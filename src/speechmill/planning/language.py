@@ -1,6 +1,5 @@
 """Plans the language branch."""
 
-import os
 from typing import Any
 
 from speechmill.corpus.folder import stem
@@ -48,7 +47,10 @@ def plan_language(plan: Plan, book: OrderBook) -> None:
 def _deal_into_shards(plan: Plan, book: OrderBook, recordings: list[Recording]) -> None:
     """List each shard's recordings, without their labels, and reject those that are not there."""
     wanted = [at for at, row in enumerate(recordings) if not (row.rejected or row.unused)]
-    paths = [os.path.join(plan.roots[recordings[at].root], recordings[at].file) for at in wanted]
+    paths = [  # os.path.join would take a second on a large corpus
+        row.file if row.file.startswith("/") else f"{plan.roots[row.root]}/{row.file}"
+        for row in map(recordings.__getitem__, wanted)
+    ]
     scanned = scan(paths, plan.layout.state / "corpus-hashes.json")
     present = [path for path, file in zip(paths, scanned, strict=True) if not file.problem]
     pace, clip_seconds = seconds_per_byte(present), plan.config.audio.clip_seconds

@@ -8,6 +8,7 @@ from speechmill.planning.plan import Plan
 from speechmill.seeds import stable_hash
 
 CLIPS_A_SHARD = 256
+MOST_SHARDS = 1000  # Snakemake spends a millisecond on each job at every start
 
 
 def shard_count(plan: Plan, branch: str, *, clips: int, files: int) -> int:
@@ -18,7 +19,9 @@ def shard_count(plan: Plan, branch: str, *, clips: int, files: int) -> int:
     if memo.exists() and any(plan.layout.state.glob("receipts/*/*.json")):
         return int(read_json(memo))
     # A job costs a few tenths of a second to start, which a small corpus would notice.
-    count = min(files, max(round(clips / CLIPS_A_SHARD), math.ceil(min(clips, 64) / 32)))
+    count = min(
+        files, MOST_SHARDS, max(round(clips / CLIPS_A_SHARD), math.ceil(min(clips, 64) / 32))
+    )
     replace_file(memo, b"%d" % count)
     return count
 

@@ -6,6 +6,7 @@ ISA-L does, in under a third of the time.
 """
 
 import heapq
+from typing import Any
 
 import numba
 import numpy as np
@@ -53,7 +54,9 @@ _SINGLES = np.array([_canonical_codes(_LENGTHS), _LENGTHS], np.uint64).T
 _HEADER = np.array(_header(_LENGTHS), np.uint64)
 # For each pair of bytes: both codes in the high bits, and their total length in the low eight.
 _FIRST, _SECOND = _SINGLES[None, :256], _SINGLES[:256, None]
-_PAIRS = (_FIRST[..., 0] | _SECOND[..., 0] << _FIRST[..., 1]) << 8 | (_FIRST + _SECOND)[..., 1]
+_PAIRS: NDArray[Any] = (_FIRST[..., 0] | _SECOND[..., 0] << _FIRST[..., 1]) << 8 | (
+    _FIRST + _SECOND
+)[..., 1]
 
 
 def deflate(data: NDArray[np.uint8]) -> bytes:
