@@ -16,10 +16,6 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def memory_mb() -> int:
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 10**6
-
-
 def peak_memory_mb() -> float:
     if sys.platform == "linux":
         # getrusage would also count the Snakemake process that this one was forked from.
