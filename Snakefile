@@ -6,6 +6,7 @@ min_version("9.27")
 
 
 include: "rules/common.smk"
+include: "rules/targets.smk"
 include: "rules/convert.smk"
 include: "rules/split.smk"
 include: "rules/pictures.smk"
@@ -19,49 +20,49 @@ rule all:
     """Everything that is configured, but for `export`."""
     default_target: True
     input:
-        target("all"),
+        target(prepared, predicted, enhanced, reported),
     localrule: True
 
 
 rule prepare:
     """Decode, split, audit, and store what the chosen models need."""
     input:
-        target("prepare"),
+        target(prepared),
     localrule: True
 
 
 rule export:
     """The recipe's four shuffled raw databases, for other trainers."""
     input:
-        target("export"),
+        target(exported),
     localrule: True
 
 
 rule train:
     """The language models, with their curves and scores."""
     input:
-        target("train"),
+        target(trained),
     localrule: True
 
 
 rule predict:
     """The top three languages of each validation and test clip, also from the ensemble."""
     input:
-        target("predict"),
+        target(predicted),
     localrule: True
 
 
 rule enhance:
     """PHASEN, its enhanced test set, and scores beside the noisy ones."""
     input:
-        target("enhance"),
+        target(enhanced),
     localrule: True
 
 
 rule report:
     """One page about whichever parts have been run."""
     input:
-        target("report"),
+        target(reported),
     localrule: True
 
 
@@ -70,8 +71,8 @@ onstart:
 
 
 onsuccess:
-    finish_run()
+    console.summarise(engine)
 
 
 onerror:
-    print_failures()
+    console.show_failures(plan)

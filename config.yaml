@@ -8,7 +8,7 @@ max_rejected: 0.1 # stop when more than this share of the inputs cannot be used
 
 corpus: # with no corpus and no enhancement, the demo runs
   audio: null # the folder of recordings
-  labels: null # a table of files and labels; omit it where the folder's layout gives them
+  labels: null # a table of files and labels, or one for each split; omit it where the folder's layout gives them
   test_audio: null # a folder of test recordings
   test_list: null # which of them to predict; by default all
   test_answers: null # a table of their labels, for scoring
@@ -17,11 +17,13 @@ corpus: # with no corpus and no enhancement, the demo runs
   label_column: null
   speaker_column: null
   split_column: null
+  ignore_columns: [] # columns that look like speakers or splits, and are neither
+  splits: {} # what a folder, table or value means: {lre07: test}; or train, val, unused, none
   max_per_class: null # decode at most this many recordings of a class
 
 audio:
   channel: mean # or first, as the recipe does
-  clip_seconds: 10.0 # shorter clips are repeated; recordings over 1.5 times this are cut
+  clip_seconds: 10.0 # shorter clips are repeated; longer recordings are cut at their pauses
   min_seconds: 0.5 # shorter recordings are rejected
 
 split:
@@ -83,6 +85,7 @@ enhancement:
   snrs: [0.0, 5.0, 10.0, 15.0] # in dB; each mixture draws one
   test_speakers: [] # move these speakers into the test set
   val_speakers: [] # by default, 2 in 28
+  separate: speakers # what may not lie on two sides; or only recordings
   segment_seconds: 4.0
   min_seconds: auto # shorter utterances give no segment; auto is half a segment
   model:

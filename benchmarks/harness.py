@@ -1,5 +1,6 @@
 """What the benchmarks share: a corpus of the wanted size, and timed commands."""
 
+import csv
 import os
 import shutil
 import subprocess
@@ -15,7 +16,6 @@ import yaml
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.samples import write_wav
 from speechmill.corpus.folder import Folder
-from speechmill.files import read_json
 
 REPOSITORY = Path(__file__).parents[1]
 SPEECHMILL = [sys.executable, "-m", "speechmill"]
@@ -45,9 +45,9 @@ class Bench:
         folder = self.work / f"corpus{clips}"
         for number in range(0 if folder.exists() else clips):
             source = self.sources[at := number % len(self.sources)]
-            link = folder / "ab"[at % 2] / f"{source.stem}_{number}{source.suffix}"
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(source)
+            copy = folder / "ab"[at % 2] / f"{source.stem}_{number}{source.suffix}"
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, copy)  # links to one file would count as one recording
         return folder
 
     def workflow(self, target: str, output: str, clips: int, **settings: object) -> float:
@@ -70,8 +70,9 @@ class Bench:
         return seconds
 
     def peak_memory(self, output: str) -> str:
-        usages = (self.work / output / ".state/usage").glob("*.json")
-        return f"{max(read_json(path)['memory_mb'] for path in usages):.0f} MB a job"
+        tables = (self.work / output / "logs").rglob("*.tsv")
+        rows = (row for path in tables for row in csv.DictReader(path.open(), delimiter="\t"))
+        return f"{max(float(row['max_rss'].replace('NA', '0')) for row in rows):.0f} MB a job"
 
 
 def timed(command: list[object], folder: Path) -> float:

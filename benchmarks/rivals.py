@@ -142,7 +142,7 @@ def identify(output: Path, model_file: str, corpus: str) -> None:
     import torch
 
     from benchmarks.stock import as_stock
-    from speechmill.models.file import load_model
+    from speechmill.networks.file import load_model
 
     model = load_model(Path(model_file))
     network, frontend = as_stock(model.network), model.frontend
@@ -160,7 +160,7 @@ def denoise(output: Path, model_file: str, corpus: str) -> None:
     import torch
 
     from benchmarks.stock import as_stock
-    from speechmill.models.file import load_model
+    from speechmill.networks.file import load_model
 
     network = as_stock(load_model(Path(model_file)).network)
     for file in _files(corpus):

@@ -8,19 +8,19 @@ import sys
 import time
 from dataclasses import replace
 from itertools import repeat
+from pathlib import Path
 
 import torch
 
 from benchmarks.stock import stock_step
 from speechmill.config import load_config
-from speechmill.layout import Layout
+from speechmill.corpus.clips import Clip, Segment
+from speechmill.files import read_lines, read_rows
 from speechmill.machine import tune_memory
-from speechmill.models.hardware import choose_hardware
-from speechmill.settings import AudioSettings, Frontend
 from speechmill.training.batches import draws, in_batches, load, loader_workers
-from speechmill.training.cnn import CnnTask
-from speechmill.training.enhancement import EnhancementTask
-from speechmill.training.step import Stepper
+from speechmill.training.data import LanguageData, PairData
+from speechmill.training.hardware import choose_hardware
+from speechmill.training.step import TrainStep
 
 SECONDS = 4
 LONG_RUN = 100_000
@@ -29,14 +29,16 @@ LONG_RUN = 100_000
 def rate(name: str, way: str, output: str, mode: str, cores: int, views: int) -> float:
     config = load_config({"augment": {"mode": mode, "copies": views}})
     hardware = choose_hardware(config.compute)
+    root, frontend = Path(output), config.frontend(name)
     if name == "phasen":
-        frontend = Frontend("waveform", AudioSettings(clip_seconds=4))
         size = 4 if hardware.is_gpu else 1
-        settings = replace(config.enhancement.model, batch_size=size, steps=LONG_RUN)
-        task = EnhancementTask(Layout(output), frontend, settings)
+        segments = read_rows(root / "enhancement/segments.csv", Segment)
+        data = PairData(segments, sorted(root.glob("lmdb/pairs/*")), frontend)
+        task = replace(config.enhancement.model, batch_size=size, steps=LONG_RUN).recipe(data)
     else:
-        settings = replace(config.models[name], start_from=None, steps=LONG_RUN)
-        task = CnnTask(Layout(output), config.frontend(name), settings)
+        clips, labels = read_rows(root / "clips.csv", Clip), read_lines(root / "splits/labels.txt")
+        data = LanguageData(clips, labels, sorted(root.glob(f"lmdb/{frontend.store}/*")), frontend)
+        task = replace(config.models[name], steps=LONG_RUN).recipe(data)
     torch.set_num_threads(cores)
     stream = in_batches(draws(task.classes, seed=0), task.batch_size)
     batches = load(task.example, stream, hardware, workers=loader_workers(hardware, cores))
@@ -44,7 +46,7 @@ def rate(name: str, way: str, output: str, mode: str, cores: int, views: int) ->
         step = stock_step(task, hardware.device)
     else:
         tune_memory()
-        step = Stepper(task, hardware).step
+        step = TrainStep(task, hardware)
     if way == "resident":
         batches = repeat(next(batches))
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.utils.data import Dataset
 
 from speechmill.files import read_csv
-from speechmill.models.cnn import Cnn
+from speechmill.networks.cnn.module import Cnn
 from speechmill.spectrogram.picture import png_name
 from speechmill.training.task import Batch, Task
 

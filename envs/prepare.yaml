@@ -15,6 +15,7 @@ dependencies:
       - numba==0.68.1
       - numpy==2.4.6
       - pesq==0.0.4
+      - pillow==13.0.0
       - protobuf==7.37.1
       - pydub==0.25.1
       - pystoi==0.4.1

@@ -1,139 +1,100 @@
-# Loads the plan, and gives the rules their few shared words.
+# Reads the config and the corpus, and gives the rules the few words that they share.
 
+import json
 import sys
-from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 HOME = Path(str(workflow.current_basedir)).resolve().parent
 if (HOME / "src").is_dir():
     sys.path.insert(0, str(HOME / "src"))
 
-from speechmill.errors import SpeechmillError
-from speechmill.layout import ENHANCER, ENSEMBLE, PARTS, SCORED_PARTS
+from speechmill import costs
+from speechmill.config import ENHANCER, ENSEMBLE
+from speechmill.errors import one_line_errors
 from speechmill.machine import usable_cores
-from speechmill.planning import launch, runs, space, targets
-from speechmill.planning.costs import Costs
-from speechmill.planning.progress import show_time_left
-from speechmill.report.summary import summarise
+from speechmill.workflow import console
+from speechmill.workflow.command import command
+from speechmill.workflow.engine import attach
 
+engine = attach(workflow, HOME, config)
+plan, settings = engine.plan, engine.plan.config
 
-@contextmanager
-def one_line_errors():
-    try:
-        yield
-    except SpeechmillError as error:
-        sys.exit(f"speechmill: {error}")
-    except OSError as error:
-        sys.exit(f"speechmill: {error.filename or 'cannot write the output'}: {error.strerror}")
-
-
-with one_line_errors():
-    plan = launch.get_plan(
-        HOME,
-        config,
-        main_process=workflow.is_main_process,
-        may_demo=workflow.modifier.is_main_snakefile() and not workflow.overwrite_configfiles,
-    )
-layout = plan.layout
-costs = Costs(plan)
-
-# `-j 32` on two cores would start 32 jobs. Slots hold local jobs to the cores there are.
-workflow.register_resource("slots", usable_cores())
+OUT = Path(settings.output)
+STATE, LOGS = OUT / ".state", OUT / "logs"
+SHARDS, PAIR_SHARDS = plan.shards("corpus"), plan.shards("pairs")
+CLIPS = sum(clips for clips, _ in plan.sizes.get("corpus", []))
+SEGMENTS = sum(seconds for _, seconds in plan.sizes.get("pairs", [])) / 4
+HAS_PESQ = engine.uses_conda or bool(find_spec("pesq"))
 MANY_THREADS = min(usable_cores(), 16)
-LANGUAGE_MODEL = rf"(?!{ENHANCER}/|{ENSEMBLE}/)[\w-]+"
+# Constraints stand in the patterns, where they cannot meet those of a workflow that uses this one.
+SHARD, KIND, MODEL = r"{shard,\d+}", "{kind,plain|augmented}", r"{name,[\w-]+}"
+LANGUAGE_MODEL = rf"{{name,(?!{ENHANCER}/|{ENSEMBLE}/)[\w-]+}}"
 
 
-wildcard_constraints:
-    shard=r"\d+",
-    kind="plain|augmented",
-    rate=r"\d+",
-    part="train|val",
-    version="noisy|enhanced",
-    name=r"[\w-]+",
+def script(name, torchrun=False):
+    """The command that starts workflow_scripts/<name>.py. It also marks the rule as ours."""
+
+    def start(wildcards, resources):
+        return command(engine, HOME / f"workflow_scripts/{name}.py", resources if torchrun else {})
+
+    start.engine = engine
+    return start
 
 
-def orders(*keys):
-    """Files named after their contents: a stage's settings and code, or a list of recordings."""
-    return lambda wildcards: [plan.order(key.format(**wildcards)) for key in keys]
-
-
-def script(name):
-    # Snakemake does not track a param that takes `input`, so a moved checkout is not stale.
-    return lambda wildcards, input: launch.command(HOME, plan, name, dict(wildcards.items()))
-
-
-def gpus(wildcards, resources):
-    return launch.gpu_count(resources)
-
-
-def needs(stage):
-    """A rule's resources. Memory and time are raised on each retry."""
-
-    def cost(wildcards):
-        return costs.of(stage, **wildcards)
-
-    def is_local():
-        return workflow.is_main_process and workflow.local_exec
-
-    return dict(
-        mem_mb=lambda wildcards, attempt: cost(wildcards).memory_mb * attempt,
-        runtime=lambda wildcards, attempt: cost(wildcards).minutes * attempt,
-        slots=lambda wildcards, threads: min(threads, usable_cores()) * is_local(),
-        new_mb=lambda wildcards: cost(wildcards).megabytes,
-        new_files=lambda wildcards: cost(wildcards).files,
+def as_json(value):
+    """A param for a script. `value` may be a function of the wildcards."""
+    return lambda wildcards: json.dumps(
+        value(wildcards) if callable(value) else value, default=vars
     )
 
 
-def target(name):
-    def files(wildcards):
-        with one_line_errors():
-            return targets.files(plan, name)
+def needs(cost):
+    """A rule's resources, from a `Cost` or a function that gives one. Each retry asks for more."""
+    of = cost if callable(cost) else lambda wildcards: cost
+    return dict(
+        mem_mb=lambda wildcards, attempt: of(wildcards).memory_mb * attempt,
+        runtime=lambda wildcards, attempt: costs.minutes(of(wildcards)) * attempt,
+        slots=lambda wildcards, threads: min(threads, usable_cores()) * engine.is_local,
+        new_kb=lambda wildcards: int(of(wildcards).bytes_written / 1000),
+        new_files=lambda wildcards: of(wildcards).files,
+    )
 
-    return files
+
+def size_of(branch, wildcards):
+    """A shard's clips and seconds, as estimated."""
+    return plan.sizes[branch][int(wildcards.shard)]
 
 
-def stores(wildcards):
-    return plan.store_files(plan.config.frontend(wildcards.name).store)
+def store(kind, shard):
+    return [OUT / "lmdb" / kind / shard / name for name in ("data.mdb", "format.json")]
+
+
+def stores(kind):
+    return [
+        f"{OUT / 'lmdb' / kind}/{shard}/data.mdb"
+        for shard in (PAIR_SHARDS if kind == "pairs" else SHARDS)
+    ]
+
+
+def predictions(name, suffix):
+    return [OUT / "predictions" / name / f"{part}{suffix}" for part in ("val", "test")]
+
+
+def drawing_cost(wildcards):
+    return costs.pictures(settings.pictures(wildcards.kind), size_of("corpus", wildcards)[0])
 
 
 def starting_model(wildcards):
-    start = plan.config.start_of(wildcards.name)
-    return layout.model(start) if start else []
+    start = settings.models[wildcards.name].starts_from
+    return expand(rules.train_model.output.model, name=start or [])
 
 
-def enhanced_if_scored(wildcards):
-    return layout.enhanced(wildcards.shard) if wildcards.version == "enhanced" else []
-
-
-def report_inputs(wildcards):
-    return targets.shown_in_report(plan, workflow.dag_settings.targets)
-
-
-def expected_output(job):
-    return space.Output(
-        job.output, job.resources.get("new_mb", 0), job.resources.get("new_files", 0)
-    )
-
-
-def preparation_left():
-    return sum(
-        expected_output(job).megabytes for job in workflow.dag.needrun_jobs() if job.rule.priority
-    )
+def checkpoints(wildcards, output):
+    """No output, because Snakemake deletes those before a retry."""
+    return str(Path(output.model).with_name("checkpoints"))
 
 
 def start_run():
     with one_line_errors():
-        runs.begin(plan)
-        outputs = [expected_output(job) for job in workflow.dag.needrun_jobs()]
-        print(space.check(layout, outputs), file=sys.stderr)
-    show_time_left(logger, preparation_left)
-
-
-def finish_run():
-    runs.exit_promptly()
-    current = {Path(file) for job in workflow.dag.jobs for file in job.output}
-    print(summarise(plan, current), file=sys.stderr)
-
-
-def print_failures():
-    print(runs.failures(plan), file=sys.stderr)
+        console.announce(engine, logger)

@@ -1,44 +1,55 @@
-# Decoding, one job a shard.
+# Decoding, one job for each shard. A decode report says what became of each recording.
 
 
 rule convert:
     """Recordings to mono 16-bit WAV clips."""
     input:
-        orders=orders("convert", "recordings.{shard}"),
+        recordings=lambda w: plan.listing(f"corpus.{w.shard}"),
     output:
-        wavs=directory(layout.wavs("{shard}")),
-        tally=layout.tally(layout.wavs("{shard}")),
-        receipt=layout.receipt("wav", "{shard}"),
+        wavs=directory(OUT / "wav" / SHARD),
+        decoded=STATE / f"decoded/wav/{SHARD}.csv",
     log:
-        layout.log("convert", "{shard}"),
+        LOGS / "convert/{shard}.log",
+    benchmark:
+        LOGS / "convert/{shard}.tsv"
     priority: 3
     conda:
         "../envs/prepare.yaml"
-    threads: 1
     resources:
-        **needs("convert"),
+        **needs(lambda w: costs.decoding(*size_of("corpus", w))),
     params:
         script=script("convert"),
+        version=1,
+        roots=as_json(plan.roots),
+        audio=as_json(settings.audio),
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --recordings {input.recordings:q} --roots {params.roots:q}"
+        " --audio {params.audio:q} --wavs {output.wavs:q} --decoded {output.decoded:q}"
+        " --log {log:q}"
 
 
 rule waveforms:
     """Recordings to an LMDB of waveforms, for the models that need no PNGs."""
     input:
-        orders=orders("waveforms", "recordings.{shard}"),
+        recordings=lambda w: plan.listing(f"corpus.{w.shard}"),
     output:
-        store=layout.store_files("waveform{rate}", "{shard}"),
-        receipt=layout.receipt("waveform{rate}", "{shard}"),
+        store=store(r"waveform{rate,\d+}", SHARD),
+        decoded=STATE / r"decoded/waveform{rate,\d+}" / f"{SHARD}.csv",
     log:
-        layout.log("waveforms", "{rate}", "{shard}"),
+        LOGS / "waveforms/{rate}/{shard}.log",
+    benchmark:
+        LOGS / "waveforms/{rate}/{shard}.tsv"
     priority: 3
     conda:
         "../envs/prepare.yaml"
-    threads: 1
     resources:
-        **needs("waveforms"),
+        **needs(lambda w: costs.in_store(costs.decoding(*size_of("corpus", w), int(w.rate)))),
     params:
         script=script("waveforms"),
+        version=1,
+        roots=as_json(plan.roots),
+        audio=as_json(settings.audio),
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --recordings {input.recordings:q} --roots {params.roots:q}"
+        " --audio {params.audio:q} --rate {wildcards.rate:q} --store {output.store:q}"
+        " --decoded {output.decoded:q} --log {log:q}"

@@ -4,152 +4,198 @@
 rule pairs:
     """Noisy and clean recordings to an LMDB of 16 kHz waveforms."""
     input:
-        orders=orders("pairs", "pair_recordings.{shard}"),
+        pairs=lambda w: plan.listing(f"pairs.{w.shard}"),
+        noises=lambda w: plan.listing("noises"),
     output:
-        store=layout.store_files("pairs", "{shard}"),
-        receipt=layout.receipt("pairs", "{shard}"),
+        store=store("pairs", SHARD),
+        decoded=STATE / f"decoded/pairs/{SHARD}.csv",
     log:
-        layout.log("pairs", "{shard}"),
+        LOGS / "pairs/{shard}.log",
+    benchmark:
+        LOGS / "pairs/{shard}.tsv"
     priority: 3
     conda:
         "../envs/prepare.yaml"
-    threads: 1
     resources:
-        **needs("pairs"),
+        **needs(lambda w: costs.pairs(*size_of("pairs", w))),
     params:
         script=script("pairs"),
+        version=1,
+        roots=as_json(plan.roots),
+        mixing=as_json(settings.mixing),
+        shards=len(PAIR_SHARDS),
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --pairs {input.pairs:q} --noises {input.noises:q}"
+        " --roots {params.roots:q} --mixing {params.mixing:q} --shard {wildcards.shard:q}"
+        " --shards {params.shards:q} --store {output.store:q} --decoded {output.decoded:q}"
+        " --log {log:q}"
+
+
+rule screen_pairs:
+    """One row for each pair, and for each noise that cannot be used."""
+    input:
+        pairs=lambda w: plan.listing("pairs"),
+        decoded=expand(rules.pairs.output.decoded, shard=PAIR_SHARDS),
+    output:
+        utterances=STATE / "screened_pairs.csv",
+    log:
+        LOGS / "screen_pairs.log",
+    priority: 4
+    localrule: True
+    conda:
+        "../envs/prepare.yaml"
+    params:
+        script=script("screen_pairs"),
+        version=1,
+    shell:
+        "{params.script} --pairs {input.pairs:q} --decoded {input.decoded:q}"
+        " --utterances {output.utterances:q} --log {log:q}"
 
 
 rule segments:
     """The split of the pairs, and the index of their segments."""
     input:
-        orders=orders("segments", "pair_manifest"),
-        receipts=plan.pair_receipts,
+        screened=rules.screen_pairs.output.utterances,
     output:
-        lists=[layout.pair_split(part) for part in (*PARTS, "unused")],
-        index=layout.segments,
-        summary=layout.pairs_summary,
+        lists=[OUT / f"enhancement/splits/{p}.csv" for p in ("train", "val", "test", "unused")],
+        segments=OUT / "enhancement/segments.csv",
+        summary=OUT / "enhancement/splits/summary.json",
     log:
-        layout.log("segments"),
+        LOGS / "segments.log",
     localrule: True
     conda:
         "../envs/prepare.yaml"
-    threads: 1
-    resources:
-        **needs("lists"),
     params:
         script=script("segments"),
+        version=1,
+        split=as_json(settings.pair_split),
+        seed=settings.seed,
+        max_rejected=settings.max_rejected,
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --screened {input.screened:q} --split {params.split:q}"
+        " --seed {params.seed:q} --max-rejected {params.max_rejected:q} --lists {output.lists:q}"
+        " --segments {output.segments:q} --summary {output.summary:q} --log {log:q}"
 
 
 rule train_enhancer:
-    """Sees no test utterance, so none can pick its checkpoint."""
+    """Resumes as `train_model` does. Test utterances have no say."""
     input:
-        orders=orders("train_enhancer"),
-        index=rules.segments.output.index,
-        stores=plan.store_files("pairs"),
+        segments=rules.segments.output.segments,
+        stores=stores("pairs"),
     output:
-        model=layout.model(ENHANCER),
-        history=layout.history(ENHANCER),
+        model=OUT / "models" / ENHANCER / "model.pt",
+        history=OUT / "models" / ENHANCER / "history.csv",
     log:
-        layout.log("train", ENHANCER),
+        LOGS / "train/phasen.log",
+    benchmark:
+        LOGS / "train/phasen.tsv"
     conda:
         "../envs/train.yaml"
     threads: MANY_THREADS
     resources:
-        **needs("train_enhancer"),
+        **needs(settings.enhancement.model.cost(SEGMENTS)),
     params:
-        script=script("train_enhancer"),
-        gpus=gpus,
+        script=script("train_enhancer", torchrun=True),
+        version=settings.enhancement.model.version,
+        network=as_json(settings.enhancement.model),
+        frontend=as_json(settings.frontend(ENHANCER)),
+        seed=settings.seed,
+        compute=as_json(settings.compute),
+        checkpoints=checkpoints,
     shell:
-        "{params.script} --gpus {params.gpus} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --segments {input.segments:q} --stores {input.stores:q}"
+        " --network {params.network:q} --frontend {params.frontend:q} --seed {params.seed:q}"
+        " --compute {params.compute:q} --checkpoints {params.checkpoints:q}"
+        " --model {output.model:q} --history {output.history:q} --threads {threads} --log {log:q}"
 
 
 rule enhance_clips:
     """Enhanced WAVs of whole test utterances."""
     input:
-        orders=orders("enhance"),
         model=rules.train_enhancer.output.model,
-        lists=rules.segments.output.lists,
-        store=rules.pairs.output.store,
+        utterances=OUT / f"enhancement/splits/{SCORED_PAIRS}.csv",
+        store=rules.pairs.output.store[0],
     output:
-        wavs=directory(layout.enhanced("{shard}")),
-        tally=layout.tally(layout.enhanced("{shard}")),
+        wavs=directory(OUT / "enhancement/enhanced" / SHARD),
     log:
-        layout.log("enhance", "{shard}"),
+        LOGS / "enhance_clips/{shard}.log",
+    benchmark:
+        LOGS / "enhance_clips/{shard}.tsv"
     conda:
         "../envs/train.yaml"
-    threads: 1
     resources:
-        **needs("enhance"),
+        **needs(lambda w: costs.enhancing(*size_of("pairs", w))),
     params:
-        script=script("enhance"),
+        script=script("enhance_clips"),
+        version=1,
+        compute=as_json(settings.compute),
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --model {input.model:q} --utterances {input.utterances:q}"
+        " --store {input.store:q} --shard {wildcards.shard:q} --compute {params.compute:q}"
+        " --wavs {output.wavs:q} --threads {threads} --log {log:q}"
 
 
 rule score:
     """PESQ, STOI and the rest, for each utterance of a shard."""
     input:
-        orders=orders("score"),
-        lists=rules.segments.output.lists,
-        store=rules.pairs.output.store,
-        enhanced=enhanced_if_scored,
+        utterances=OUT / f"enhancement/splits/{SCORED_PAIRS}.csv",
+        store=rules.pairs.output.store[0],
+        enhanced=lambda w: rules.enhance_clips.output if w.version == "enhanced" else [],
     output:
-        scores=layout.shard_quality("{version}", "{shard}"),
+        scores=STATE / "score/{version,noisy|enhanced}" / f"{SHARD}.json",
     log:
-        layout.log("score", "{version}", "{shard}"),
+        LOGS / "score/{version}/{shard}.log",
+    benchmark:
+        LOGS / "score/{version}/{shard}.tsv"
     conda:
         "../envs/prepare.yaml"
-    threads: 1
     resources:
-        **needs("score"),
+        **needs(lambda w: costs.scoring(*size_of("pairs", w))),
     params:
         script=script("score"),
+        version=1,
+        pesq=as_json(HAS_PESQ),
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --utterances {input.utterances:q} --store {input.store:q}"
+        " --shard {wildcards.shard:q} --enhanced {input.enhanced:q} --pesq {params.pesq} --scores {output.scores:q}"
+        " --log {log:q}"
 
 
 rule average_quality:
     """Means over the test set."""
     input:
-        orders=orders("average_quality"),
-        scores=[layout.shard_quality("{version}", shard) for shard in plan.pair_shards],
+        scores=expand(rules.score.output.scores, shard=PAIR_SHARDS, allow_missing=True),
     output:
-        means=report(layout.quality("{version}"), category="Enhancement"),
+        means=report(OUT / "enhancement/{version,noisy|enhanced}.json", category="Enhancement"),
     log:
-        layout.log("average_quality", "{version}"),
+        LOGS / "average_quality/{version}.log",
     localrule: True
     conda:
         "../envs/prepare.yaml"
-    threads: 1
-    resources:
-        **needs("small"),
     params:
         script=script("average_quality"),
+        version=1,
+        part=SCORED_PAIRS,
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --scores {input.scores:q} --part {params.part:q} --means {output.means:q}"
+        " --log {log:q}"
 
 
 rule tabulate_quality:
     """Noisy and enhanced scores side by side, for each utterance."""
     input:
-        orders=orders("tabulate_quality"),
-        scores=[layout.shard_quality(v, shard) for v in plan.versions for shard in plan.pair_shards],
+        noisy=expand(rules.score.output.scores, version="noisy", shard=PAIR_SHARDS),
+        enhanced=expand(rules.score.output.scores, version=VERSIONS[1:], shard=PAIR_SHARDS),
     output:
-        table=report(layout.quality_table, category="Enhancement"),
+        table=report(OUT / "enhancement/scores.csv", category="Enhancement"),
     log:
-        layout.log("tabulate_quality"),
+        LOGS / "tabulate_quality.log",
     localrule: True
     conda:
         "../envs/prepare.yaml"
-    threads: 1
-    resources:
-        **needs("small"),
     params:
         script=script("tabulate_quality"),
+        version=1,
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --noisy {input.noisy:q} --enhanced {input.enhanced:q}"
+        " --table {output.table:q} --log {log:q}"

@@ -4,63 +4,76 @@
 rule spectrograms:
     """Each clip's plain picture, or its warped and cropped views."""
     input:
-        orders=orders("spectrograms.{kind}"),
-        wavs=rules.convert.output,
+        wavs=rules.convert.output.wavs,
     output:
-        pngs=directory(layout.pngs("{kind}", "{shard}")),
-        tally=layout.tally(layout.pngs("{kind}", "{shard}")),
+        pngs=directory(OUT / "png" / KIND / SHARD),
     log:
-        layout.log("spectrograms", "{kind}", "{shard}"),
+        LOGS / "spectrograms/{kind}/{shard}.log",
+    benchmark:
+        LOGS / "spectrograms/{kind}/{shard}.tsv"
     priority: 1
     conda:
         "../envs/prepare.yaml"
-    threads: 1
     resources:
-        **needs("spectrograms"),
+        **needs(drawing_cost),
     params:
         script=script("spectrograms"),
+        version=1,
+        picture=as_json(lambda w: settings.pictures(w.kind)),
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --wavs {input.wavs:q} --picture {params.picture:q} --pngs {output.pngs:q}"
+        " --log {log:q}"
 
 
 rule pack:
     """A shard's PNGs as Caffe Datums in an LMDB."""
     input:
-        orders=orders("pack.{kind}"),
-        pngs=rules.spectrograms.output,
+        pngs=rules.spectrograms.output.pngs,
     output:
-        store=layout.store_files("{kind}", "{shard}"),
+        store=store(KIND, SHARD),
     log:
-        layout.log("pack", "{kind}", "{shard}"),
+        LOGS / "pack/{kind}/{shard}.log",
+    benchmark:
+        LOGS / "pack/{kind}/{shard}.tsv"
     priority: 2
     conda:
         "../envs/prepare.yaml"
-    threads: 1
     resources:
-        **needs("pack"),
+        **needs(lambda w: costs.in_store(drawing_cost(w))),
     params:
         script=script("pack"),
+        version=1,
+        views=lambda w: settings.pictures(w.kind).views,
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --pngs {input.pngs:q} --views {params.views:q} --store {output.store:q}"
+        " --log {log:q}"
 
 
 rule export_database:
     """One split's pictures, raw, labelled and shuffled."""
     input:
-        orders=orders("export.{kind}"),
-        split=rules.split.output,
-        stores=plan.store_files("{kind}"),
+        clips=rules.split.output.clips,
+        labels=rules.split.output.labels,
+        stores=lambda w: stores(w.kind),
     output:
-        database=directory(layout.export("{kind}", "{part}")),
-        listing=layout.export_list("{kind}", "{part}"),
+        database=directory(OUT / "export" / f"{KIND}_{{part,train|val}}_lmdb"),
+        listing=OUT / "export" / f"{KIND}_{{part,train|val}}.txt",
     log:
-        layout.log("export", "{kind}", "{part}"),
+        LOGS / "export/{kind}/{part}.log",
+    benchmark:
+        LOGS / "export/{kind}/{part}.tsv"
     conda:
         "../envs/prepare.yaml"
     threads: 2
     resources:
-        **needs("export"),
+        **needs(lambda w: costs.export(settings.pictures(w.kind), CLIPS, w.part)),
     params:
-        script=script("export"),
+        script=script("export_database"),
+        version=1,
+        views=lambda w: settings.pictures(w.kind).views,
+        seed=settings.seed,
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --clips {input.clips:q} --labels {input.labels:q}"
+        " --stores {input.stores:q} --kind {wildcards.kind:q} --part {wildcards.part:q}"
+        " --views {params.views:q} --seed {params.seed:q} --database {output.database:q}"
+        " --listing {output.listing:q} --threads {threads} --log {log:q}"

@@ -4,66 +4,66 @@
 rule predict_clips:
     """One model's probabilities and top three, for validation and test clips."""
     input:
-        orders=orders("predict"),
-        model=layout.model("{name}"),
-        split=rules.split.output,
-        stores=stores,
+        model=rules.train_model.output.model,
+        clips=rules.split.output.clips,
+        stores=lambda w: stores(settings.frontend(w.name).store),
     output:
-        tables=[layout.predictions("{name}", part) for part in SCORED_PARTS],
-        probabilities=[layout.probabilities("{name}", part) for part in SCORED_PARTS],
+        tables=predictions(LANGUAGE_MODEL, ".csv"),
+        probabilities=predictions(LANGUAGE_MODEL, ".npz"),
     log:
-        layout.log("predict", "{name}"),
-    wildcard_constraints:
-        name=LANGUAGE_MODEL,
+        LOGS / "predict/{name}.log",
+    benchmark:
+        LOGS / "predict/{name}.tsv"
     conda:
         "../envs/train.yaml"
     threads: MANY_THREADS
     resources:
-        **needs("predict"),
+        **needs(costs.predicting(CLIPS)),
     params:
-        script=script("predict"),
+        script=script("predict_clips"),
+        version=1,
+        compute=as_json(settings.compute),
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --model {input.model:q} --clips {input.clips:q} --stores {input.stores:q}"
+        " --compute {params.compute:q} --tables {output.tables:q}"
+        " --probabilities {output.probabilities:q} --threads {threads} --log {log:q}"
 
 
 rule ensemble:
     """The mean of the trained models."""
     input:
-        orders=orders("ensemble"),
-        members=[layout.probabilities(name, part) for name in plan.models for part in SCORED_PARTS],
+        val=expand(rules.predict_clips.output.probabilities[0], name=sorted(settings.trained)),
+        test=expand(rules.predict_clips.output.probabilities[1], name=sorted(settings.trained)),
     output:
-        tables=[layout.predictions(ENSEMBLE, part) for part in SCORED_PARTS],
-        probabilities=[layout.probabilities(ENSEMBLE, part) for part in SCORED_PARTS],
+        tables=predictions(ENSEMBLE, ".csv"),
+        probabilities=predictions(ENSEMBLE, ".npz"),
     log:
-        layout.log("ensemble"),
+        LOGS / "ensemble.log",
     localrule: True
     conda:
         "../envs/prepare.yaml"
-    threads: 1
-    resources:
-        **needs("small"),
     params:
         script=script("ensemble"),
+        version=1,
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --val {input.val:q} --test {input.test:q} --tables {output.tables:q}"
+        " --probabilities {output.probabilities:q} --log {log:q}"
 
 
 rule evaluate:
     """Accuracy, the contest's score, Cavg, EER and the confusion matrix."""
     input:
-        orders=orders("evaluate"),
-        probabilities=rules.predict_clips.output.probabilities,
+        probabilities=predictions("{name}", ".npz"),
     output:
-        metrics=report(layout.metrics("{name}"), category="Scores", subcategory="{name}"),
+        metrics=report(OUT / "models" / MODEL / "metrics.json", category="Scores"),
     log:
-        layout.log("evaluate", "{name}"),
+        LOGS / "evaluate/{name}.log",
     localrule: True
     conda:
         "../envs/prepare.yaml"
-    threads: 1
-    resources:
-        **needs("small"),
     params:
         script=script("evaluate"),
+        version=1,
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --probabilities {input.probabilities:q} --metrics {output.metrics:q}"
+        " --log {log:q}"

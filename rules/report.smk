@@ -1,22 +1,61 @@
-# The page to send to a colleague.
+# Accounting for every input, and the page to send to a colleague.
+
+
+rule rejected:
+    """A job of its own, so that the list is there when too many rejects stop the split."""
+    input:
+        clips=rules.screen.output if SHARDS else [],
+        utterances=rules.screen_pairs.output if PAIR_SHARDS else [],
+    output:
+        table=OUT / "rejected.csv",
+    log:
+        LOGS / "rejected.log",
+    priority: 4
+    localrule: True
+    conda:
+        "../envs/prepare.yaml"
+    params:
+        script=script("rejected"),
+        version=1,
+    shell:
+        "{params.script} --clips {input.clips:q} --utterances {input.utterances:q}"
+        " --table {output.table:q} --log {log:q}"
 
 
 rule write_report:
     """Offline, in one file."""
     input:
-        orders=orders("report"),
-        results=report_inputs,
+        unpack(results_to_show),
+        rejected=rules.rejected.output.table,
+        corpus=(
+            [rules.split.output.clips, rules.split.output.summary, rules.audit.output.summary]
+            if SHARDS
+            else []
+        ),
+        sounds=expand(rules.convert.output.wavs, shard=SHARDS) if PICTURES else stores(DECODED_TO),
+        pairs=[rules.score.input.utterances, rules.segments.output.summary] if PAIR_SHARDS else [],
+        pair_stores=stores("pairs"),
     output:
-        page=report(layout.report, category="Report"),
+        page=report(OUT / "report.html", category="Report"),
     log:
-        layout.log("report"),
+        LOGS / "report.log",
     localrule: True
     conda:
         "../envs/prepare.yaml"
-    threads: 1
-    resources:
-        **needs("small"),
     params:
-        script=script("report"),
+        script=script("write_report"),
+        version=1,
+        rate=int(DECODED_TO.removeprefix("waveform")) if not PICTURES else 0,
+        pictures=as_json([settings.pictures("plain"), settings.pictures("augmented")]),
+        out_of_date=as_json(lambda w: shown_models()[1] + shown_versions()[1]),
+        config=as_json(settings),
+        benchmarks=str(LOGS),
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --rejected {input.rejected:q} --corpus {input.corpus:q}"
+        " --sounds {input.sounds:q} --metrics {input.metrics:q}"
+        " --probabilities {input.probabilities:q} --curves {input.curves:q}"
+        " --pairs {input.pairs:q} --pair-stores {input.pair_stores:q} --means {input.means:q}"
+        " --scores {input.scores:q} --enhanced {input.enhanced:q} --rate {params.rate:q}"
+        " --pictures {params.pictures:q} --out-of-date {params.out_of_date:q}"
+        " --config {params.config:q} --benchmarks {params.benchmarks:q} --page {output.page:q}"
+        " --log {log:q}"

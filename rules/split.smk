@@ -1,70 +1,73 @@
-# Accounting for every input, and the split. These are only lists.
+# The clip manifest and the split. These are only lists.
 
 
-rule rejected:
-    """Its own job, and first, so that the list is there when too many rejects stop the run."""
+rule screen:
+    """One row for each clip, and for each recording that gave none, with the reason."""
     input:
-        orders=orders("rejected", *plan.manifests),
-        receipts=plan.receipts + plan.pair_receipts,
+        recordings=lambda w: plan.listing("corpus"),
+        decoded=[STATE / f"decoded/{DECODED_TO}/{shard}.csv" for shard in SHARDS],
     output:
-        table=layout.rejected,
+        clips=STATE / "screened.csv",
     log:
-        layout.log("rejected"),
+        LOGS / "screen.log",
     priority: 4
     localrule: True
     conda:
         "../envs/prepare.yaml"
-    threads: 1
-    resources:
-        **needs("lists"),
     params:
-        script=script("rejected"),
+        script=script("screen"),
+        version=1,
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --recordings {input.recordings:q} --decoded {input.decoded:q}"
+        " --clips {output.clips:q} --log {log:q}"
 
 
 rule audit:
     """What each class is made of, and any shortcut to telling classes apart."""
     input:
-        orders=orders("audit", "manifest"),
-        receipts=plan.receipts,
+        clips=rules.screen.output.clips,
     output:
-        audit=layout.audit,
-        table=report(layout.audit_table, category="Corpus"),
+        summary=OUT / "audit.json",
+        table=report(OUT / "audit.csv", category="Corpus"),
     log:
-        layout.log("audit"),
+        LOGS / "audit.log",
     priority: 2
     localrule: True
     conda:
         "../envs/prepare.yaml"
-    threads: 1
-    resources:
-        **needs("lists"),
     params:
         script=script("audit"),
+        version=1,
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --clips {input.clips:q} --summary {output.summary:q}"
+        " --table {output.table:q} --log {log:q}"
 
 
 rule split:
     """Equal classes, with no speaker, recording or duplicate on two sides."""
     input:
-        orders=orders("split", "manifest"),
-        receipts=plan.receipts,
+        screened=rules.screen.output.clips,
     output:
-        lists=[layout.split(part) for part in (*PARTS, "unused")],
-        labels=layout.labels,
-        summary=report(layout.split_summary, category="Corpus"),
+        clips=OUT / "clips.csv",
+        lists=[OUT / f"splits/{part}.csv" for part in ("train", "val", "test", "unused")],
+        labels=OUT / "splits/labels.txt",
+        summary=report(OUT / "splits/summary.json", category="Corpus"),
     log:
-        layout.log("split"),
+        LOGS / "split.log",
+    benchmark:
+        LOGS / "split.tsv"
     priority: 2
     localrule: True
     conda:
         "../envs/prepare.yaml"
-    threads: 1
-    resources:
-        **needs("lists"),
     params:
         script=script("split"),
+        version=1,
+        split=as_json(settings.split),
+        seed=settings.seed,
+        max_rejected=settings.max_rejected,
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --screened {input.screened:q} --split {params.split:q}"
+        " --seed {params.seed:q} --max-rejected {params.max_rejected:q} --clips {output.clips:q}"
+        " --lists {output.lists:q} --labels {output.labels:q} --summary {output.summary:q}"
+        " --log {log:q}"

@@ -2,47 +2,54 @@
 
 
 rule train_model:
-    """Resumes from a checkpoint made with the same settings and data."""
+    """Resumes from a checkpoint of the same settings and data. Test clips have no say."""
     input:
-        orders=orders("train.{name}"),
-        split=rules.split.output,
-        stores=stores,
+        clips=rules.split.output.clips,
+        labels=rules.split.output.labels,
+        stores=lambda w: stores(settings.frontend(w.name).store),
         start=starting_model,
     output:
-        model=layout.model("{name}"),
-        history=layout.history("{name}"),
+        model=OUT / "models" / LANGUAGE_MODEL / "model.pt",
+        history=OUT / "models" / LANGUAGE_MODEL / "history.csv",
     log:
-        layout.log("train", "{name}"),
-    wildcard_constraints:
-        name=LANGUAGE_MODEL,
+        LOGS / "train/{name}.log",
+    benchmark:
+        LOGS / "train/{name}.tsv"
     conda:
         "../envs/train.yaml"
     threads: MANY_THREADS
     resources:
-        **needs("train"),
+        **needs(lambda w: settings.models[w.name].cost(CLIPS)),
     params:
-        script=script("train"),
-        gpus=gpus,
+        script=script("train_model", torchrun=True),
+        version=lambda w: settings.models[w.name].version,
+        network=as_json(lambda w: settings.models[w.name]),
+        frontend=as_json(lambda w: settings.frontend(w.name)),
+        seed=settings.seed,
+        compute=as_json(settings.compute),
+        checkpoints=checkpoints,
     shell:
-        "{params.script} --gpus {params.gpus} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --clips {input.clips:q} --labels {input.labels:q}"
+        " --stores {input.stores:q} --start {input.start:q} --name {wildcards.name:q}"
+        " --network {params.network:q} --frontend {params.frontend:q} --seed {params.seed:q}"
+        " --compute {params.compute:q} --checkpoints {params.checkpoints:q}"
+        " --model {output.model:q} --history {output.history:q} --threads {threads} --log {log:q}"
 
 
 rule curves:
     """Loss and accuracy over a model's training."""
     input:
-        orders=orders("curves"),
-        history=layout.history("{name}"),
+        history=OUT / "models/{name}/history.csv",
     output:
-        plot=report(layout.curves("{name}"), category="Training", subcategory="{name}"),
+        plot=report(OUT / "models" / MODEL / "curves.png", category="Training"),
     log:
-        layout.log("curves", "{name}"),
+        LOGS / "curves/{name}.log",
     localrule: True
     conda:
         "../envs/prepare.yaml"
-    threads: 1
-    resources:
-        **needs("small"),
     params:
         script=script("curves"),
+        version=1,
     shell:
-        "{params.script} --threads {threads} --log {log:q} {input.orders:q}"
+        "{params.script} --history {input.history:q} --name {wildcards.name:q}"
+        " --plot {output.plot:q} --log {log:q}"

@@ -1,6 +1,7 @@
 """Made-up speech, and a project folder in which to run the real workflow."""
 
 import csv
+import json
 import os
 import re
 import shutil
@@ -54,13 +55,21 @@ def ffmpeg(*arguments):
     return subprocess.check_output(["ffmpeg", "-v", "error", "-y", *map(str, arguments)])
 
 
+def write(root, files):
+    """Files from their text or bytes."""
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return root
+
+
 def rows(path):
     with open(path, newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
 
 
 def manifest(audio, **corpus):
-    settings = {key: str(value) for key, value in (corpus | {"audio": audio}).items()}
+    settings = json.loads(json.dumps(corpus | {"audio": audio}, default=str))
     return read_manifest(load_config({"corpus": settings}).corpus).recordings
 
 

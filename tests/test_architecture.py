@@ -14,15 +14,19 @@ def test_imports_run_in_the_order_of_the_architecture_page():
     for path in PACKAGE.rglob("*.py"):
         own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         text = path.read_text()
-        assert not re.search(r"(from|import) snakemake", text)
+        assert path.name == "engine.py" or not re.search(r"(from|import) snakemake", text)
         for used in re.findall(r"from speechmill\.(\w+)", text) if own[0] != "_" else []:
             assert order.index(used) <= order.index(own), f"{path} imports {used}"
 
 
 def test_training_needs_few_packages():
     script = """if True:
-        import sys, speechmill.training.jobs, speechmill.training.enhancement
-        import speechmill.evaluation.predict, speechmill.evaluation.enhance
+        import sys, train_model, train_enhancer, predict_clips, enhance_clips
+        from speechmill.networks import NETWORKS
+        [__import__(f"speechmill.networks.{name}.recipe") for name in NETWORKS]
         print({"av", "snakemake", "pydantic", "librosa", "numba", "matplotlib"} & set(sys.modules))
     """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+    folder = REPOSITORY / "workflow_scripts"
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True) == "set()\n"
+    )

@@ -3,10 +3,8 @@ import re
 import numpy as np
 import pytest
 from helpers import SHARED, ffmpeg, needs, needs_shared, save, speech
-from hypothesis import given
-from hypothesis import strategies as st
 
-from speechmill.audio.clips import cut, spans
+from speechmill.audio.clips import cut
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.measure import describe
 from speechmill.audio.mix import mix
@@ -30,11 +28,6 @@ def assert_matches_the_command(path):
     # Recent releases of the command resample 16-bit audio in floats, which can add a step.
     recent = int(re.search(rb"libswresample +(\d+)", ffmpeg("-version"))[1]) > 4
     assert np.abs(decode(path) - by_command(path)).max() <= 1 + recent
-
-
-def clips_of(samples, seconds=2, block=30_000):
-    blocks = (samples[start : start + block] for start in range(0, len(samples), block))
-    return list(cut(blocks, AudioSettings(clip_seconds=seconds)))
 
 
 @needs("ffmpeg")
@@ -114,8 +107,8 @@ def test_awkward_files_have_their_true_length_or_a_true_reason():
     for path in files:
         truth = by_command(path) if "empty" not in path.name else np.zeros(0)
         try:
-            [clip] = cut(AudioFile(path, rate=RATE), AudioSettings())
-            assert abs(len(clip) - len(truth)) < 0.03 * RATE, path
+            clips = cut(AudioFile(path, rate=RATE), AudioSettings(clip_seconds=20))
+            assert abs(len(next(clips).samples) - len(truth)) < 0.03 * RATE, path
         except UnusableAudio as error:
             true = {
                 "empty": not len(truth),
@@ -125,47 +118,12 @@ def test_awkward_files_have_their_true_length_or_a_true_reason():
             assert true[str(error).partition(":")[0]], path
 
 
-def test_a_recording_a_little_too_long_stays_one_whole_clip():
-    samples = speech(0, 2.9, RATE)
-    [clip] = clips_of(samples)
-    assert np.array_equal(clip, samples)
-
-
-@given(
-    st.lists(st.tuples(st.integers(2, 5), st.integers(0, 9)), min_size=2, max_size=4),
-    st.integers(5000, 400_000),
-)
-def test_a_long_recording_is_cut_into_its_speech_in_order(turns, block):
-    # Each turn is a square wave of its own height, so a clip's samples say where they came from.
-    parts = []
-    for number, (talk, pause) in enumerate(turns):
-        parts += [np.resize([1, -1], talk * RATE) * (3000 + number), np.zeros(pause * RATE)]
-    clips = clips_of(np.concatenate(parts).astype(np.int16), block=block)
-    assert all(len(clip) == 2 * RATE for clip in clips[:-1]) and RATE <= len(clips[-1]) <= 2 * RATE
-    heard = np.abs(np.concatenate(clips))
-    assert np.all(np.diff(heard[heard > 0]) >= 0)
-    assert sum(talk for talk, _ in turns) - 1 < (heard > 0).sum() / RATE
-    assert (heard == 0).sum() / RATE < 0.6 * len(turns)
-
-
-@given(
-    st.lists(st.tuples(st.integers(0, 9), st.integers(1, 12) | st.none()), min_size=1, max_size=5)
-)
-def test_spans_may_overlap_or_run_past_the_end(wanted):
-    samples = np.arange(RATE).astype(np.int16)
-    wanted = sorted(((a / 10, b and (a + b) / 10) for a, b in wanted), key=lambda span: span[0])
-    streams = spans(np.array_split(samples, 7), wanted)
-    for (start, end), stream in zip(wanted, streams, strict=True):
-        expected = samples[round(start * RATE) : end and round(end * RATE)]
-        assert np.array_equal(np.concatenate(list(stream)), expected)
-
-
 def test_bandwidth_and_clipping_are_measured(tmp_path):
     noise = np.random.default_rng(0).normal(0, 3000, 16_000)
     narrow = decode(save(tmp_path / "phone.wav", noise, 8000)).astype(np.int16)
-    assert 3800 < describe(narrow, RATE)["bandwidth_hz"] < 4800
+    assert 3800 < describe(narrow, RATE).bandwidth_hz < 4800
     loud = np.clip(noise * 10, -32768, 32767).astype(np.int16)
-    assert describe(loud, RATE)["clipped"] == pytest.approx(0.27, abs=0.02)
+    assert describe(loud, RATE).clipped == pytest.approx(0.27, abs=0.02)
 
 
 @pytest.mark.parametrize(("snr", "gain"), [(-5, 3.2), (0, 1), (15, 1), (30, 0.2)])

@@ -8,10 +8,9 @@ import yaml
 from helpers import REPOSITORY, Project, jobs_in
 from packaging.requirements import Requirement
 
-from speechmill.config import load_config
+from speechmill.config import Config, load_config
 from speechmill.errors import SpeechmillError
-from speechmill.planning.launch import gpu_count
-from speechmill.settings import Config
+from speechmill.workflow.command import gpu_count
 
 DEFAULTS = json.loads(json.dumps(asdict(Config())))
 
@@ -23,7 +22,7 @@ def test_the_yaml_lists_every_setting_with_its_default():
 def test_the_manual_lists_every_setting_with_its_default():
     def flat(section, prefix=""):
         for key, value in section.items():
-            if isinstance(value, dict):
+            if isinstance(value, dict) and value:
                 yield from flat(value, f"{prefix}{key}.")
             else:
                 yield prefix + key, value
@@ -83,6 +82,19 @@ def test_snakemake_shows_a_mistake_without_a_traceback(project):
     assert "did you mean seed?" in project.configure(sede=1).refusal("-n")
 
 
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ("split: {order: listed}\nseed: 1\nsplit: {}", "split is given twice, on lines 1 and 3"),
+        ("models:\n  main: {steps: 1}\n  main: {steps: 2}", "models.main is given twice"),
+        ('{"augment": {"copies": 1, "copies": 2}}', "augment.copies is given twice"),
+    ],
+)
+def test_a_repeated_key_is_named(project, text, key):
+    (project.folder / "config.yaml").write_text(text)
+    assert key in project.refusal("-n")
+
+
 def test_a_config_file_never_gets_the_demo(project):
     assert "names no recordings" in project.configure(seed=1).refusal("-n")
 
@@ -118,7 +130,13 @@ def test_environments_pins_and_pyproject_agree():
             package, version = pin.split("==")
             assert package in ranges and pins[package] == version
             in_environments.add(package)
-    planning_only = {"snakemake", "snakemake-executor-plugin-slurm", "pydantic", "audioop-lts"}
+    planning_only = {
+        "snakemake",
+        "snakemake-executor-plugin-slurm",
+        "pydantic",
+        "audioop-lts",
+        "psutil",
+    }
     development = {name(Requirement(text).name) for text in project["optional-dependencies"]["dev"]}
     assert in_environments == ranges.keys() - planning_only - development
 

@@ -2,20 +2,19 @@ import json
 
 import numpy as np
 import pytest
-import torch
 from helpers import SHARED, jobs_in, needs_shared, rows, save, speech, speechmill
 from hypothesis import given
 from hypothesis import strategies as st
 
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.samples import read_wav
-from speechmill.config import load_config
+from speechmill.corpus.clips import Utterance
 from speechmill.corpus.pair_split import divide_pairs
-from speechmill.corpus.pairs import read_pairs
-from speechmill.corpus.recording import Pair
 from speechmill.corpus.segments import index_segments
+from speechmill.errors import SpeechmillError
 from speechmill.evaluation.denoiser import Denoiser
 from speechmill.evaluation.quality import quality, si_sdr
+from speechmill.settings import PairSplitSettings
 from speechmill.store.waveforms import pair_key, read_waveform
 
 
@@ -52,26 +51,26 @@ def test_voicebank_as_distributed_is_prepared(project):
     assert "6 = 3 train + 1 val + 2 test" in project.run("prepare")
 
 
-def split(pairs, **sounds):
-    receipts = {
-        pair.name: {"sound": sounds.get(pair.name, pair.name), "samples": 9} for pair in pairs
-    }
-    return divide_pairs(pairs, receipts, shortest=5, val_speakers=(), seed=0)
+def split(pairs, separate="speakers", **sounds):
+    pairs = [pair._replace(speech_hash=sounds.get(pair.clip, pair.clip)) for pair in pairs]
+    return divide_pairs(pairs, PairSplitSettings(separate=separate), seed=0)
 
 
-def pairs_of(speakers, takes=3, test=False):
+def pairs_of(speakers, takes=3, side=""):
     return [
-        Pair("", "", "train", s, test, f"{s}{n}{'t' * test}")
+        Utterance(f"{s}{n}{side[:1]}", "", s, samples=64_000, given_split=side)
         for s in speakers
         for n in range(takes)
     ]
 
 
 def test_validation_and_test_speakers_are_held_out():
-    result = split(pairs_of("abcdefghijklmnopqrstuvwxyzABC") + pairs_of("CD", test=True), a0="D0t")
+    result = split(
+        pairs_of("abcdefghijklmnopqrstuvwxyzABC") + pairs_of("CD", side="test"), a0="D0t"
+    )
     train, val = ({pair.speaker for pair in result.parts[part]} for part in ("train", "val"))
     assert len(val) == 2 and len(train) == 26 and not train & val and "C" not in train | val
-    assert result.reasons.keys() == {"a0", "C0", "C1", "C2"}
+    assert {pair.clip for pair in result.parts["unused"]} == {"a0", "C0", "C1", "C2"}
 
 
 def test_with_one_speaker_utterances_are_held_out_and_it_is_said():
@@ -79,20 +78,21 @@ def test_with_one_speaker_utterances_are_held_out_and_it_is_said():
     assert len(result.parts["val"]) == 2 and "one speaker" in result.notes[0]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        'n/a.wav "c/a b.wav" 2.5\n',
-        "Pairs\nnoisy;clean\n;\nn\\a.wav; c\\a b.wav;2,5\r\n",
-        "n/a.wav\tc/a b.wav",
-    ],
-)
-def test_lists_of_pairs(tmp_path, text):
-    (tmp_path / "list.txt").write_text(text)
-    [pair], _ = read_pairs(
-        load_config({"enhancement": {"pairs": str(tmp_path / "list.txt")}}).enhancement
-    )
-    assert (pair.noisy, pair.clean) == ("n/a.wav", "c/a b.wav")
+def test_a_corpuss_own_validation_pairs_are_kept_apart():
+    result = split(pairs_of("abc") + pairs_of("c", side="val"))
+    assert {part: {pair.speaker for pair in pairs} for part, pairs in result.parts.items()} == {
+        "train": {"a", "b"},
+        "val": {"c"},
+        "test": set(),
+        "unused": {"c"},
+    }
+
+
+def test_training_only_on_test_speakers_has_to_be_asked_for():
+    pairs = pairs_of("a", takes=9) + pairs_of("a", side="test")
+    with pytest.raises(SpeechmillError, match=r"enhancement\.separate: recordings"):
+        split(pairs)
+    assert len(split(pairs, separate="recordings").parts["train"]) == 8
 
 
 def test_noisy_scores_need_no_model_and_account_for_every_file(project):
@@ -139,18 +139,6 @@ def test_enhance_writes_whole_utterances_and_scores_them_beside_the_noisy(finish
     assert len(sides) == 3 and ("test", "c") in sides
 
 
-def test_test_audio_has_no_say_in_the_model(finished, tmp_path):
-    project = finished.copy_to(tmp_path / "copy")
-    save(project.folder / "clean/c_4.wav", speech(5, 1.2))
-    model = "results/models/phasen/model.pt"
-    assert "kept step" in project.run(model)
-    old, new = (torch.load(each.folder / model)["weights"] for each in (finished, project))
-    assert all(old[name].equal(new[name]) for name in old)
-    assert rows(project.output / "models/phasen/history.csv") == rows(
-        finished.output / "models/phasen/history.csv"
-    )
-
-
 def test_measures_on_cases_that_can_be_worked_out():
     clean = speech(0, 3)
     perfect = quality(clean, clean)
@@ -176,6 +164,46 @@ def test_denoise_takes_any_rate_keeps_durations_and_outlasts_a_bad_file(finished
         "is an input"
         in speechmill("denoise", model, tmp_path / "in/short.wav", tmp_path / "in").stderr
     )
+
+
+def test_denoise_replaces_only_what_it_wrote(finished, tmp_path):
+    def denoise(*places):
+        return speechmill(
+            "denoise", finished.output / "models/phasen/model.pt", *places, cwd=tmp_path
+        )
+
+    names = [
+        "in/a.wav",
+        "in/a.mp3",
+        "in/a.mp3.wav",
+        "in/A.WAV",
+        "p/x.wav",
+        "p/day2/x.wav",
+        "mine.wav",
+    ]
+    originals = {
+        name: save(tmp_path / name, speech(n, 0.3)).read_bytes() for n, name in enumerate(names)
+    }
+    for places in (["in/a.mp3", "in"], ["p", "p/day2"], ["in/a.wav", "mine.wav"]):
+        assert "choose another place" in denoise(*places).stderr
+    assert "Wrote 4 of 4" in denoise("in", "in/out").stdout
+    assert "Wrote 4 of 4" in denoise("in", "in/out").stdout
+    assert len({read_wav(path).tobytes() for path in tmp_path.glob("in/out/*")}) == 4
+    edited = bytearray((tmp_path / "in/out/a.wav").read_bytes())
+    edited[100] ^= 1
+    (tmp_path / "in/out/a.wav").write_bytes(edited)
+    assert "did not make it" in denoise("in/a.wav", "in/out").stderr
+    assert {name: (tmp_path / name).read_bytes() for name in names} == originals
+
+
+@pytest.mark.parametrize(("kind", "scale"), [("f4", 32_768), ("f8", 32_768), ("f4", 1), ("i8", 1)])
+def test_the_denoiser_takes_floats_as_well_as_integers(finished, kind, scale):
+    denoiser, noisy = Denoiser(finished.output / "models/phasen/model.pt"), add_noise(speech(0))
+    expected = np.concatenate([*denoiser.denoise([noisy])])
+    for blocks in ([(noisy / scale).astype(kind)], (noisy / scale).astype(kind)):
+        result = np.concatenate([*denoiser.denoise(blocks)])
+        assert result.dtype.kind == kind[0] and expected.std() > 100
+        assert np.std(result * scale - expected) < 0.02 * expected.std()
 
 
 @pytest.mark.parametrize("length", [128_000, 128_001, 240_000, 300_123])

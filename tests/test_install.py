@@ -1,9 +1,12 @@
-"""The wheel, in a new environment that has the dependencies but not this checkout."""
+"""The wheel, in new environments that do not have this checkout."""
 
+import os
+import re
 import subprocess
 import sys
 import sysconfig
 import venv
+from pathlib import Path
 
 import pytest
 import yaml
@@ -31,18 +34,23 @@ rule count:
 """
 
 
+PIP = [sys.executable, "-m", "pip", "--quiet"]
+
+
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    build = ["wheel", "--no-deps", "--no-build-isolation", "-w", folder, REPOSITORY]
+    subprocess.run([*PIP, *build], check=True)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory, wheel):
     folder = tmp_path_factory.mktemp("installed")
-    pip = [sys.executable, "-m", "pip", "--quiet"]
-    subprocess.run(
-        [*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", folder, REPOSITORY], check=True
-    )
     venv.create(folder / "venv")
     python = folder / "venv/bin/python"
-    subprocess.run(
-        [*pip, "--python", python, "install", "--no-deps", *folder.glob("*.whl")], check=True
-    )
+    subprocess.run([*PIP, "--python", python, "install", "--no-deps", wheel], check=True)
     [packages] = folder.glob("venv/lib/*/site-packages")
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
 
@@ -55,6 +63,48 @@ def installed(tmp_path_factory):
         return done.stdout + done.stderr
 
     return run
+
+
+def newest_python():
+    """On the PATH, or installed by pyenv."""
+    folders = [*map(Path, os.get_exec_path()), *Path.home().glob(".pyenv/versions/*/bin")]
+    found = {
+        int(match[1]): path
+        for folder in folders
+        for path in folder.glob("python3.*")
+        if (match := re.fullmatch(r"python3\.(\d+)", path.name))
+        and not subprocess.run([path, "-c", "import ensurepip"], capture_output=True).returncode
+    }
+    return found[max(found)]
+
+
+def test_a_plain_install_on_the_newest_python_prepares_with_no_compiler(wheel, project):
+    folder = (
+        project.with_corpus().configure(enhancement={"clean": "audio", "noise": "audio"}).folder
+    )
+    subprocess.run([newest_python(), "-m", "venv", folder / "venv"], check=True)
+    bare = os.environ | {"CC": "false", "CXX": "false"}
+
+    def run(program, *arguments):
+        command = [folder / "venv/bin" / program, *arguments]
+        return subprocess.run(command, cwd=folder, env=bare, capture_output=True, text=True)
+
+    if run("pip", "download", "--no-deps", "--retries", "0", "annotated-types").returncode:
+        pytest.skip("needs a package index")
+    assert (done := run("pip", "install", "--no-compile", wheel)).returncode == 0, done.stderr
+    done = run(
+        "speechmill",
+        "run",
+        "report",
+        "results/enhancement/noisy.json",
+        "--configfile",
+        "config.yaml",
+    )
+    assert "12 used" in done.stderr and "need the `score` extra" in done.stderr, done.stderr
+    done = run("speechmill", "run", "train", "--configfile", "config.yaml")
+    assert (
+        "needs torch; install the `train` extra" in done.stderr and "Traceback" not in done.stderr
+    )
 
 
 def test_the_wheel_carries_the_demo(installed, tmp_path):

@@ -6,12 +6,13 @@ import torch
 from helpers import speech
 
 from speechmill.errors import SpeechmillError
-from speechmill.models.cnn import Cnn
-from speechmill.models.file import Model, load_model, save_model
-from speechmill.models.phasen import PRESETS, Phasen, compressed_loss, istft, level, stft
-from speechmill.models.tdnn import Tdnn
-from speechmill.models.whisper import pretrained_whisper
+from speechmill.networks.cnn.module import Cnn
+from speechmill.networks.file import load_model, save_model
+from speechmill.networks.phasen.module import PRESETS, Phasen, compressed_loss, istft, level, stft
+from speechmill.networks.tdnn.module import Tdnn
+from speechmill.networks.whisper.module import pretrained_whisper
 from speechmill.settings import AudioSettings, Frontend
+from speechmill.training.task import Model
 
 FRONTEND = Frontend("waveform", AudioSettings(clip_seconds=3), seed=4)
 
@@ -40,7 +41,11 @@ def test_pictures_too_narrow_for_the_cnn_are_refused():
 
 def test_a_model_file_carries_all_that_is_needed(tmp_path):
     network = Tdnn(classes=2, width=8).eval()
-    save_model(tmp_path / "model.pt", Model(network, FRONTEND, ["a", "ü"], 1.5))
+    save_model(
+        tmp_path / "model.pt",
+        type(network).__name__.lower(),
+        Model(network, FRONTEND, ["a", "ü"], 1.5),
+    )
     model = load_model(tmp_path / "model.pt")
     assert (model.frontend, model.labels, model.temperature) == (FRONTEND, ["a", "ü"], 1.5)
     assert model.network(waves(0) * 32768).equal(network(waves(0) * 32768))

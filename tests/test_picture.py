@@ -13,11 +13,11 @@ from PIL import Image
 
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.samples import read_wav
+from speechmill.networks.cnn.online import draw_batch
 from speechmill.settings import AudioSettings, AugmentSettings, Frontend
 from speechmill.spectrogram.draw import draw, draw_clip
 from speechmill.spectrogram.picture import View, destinations, fixed_view
 from speechmill.spectrogram.png import decode_png, encode_png
-from speechmill.training.online import draw_batch
 
 AUGMENTED = Frontend("augmented", AudioSettings())
 views = st.builds(View, st.floats(0.9, 1.1), st.integers(0, 20), st.integers(30, 60))
@@ -112,3 +112,13 @@ def test_pngcheck_accepts_every_png(finished):
     pngs = list(finished.output.glob("png/*/*/*.png"))
     assert len(pngs) == 15 * 3
     subprocess.run(["pngcheck", "-q", *pngs], check=True)
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "P", "I;16"])
+@pytest.mark.parametrize("shape", [(16, 20), (256, 858)])
+def test_another_programs_png_is_decoded_too(mode, shape):
+    pixels = np.random.default_rng(0).integers(0, 9, shape).cumsum(1).astype(np.uint8)
+    wide = Image.fromarray(pixels.astype(np.uint16) * 257)
+    image = wide if mode == "I;16" else Image.fromarray(pixels).convert(mode)
+    image.save(file := io.BytesIO(), "PNG")
+    assert np.array_equal(decode_png(file.getvalue()), pixels)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 import yaml
-from helpers import REPOSITORY, SHARED, manifest, needs_shared
+from helpers import REPOSITORY, SHARED, manifest, needs_shared, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,13 +15,6 @@ from speechmill.files import read_csv, write_csv
 
 CLIPS = {"a1": "Korean South", "a2": "Korean South", "b1": "Võro", "b2": "Võro"}
 TABLE = "file,language\n" + "".join(f"sub/{name}.wav,{label}\n" for name, label in CLIPS.items())
-
-
-def write(root, files):
-    for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return root
 
 
 def lines(template, label=None):
@@ -125,7 +118,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(tmp_path, content):
         ("file,speaker\n" + lines("sub/{name}.wav,{name}"), "no label column"),
         ("file,seconds\n" + lines("sub/{name}.wav,1.5"), "no label column"),
         ("file,language,label\n" + lines("sub/{name}.wav,{label},{name}"), "language or label"),
-        ("file,language,split\n" + lines("sub/{name}.wav,{label},fold1"), "'fold1'"),
+        ("file,language,split\n" + lines("sub/{name}.wav,{label},fold1"), "'fold1'.*corpus.splits"),
         ("", "none of its first rows"),
     ],
 )
@@ -135,13 +128,13 @@ def test_an_ambiguous_table_is_refused_with_its_cause(tmp_path, content, message
 
 
 def test_columns_can_be_named(tmp_path):
-    content = "x,tongue,who,label,part\n" + lines("sub/{name}.wav,{label},ann,0,Dev")
+    content = "x,tongue,who,label,part\n" + lines("sub/{name}.wav,{label},ann,0,Training")
     columns = dict(
         file_column="x", label_column="Tongue", speaker_column="who", split_column="part"
     )
     recordings = from_table(tmp_path, content, **columns)
     assert labelled(recordings) == CLIPS
-    assert {(row.speaker, row.split) for row in recordings} == {("ann", "val")}
+    assert {(row.speaker, row.split) for row in recordings} == {("ann", "train")}
 
 
 texts = st.text(

@@ -36,4 +36,5 @@ def test_report_alone_trains_nothing_and_keeps_labels_as_text(project):
 def test_snakemakes_own_report(finished, tmp_path):
     project = finished.copy_to(tmp_path / "copy")
     project.run("--report", "snakemake.html")
-    assert "metrics.json" in (project.folder / "snakemake.html").read_text()
+    page = (project.folder / "snakemake.html").read_text()
+    assert "metrics.json" in page and "train_per_class" in page

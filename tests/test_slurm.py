@@ -91,6 +91,7 @@ def test_the_demo_prepares_the_same_bytes_as_it_does_locally(project):
     assert prepared_bytes(project.output) == local
     # Two shards of five jobs in one group, and two shards of pairs in another.
     assert printed.count("has been submitted with SLURM jobid") == 2
+    assert "Nothing to be done" in project.run("prepare")
 
 
 def test_training_resumes_after_scancel_and_after_the_time_limit(project):
@@ -108,7 +109,9 @@ def test_training_resumes_after_scancel_and_after_the_time_limit(project):
     slurm("scancel", cancelled)
     timed_out, _, more_memory = running_job("resuming at step")
     assert more_memory != memory
-    os.kill(project.process_of("train"), signal.SIGSTOP)  # SLURM wakes a job before it ends it
+    os.kill(
+        project.process_of("train_model"), signal.SIGSTOP
+    )  # SLURM wakes a job before it ends it
     slurm("scontrol", "update", f"JobId={timed_out}", "EndTime=now+2")
 
     printed = run.communicate(timeout=400)[0]

@@ -6,17 +6,17 @@ from helpers import SHARED, manifest, needs_shared
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from speechmill.corpus.clips import Clip
 from speechmill.corpus.recording import Recording
-from speechmill.corpus.screen import Clip, screen
+from speechmill.corpus.screen import screen
 from speechmill.corpus.split import divide
 from speechmill.errors import SpeechmillError
 from speechmill.settings import SplitSettings
 
 
 def clip(name, label, speaker="", split="", file=None, sound=None):
-    return Clip(
-        name, Recording(file or name, label, speaker, split, name=name), "000", sound or name, 10
-    )
+    hashes = {"file_hash": file or name, "sound_hash": sound or name}
+    return Clip(name, file or name, label=label, speaker=speaker, given_split=split, **hashes)
 
 
 def corpus(**sizes):
@@ -24,23 +24,23 @@ def corpus(**sizes):
 
 
 def split_of(clips, seed=0, **options):
-    labels = sorted({c.recording.label for c in clips if c.recording.split != "test"})
+    labels = sorted({c.label for c in clips if c.given_split != "test"})
     return divide(clips, labels, SplitSettings(**options), seed=seed)
 
 
 def counts(clips):
-    return Counter(c.recording.label for c in clips)
+    return Counter(c.label for c in clips)
 
 
 def names(clips):
-    return {c.name for c in clips}
+    return {c.clip for c in clips}
 
 
 def assert_sound(split, clips):
     parts = [split.train, split.val, split.test]
-    placed = [c.name for part in parts for c in part] + [c.name for c, _ in split.unused]
+    placed = [c.clip for part in parts for c in part] + [c.clip for c in split.unused]
     assert sorted(placed) == sorted(names(clips))
-    for tie in (lambda c: c.recording.speaker, lambda c: c.recording.file, lambda c: c.sound):
+    for tie in (lambda c: c.speaker, lambda c: c.file, lambda c: c.sound_hash):
         sides = [set(map(tie, part)) - {""} for part in parts]
         assert sum(map(len, sides)) == len(set().union(*sides))
     for part in (split.train, split.val):
@@ -114,7 +114,7 @@ def test_a_corpus_keeps_its_own_splits_but_not_its_leaks():
     assert [names(split.train), names(split.val), names(split.test)] == [
         names(clips[n : n + 4]) for n in (0, 4, 8)
     ]
-    assert names(c for c, _ in split.unused) == names(leaks)
+    assert names(c for c in split.unused) == names(leaks)
 
 
 def test_a_test_clip_is_kept_whatever_its_label():
@@ -123,13 +123,45 @@ def test_a_test_clip_is_kept_whatever_its_label():
 
 def test_the_same_audio_under_two_labels_is_rejected():
     rows = [Recording(name, label, name=name) for name, label in ("xa", "yb", "zb")]
-    receipts = {
-        name: {"shard": "000", "clips": [{"name": name, "sound": sound, "seconds": 1}]}
-        for name, sound in ("x1", "y1", "z2")
-    }
-    screened = screen(rows, receipts)
-    assert names(screened.clips) == {"z"}
-    assert screened.rejected[0].rejected == "the same audio is labelled b in y"
+    report = [
+        Clip(name, name, recording=name, sound_hash=sound) for name, sound in ("x1", "y1", "z2")
+    ]
+    screened = screen(rows, [report])
+    assert [row.split for row in screened] == ["rejected", "rejected", ""]
+    assert screened[0].reason == "the same audio is labelled b in y"
+
+
+def own_splits(train, val, speakers=10):
+    """A class's own training clips, dealt among some speakers, and its own validation clips."""
+    return [
+        clip(f"{label}{side}{n}", label, f"{label}{side}{n % speakers}", side)
+        for side, sizes in (("train", train), ("val", val))
+        for label, size in sizes.items()
+        for n in range(size)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("train", "val", "options", "each", "topped_up"),
+    [
+        ({"a": 30, "b": 30}, {"a": 1, "b": 10}, {}, 6, ["a"]),
+        ({"a": 900, "b": 900}, {"a": 4, "b": 0}, {}, 70, ["a", "b"]),
+        ({"a": 900, "b": 900}, {"a": 50, "b": 0}, {}, 50, ["b"]),
+        ({"a": 80, "b": 80}, {"a": 10, "b": 10}, {}, 10, []),
+        ({"a": 80, "b": 80}, {"a": 10, "b": 30}, {"val_per_class": 20}, 20, ["a"]),
+    ],
+)
+def test_own_validation_that_is_too_small_is_topped_up(train, val, options, each, topped_up):
+    split = split_of(clips := own_splits(train, val), **options)
+    assert_sound(split, clips)
+    assert (counts(split.val), split.topped_up) == ({"a": each, "b": each}, topped_up)
+    own = {c.clip for c in clips if c.given_split == "val"}
+    assert not own & names(split.train) and {n for n in own if n[0] == "a"} <= names(split.val)
+
+
+def test_validation_that_cannot_be_topped_up_is_refused():
+    with pytest.raises(SpeechmillError, match=r"too few speakers in a.*val_per_class"):
+        split_of(own_splits({"a": 100}, {"a": 1}, speakers=1))
 
 
 @settings(max_examples=200)
@@ -144,7 +176,7 @@ def test_random_corpora_never_leak_and_ignore_row_order(seed, classes, polyglots
             for take in range(rng.randint(1, 4)):
                 name = f"{label}{number}.{take}"
                 twin = rng.choice(clips) if clips and rng.random() < 0.05 else None
-                sound = twin.sound if twin and twin.recording.label == label else None
+                sound = twin.sound_hash if twin and twin.label == label else None
                 known = speaker if rng.random() < 0.9 else ""
                 clips.append(
                     clip(name, label, known, side, f"{label}{number}.{take // 2}.wav", sound)
@@ -159,6 +191,6 @@ def test_random_corpora_never_leak_and_ignore_row_order(seed, classes, polyglots
 def test_real_speakers_stay_on_one_side():
     languages = SHARED / "data/languages"
     rows = manifest(languages / "trainingdata", labels=languages / "withSpeakers.csv")
-    clips = [Clip(row.name, row, "000", row.name, 10) for row in rows]
+    clips = [clip(row.name, row.label, row.speaker) for row in rows]
     assert_sound(split := split_of(clips), clips)
     assert (len(split.train), len(split.val)) == (12 * 35, 12 * 8)

@@ -1,15 +1,19 @@
 """Each change reruns exactly the jobs that it should, as the dry run predicts."""
 
 import random
+import re
 import shutil
 
+import psutil
 import pytest
-from helpers import LABELS, REPOSITORY, Project, jobs_in, save, speech
+from helpers import LABELS, REPOSITORY, Project, jobs_in, rows, save, speech, wait_for
 
 from benchmarks.kills import prepared_bytes
+from speechmill.dataset import SpectrogramDataset
+from speechmill.errors import SpeechmillError
 
 KINDS, SHARDS = ("plain", "augmented"), ("000", "001")
-LISTS = {"rejected", "audit", "split"}
+LISTS = {"screen", "rejected", "audit", "split"}
 TRAINING = {"train_model main", "train_model augmented"}
 MODELS = ["prepare", "results/models/main/model.pt", "results/models/augmented/model.pt"]
 
@@ -27,6 +31,16 @@ def reruns(project, targets=MODELS):
 
 def pictures(kinds=KINDS, shards=SHARDS, rules=("spectrograms", "pack")):
     return {f"{rule} {kind} {shard}" for rule in rules for kind in kinds for shard in shards}
+
+
+def edit(path, old, new):
+    text, count = re.subn(old, new, path.read_text())
+    assert count == 1
+    path.write_text(text)
+
+
+def trained_in(printed):
+    return set(re.findall(r"^(\w+): step \d", printed, re.MULTILINE))
 
 
 def one_shard(shard):
@@ -97,18 +111,24 @@ def test_one_learning_rate(project):
     assert reruns(project, ["all"]) == own | {"ensemble", "evaluate ensemble", "write_report"}
 
 
-def test_the_code_of_one_stage(project):
+def test_an_upgrade_reruns_the_stages_whose_version_it_raises(project):
     copy = project.folder / "workflow"
     for name in ("src", "rules", "workflow_scripts", "envs", "profiles"):
         shutil.copytree(REPOSITORY / name, copy / name, copy_function=shutil.copy)
     shutil.copy(REPOSITORY / "config.yaml", copy)
     project.snakefile = shutil.copy(REPOSITORY / "Snakefile", copy)
     assert reruns(project, ["all"]) == set()
-    module = copy / "src/speechmill/store/datum.py"
-    module.write_text(module.read_text().replace("encoded=True", "encoded=True, label=7"))
+    for module in copy.glob("src/**/*.py"):
+        module.write_text(module.read_text() + "# a comment\n")
+    edit(copy / "src/speechmill/networks/whisper/__init__.py", '"whisper", 1,', '"whisper", 2,')
+    assert reruns(project, ["all"]) == set()
+    edit(copy / "src/speechmill/store/datum.py", "encoded=True", "encoded=True, label=7")
+    edit(copy / "rules/pictures.smk", r'(script\("pack"\),\s+version=)\d+', r"\g<1>99")
     assert reruns(project) == pictures(rules=["pack"]) | TRAINING
     store = "lmdb/plain/000/data.mdb"
     assert (project.output / store).read_bytes().count(b"\x28\x07\x38\x01") > 0
+    edit(copy / "src/speechmill/networks/tdnn/__init__.py", '"tdnn", 1,', '"tdnn", 2,')
+    assert trained_in(project.run("results/models/tdnn/model.pt")) == {"tdnn"}
 
 
 def test_one_output_deleted(project):
@@ -164,3 +184,105 @@ def test_the_shard_count_is_kept_as_the_corpus_grows(tmp_path):
     assert jobs_in(project.run("prepare", "-n")) == {"waveforms 16000 000", *LISTS}
     shutil.rmtree(project.output)
     assert "waveforms 16000 001" in jobs_in(project.run("prepare", "-n"))
+
+
+def test_an_old_folder_that_is_put_back_is_rebuilt(project):
+    project.output.rename(project.folder / "aside")
+    project.write_labels(project.labels() | {"clip0.wav": LABELS[1]})
+    project.configure(seed=1).run("prepare")
+    fresh = prepared_bytes(project.output)
+    shutil.rmtree(project.output)
+    (project.folder / "aside").rename(project.output)
+    assert reruns(project, ["prepare"]) >= LISTS | pictures(["augmented"])
+    assert fresh.items() <= prepared_bytes(project.output).items()
+
+
+def test_two_working_folders_each_get_their_own_result(tmp_path):
+    first = Project(tmp_path / "first").with_corpus().configure(train=["tdnn"])
+    second = first.configure(output=str(tmp_path / "out")).copy_to(tmp_path / "second")
+    second.configure(seed=1)
+    splits = []
+    for project in (first, second, first, second):
+        assert "split" in jobs_in(project.run("prepare"))
+        splits.append(rows(tmp_path / "out/splits/val.csv"))
+    assert splits[0] == splits[2] != splits[1] == splits[3]
+    assert reruns(first.configure(seed=1), ["prepare"]) == set()
+
+
+def test_while_a_run_is_alive_a_dry_run_is_harmless_and_a_second_run_is_refused(project):
+    other = ["--config", "augment={warp: 0.05}"]
+    run = project.configure(augment={"warp": 0.02}).start("prepare")
+    job = psutil.Process(wait_for(lambda: project.process_of("spectrograms")))
+    job.suspend()
+    try:
+        assert "spectrograms augmented 000" in jobs_in(project.run("prepare", "-n", *other))
+        elsewhere = project.folder / "elsewhere"
+        elsewhere.mkdir()
+        (second := Project(elsewhere)).configure(
+            output="../results", corpus={"audio": "../audio", "labels": "../labels.csv"}
+        )
+        for rival in (project, second):
+            assert f"another run (process {run.pid} on" in rival.refusal("prepare")
+    finally:
+        job.resume()
+    assert "Error" not in run.communicate()[0] and run.returncode == 0
+    shutil.rmtree(project.folder / ".snakemake")
+    assert jobs_in(project.run("prepare", *other)) == pictures(["augmented"])
+
+
+def test_test_clips_and_test_pairs_retrain_nothing(project):
+    before = {path: path.read_bytes() for path in project.output.glob("models/*/model.pt")}
+    save(project.folder / "tests/clip1.wav", speech(60))
+    save(project.folder / "clean/c_9.wav", speech(61, 1.2))
+    printed = project.run("all")
+    assert trained_in(printed) == set() and printed.count("already trained") == 4
+    assert {path: path.read_bytes() for path in before} == before
+    assert "clip1.wav" in (project.output / "predictions/ensemble/test.csv").read_text()
+
+
+def test_a_finished_model_returns_after_a_mistake_unless_it_is_forced(project):
+    model = "results/models/tdnn/model.pt"
+    finished = (project.folder / model).read_bytes()
+    assert trained_in(project.run(model, "--config", "models={tdnn: {steps: 2}}")) == {"tdnn"}
+    assert trained_in(project.run(model)) == set()
+    assert (project.folder / model).read_bytes() == finished
+    assert trained_in(project.run(model, "--forcerun", "train_model")) == {"tdnn"}
+
+
+def test_the_report_trains_nothing_and_says_what_is_out_of_date(project):
+    assert reruns(project, ["report"]) == set()
+    project.configure(models={"tdnn": {"learning_rate": 0.01}})
+    assert reruns(project, ["report"]) == {"write_report"}
+    assert "The results of tdnn, ensemble were made" in (project.output / "report.html").read_text()
+    project.write_labels(project.labels() | {"clip0.wav": LABELS[1]})
+    assert reruns(project, ["report"]) == LISTS | {"write_report"}
+    page = (project.output / "report.html").read_text()
+    assert "The results of main, augmented, tdnn, ensemble were made" in page
+    assert 'id="models"' not in page and "<td>enhanced" in page
+
+
+def test_what_a_removed_class_leaves_behind_is_not_taken_for_current(project):
+    project.write_labels(
+        {
+            file: "Other" if file == "clip0.wav" else label
+            for file, label in project.labels().items()
+            if label == LABELS[0]
+        }
+        | {"clip2.wav": "Other"}
+    )
+    printed = project.configure(train=["tdnn"], max_rejected=0.5).run("prepare")
+    listed = (project.output / "out_of_date.txt").read_text().split()
+    stale = {"export/plain_train_lmdb", "png/plain/000", "predictions/main/test.csv", "report.html"}
+    assert stale <= set(listed) and "out of date, as listed in" in printed
+    assert not [name for name in listed if name.startswith(("splits", "lmdb/wave", "enhancement"))]
+    with pytest.raises(SpeechmillError, match=r"lmdb/plain/000/data\.mdb is out of date"):
+        SpectrogramDataset(project.output)
+    project.configure(train=["main"]).run("prepare")
+    assert SpectrogramDataset(project.output).labels == [LABELS[0], "Other"]
+
+
+def test_any_file_target_accounts_for_the_inputs(tmp_path):
+    project = Project(tmp_path).with_corpus().configure(train=["tdnn"])
+    (tmp_path / "audio/clip0.wav").write_text("no")
+    project.run("results/splits/train.csv")
+    assert [row["file"] for row in rows(project.output / "rejected.csv")] == ["clip0.wav"]

@@ -6,33 +6,42 @@ from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
+import psutil
 import pytest
 import torch
 import yaml
-from helpers import LABELS, jobs_in, rows, wait_for
+from helpers import LABELS, jobs_in, rows, save, speech, wait_for
 from torch.utils.data import default_collate, get_worker_info
 
 from speechmill.config import load_config
+from speechmill.corpus.clips import Clip
 from speechmill.errors import SpeechmillError
-from speechmill.layout import Layout
-from speechmill.models.file import load_model
-from speechmill.models.hardware import Hardware
+from speechmill.files import read_lines, read_rows
+from speechmill.networks.file import load_model
 from speechmill.training.batches import draws, in_batches, load
-from speechmill.training.cnn import CnnTask
-from speechmill.training.step import Stepper
+from speechmill.training.data import LanguageData
+from speechmill.training.hardware import Hardware
+from speechmill.training.step import TrainStep
 
 CPU = Hardware(torch.device("cpu"), bfloat16=False)
 MODEL = "results/models/tdnn/model.pt"
+TWO = ["--set-resources", "train_model:gpu=2"]
 TDNN = {"steps": 300, "batch_size": 5, "width": 16, "crop_seconds": 1}
 
 
-def cnn_task(finished, name, **changes):
-    values = yaml.safe_load((finished.folder / "config.yaml").read_text())
+def cnn_task(project, name, **changes):
+    values = yaml.safe_load((project.folder / "config.yaml").read_text())
     config = load_config({key: values[key] for key in ("audio", "augment", "models")})
-    torch.manual_seed(0)
-    return CnnTask(
-        Layout(finished.output), config.frontend(name), replace(config.models[name], **changes)
+    network, frontend, output = (
+        replace(config.models[name], **changes),
+        config.frontend(name),
+        project.output,
     )
+    start = network.start_from and output / f"models/{network.start_from}/model.pt"
+    clips, labels = read_rows(output / "clips.csv", Clip), read_lines(output / "splits/labels.txt")
+    stores = sorted(output.glob(f"lmdb/{frontend.store}/*"))
+    torch.manual_seed(0)
+    return network.recipe(LanguageData(clips, labels, stores, frontend, start))
 
 
 def batch_of(task, size):
@@ -57,7 +66,7 @@ def interrupt(project, how, *arguments):
     (project.output / "logs/train/tdnn.log").unlink(missing_ok=True)
     run = project.start(MODEL, *arguments)
     wait_for(lambda: "val_loss" in project.log("train/tdnn"))
-    os.kill(project.process_of("train"), how)
+    os.kill(project.process_of("torchrun" if arguments else "train_model"), how)
     printed = run.communicate()[0]
     assert run.returncode and not (project.folder / MODEL).exists()
     return printed
@@ -66,14 +75,14 @@ def interrupt(project, how, *arguments):
 @pytest.mark.parametrize("name", ["main", "augmented"])
 def test_the_caffe_solvers_follow_their_formulas(finished, name):
     task = cnn_task(finished, name, preset="caffe", start_from=None)
-    stepper, batch = Stepper(task, CPU), batch_of(task, 2)
+    train_step, batch = TrainStep(task, CPU), batch_of(task, 2)
     layers = [15, 12, 9, 4, 2, 1, 1, 1, 1] if name == "main" else [1] * 9
     multipliers = [layer * factor for layer in layers for factor in (1, 2)]
     parameters = list(task.network.parameters())
     updates = [0] * len(parameters)
     for step in (0, 1, 5000):
         before = [parameter.detach().double() for parameter in parameters]
-        stepper.step(batch, step)
+        train_step(batch, step)
         for at, parameter in enumerate(parameters):
             gradient = parameter.grad.double()
             if name == "main":  # AdaDelta with rho 0 remembers only the last update
@@ -101,7 +110,7 @@ def test_running_out_of_memory_splits_the_batch_and_gives_the_same_gradients(fin
                 raise torch.OutOfMemoryError
 
         task.network.dense.register_forward_pre_hook(run_out)
-        Stepper(task, CPU).step(batch_of(task, 5), 0)
+        TrainStep(task, CPU)(batch_of(task, 5), 0)
         return torch.cat([parameter.grad.flatten() for parameter in task.network.parameters()])
 
     assert torch.allclose(gradients(2), gradients(5), atol=1e-5)
@@ -164,19 +173,58 @@ def test_a_checkpoint_from_other_settings_or_data_is_not_resumed(tdnn):
     clip = tdnn.folder / "audio/clip0.wav"
     clip.write_bytes(clip.read_bytes()[:1000] + bytes(200) + clip.read_bytes()[1200:])
     assert "resuming" not in tdnn.run(MODEL)
-    assert len(list(tdnn.output.glob("models/tdnn/checkpoints/*"))) == 1
 
 
 def test_two_processes_share_the_training_and_resume_together(tdnn):
-    two = ["--set-resources", "train_model:gpu=2"]
     tdnn.configure(compute={"device": "cpu"}, models={"tdnn": {"steps": 150}})
-    assert "in 2 processes" in tdnn.run(MODEL, *two)
+    assert "in 2 processes" in tdnn.run(MODEL, *TWO)
     unbroken = weights(tdnn)
     assert rows(tdnn.output / "models/tdnn/history.csv")[-1]["val_accuracy"] == "1"
     shutil.rmtree(tdnn.output / "models")
-    interrupt(tdnn, signal.SIGTERM, *two)
-    assert "resuming at step" in tdnn.run(MODEL, *two)
+    interrupt(tdnn, signal.SIGTERM, *TWO)
+    assert "resuming at step" in tdnn.run(MODEL, *TWO)
     assert same(weights(tdnn), unbroken)
+
+
+def test_a_stopped_training_resumes_after_changes_that_leave_its_data_alone(tdnn):
+    def table(spelling):
+        labels = tdnn.labels().items()
+        lines = (f"{file},{label},{spelling}{n // 4}" for n, (file, label) in enumerate(labels))
+        (tdnn.folder / "labels.csv").write_text("\n".join(["file,language,speaker", *lines]))
+
+    table("speaker")
+    interrupt(tdnn, signal.SIGTERM)
+    table("Talker ")
+    save(tdnn.folder / "tests/clip0.wav", speech(90))  # named as a training clip is
+    assert "resuming at step" in tdnn.configure(corpus={"test_audio": "tests"}).run(MODEL)
+
+
+def test_one_ranks_failure_ends_the_job_at_once(tdnn):
+    run = tdnn.configure(compute={"device": "cpu"}, models={"tdnn": {"steps": 10**6}}).start(
+        MODEL, *TWO
+    )
+    wait_for(lambda: "in 2 processes" in tdnn.log("train/tdnn"))
+    [launcher] = [
+        p for p in psutil.Process(run.pid).children(recursive=True) if "torchrun" in p.cmdline()[1]
+    ]
+    next(rank for rank in launcher.children() if rank.environ()["RANK"] == "1").kill()
+    assert "Traceback" not in run.communicate(timeout=60)[0] and run.returncode
+
+
+def test_gradients_from_two_processes_equal_one_processs(finished, tmp_path):
+    """With plain SGD, one step moves each weight by its gradient. The shares are 3 and 2."""
+    project = finished.copy_to(tmp_path / "copy")
+    plain = {"preset": "caffe", "dropout": 0, "steps": 1, "batch_size": 5, "learning_rate": 1}
+    project.configure(compute={"device": "cpu", "precision": "float32"})
+    project.configure(models={"augmented": plain | {"start_from": None}})
+    model, weights = "results/models/augmented/model.pt", []
+    for flags in ([], TWO):
+        assert ("in 2 processes" in project.run(model, "--force", *flags)) == bool(flags)
+        weights.append(load_model(project.folder / model).network.state_dict())
+    biases = [name for name in weights[0] if name.endswith("bias")]  # they start from zero
+    for name in weights[0]:
+        assert torch.allclose(weights[0][name], weights[1][name], rtol=1e-4, atol=1e-6), name
+    assert min(weights[0][name].abs().max() for name in biases) > 1e-4
 
 
 def test_a_loss_that_is_not_finite_stops_with_advice(tdnn):
@@ -193,8 +241,7 @@ def test_online_mode_writes_no_png_and_shows_the_stored_views(finished, project)
     )
     assert not [*project.output.glob("png"), *project.output.glob("wav")]
     stored = cnn_task(finished, "augmented", start_from=None)
-    frontend = replace(stored.frontend, augment=replace(stored.frontend.augment, mode="online"))
-    online = CnnTask(Layout(project.output), frontend, load_config({}).models["main"])
+    online = cnn_task(project, "augmented")
     pictures = [task.inputs(default_collate([task.val_example(0, 1)])) for task in (stored, online)]
     assert (pictures[0] == pictures[1]).float().mean() > 0.995
     assert len({online.example(0, seed)["destinations"][100] for seed in range(30)}) == 30

@@ -75,7 +75,7 @@ def test_odd_names_long_recordings_duplicates_and_shortcuts(tmp_path):
     train, val, unused = (
         rows(output / f"splits/{part}.csv") for part in ("train", "val", "unused")
     )
-    assert len(train + val) == 17 and unused[0]["reason"] == "the same audio as another clip"
+    assert len(train + val) == 18 and unused[0]["reason"] == "the same audio as another clip"
     assert {row["file"] for row in train}.isdisjoint(row["file"] for row in val)
     assert all(
         (output / f"png/augmented/{r['shard']}/{r['clip']}.0.png").exists() for r in train + val
@@ -83,7 +83,7 @@ def test_odd_names_long_recordings_duplicates_and_shortcuts(tmp_path):
     assert (output / "splits/labels.txt").read_text() == "=wide\nphone\n"
     assert not list(tmp_path.rglob("ran"))
     assert "SHORTCUT" in printed and "phone: recorded at 8000 Hz" in printed
-    assert [row["clips"] for row in rows(output / "audit.csv")] == ["7", "11"]
+    assert [row["clips"] for row in rows(output / "audit.csv")] == ["7", "12"]
 
 
 def test_a_fair_corpus_has_no_shortcut(finished):

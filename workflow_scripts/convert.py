@@ -1,6 +1,26 @@
-from launcher import run
+"""Decodes a shard's recordings into clips, and writes them as WAV files."""
 
-from speechmill.prepare.convert import convert_shard
+from pathlib import Path
+
+from speechmill.workflow.script import Output, run
+
+from speechmill.corpus.clips import Clip
+from speechmill.corpus.decoding import Decoder
+from speechmill.corpus.shards import Source
+from speechmill.files import read_listing, write_rows
+from speechmill.sampling import PICTURE_RATE
+from speechmill.settings import AudioSettings
+from speechmill.store.folders import write_wavs
+
+
+def main(
+    recordings: Path, roots: dict[str, str], audio: AudioSettings, wavs: Output, decoded: Output
+) -> bool:
+    decoder = Decoder(read_listing(recordings, Source), roots, audio, PICTURE_RATE)
+    write_wavs(wavs, decoder, PICTURE_RATE)
+    write_rows(decoded, Clip, decoder.report)
+    return decoder.worth_retrying
+
 
 if __name__ == "__main__":
-    run(convert_shard)
+    run(main)

@@ -1,6 +1,16 @@
-from launcher import run
+"""Plots a model's loss and accuracy over its training."""
 
-from speechmill.report.curves import plot_curves
+from pathlib import Path
+
+from speechmill.workflow.script import Output, run
+
+from speechmill.files import read_csv
+from speechmill.report.figures import curves
+
+
+def main(history: Path, name: str, plot: Output) -> None:
+    curves(name, read_csv(history)).savefig(plot, dpi=110)
+
 
 if __name__ == "__main__":
-    run(plot_curves)
+    run(main)

@@ -1,6 +1,26 @@
-from launcher import run
+"""Packs a folder's PNGs into an LMDB of Caffe Datums."""
 
-from speechmill.prepare.pack import pack_shard
+from pathlib import Path
+
+from speechmill.workflow.script import Output, run
+
+from speechmill.errors import DamagedFile
+from speechmill.store.database import write_store
+from speechmill.store.datum import encoded_datum
+from speechmill.store.folders import files_in
+
+
+def main(pngs: Path, views: int, store: list[Output]) -> None:
+    records = map(record, files_in(pngs, ".png"))
+    write_store(store[0].parent, records, holds="encoded Datum", views=views)
+
+
+def record(png: Path) -> tuple[str, bytes]:
+    try:
+        return png.name, encoded_datum(png.read_bytes())
+    except ValueError as error:
+        raise DamagedFile(png, str(error)) from None
+
 
 if __name__ == "__main__":
-    run(pack_shard)
+    run(main)

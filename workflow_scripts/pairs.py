@@ -1,6 +1,42 @@
-from launcher import run
+"""Decodes a shard's noisy and clean recordings into its store, mixing in noise where asked."""
 
-from speechmill.prepare.pairs import store_pairs
+from pathlib import Path
+
+from speechmill.workflow.script import Output, run
+
+from speechmill.corpus.clips import Utterance
+from speechmill.corpus.pair_decoding import PairDecoder
+from speechmill.corpus.shards import PairSource, Source
+from speechmill.files import read_listing, write_rows
+from speechmill.sampling import SPEECH_RATE
+from speechmill.settings import Mixing
+from speechmill.store.database import write_store
+from speechmill.store.waveforms import pair_key, waveform_record
+
+
+def main(
+    pairs: Path,
+    noises: Path,
+    roots: dict[str, str],
+    mixing: Mixing,
+    store: list[Output],
+    decoded: Output,
+    shard: str = "0",
+    shards: int = 1,
+) -> bool:
+    """Each of the `shards` checks its share of the noises."""
+    all_noises = read_listing(noises, Source)
+    decoder = PairDecoder(read_listing(pairs, PairSource), all_noises, roots, mixing)
+    records = (
+        (pair_key(name, side), waveform_record(samples))
+        for name, noisy, clean in decoder
+        for side, samples in (("clean", clean), ("noisy", noisy))
+    )
+    write_store(store[0].parent, records, holds=f"int16 samples at {SPEECH_RATE} Hz")
+    decoder.check_noises(all_noises[int(shard) :: shards])
+    write_rows(decoded, Utterance, decoder.report)
+    return decoder.worth_retrying
+
 
 if __name__ == "__main__":
-    run(store_pairs)
+    run(main)

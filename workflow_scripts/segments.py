@@ -1,6 +1,56 @@
-from launcher import run
+"""Splits the enhancement pairs, and indexes their segments."""
 
-from speechmill.prepare.segments import write_segments
+from pathlib import Path
+
+from speechmill.workflow.script import Output, run
+
+from speechmill.corpus.clips import PARTS, Segment, Utterance
+from speechmill.corpus.pair_split import divide_pairs
+from speechmill.corpus.screen import check_rejected_share
+from speechmill.corpus.segments import index_segments
+from speechmill.files import read_rows, write_json, write_rows
+from speechmill.sampling import SPEECH_RATE
+from speechmill.settings import PairSplitSettings
+
+
+def main(
+    screened: Path,
+    split: PairSplitSettings,
+    seed: int,
+    max_rejected: float,
+    lists: list[Output],
+    segments: Output,
+    summary: Output,
+) -> None:
+    """`lists` are for training, validation, test and unused pairs."""
+    rows = read_rows(screened, Utterance)
+    usable, rejected, noises = (
+        [row for row in rows if row.split == fate] for fate in ("", "rejected", "noise")
+    )
+    check_rejected_share(rejected, len(usable) + len(rejected), limit=max_rejected)
+    result = divide_pairs(usable, split, seed=seed)
+
+    size, index = round(split.segment_seconds * SPEECH_RATE), []
+    for path, (part, pairs) in zip(lists, result.parts.items(), strict=True):
+        write_rows(path, Utterance, (pair._replace(split=part) for pair in pairs))
+        lengths = [pair.samples for pair in pairs if part in PARTS]
+        numbers, starts = index_segments(lengths, size=size, shortest=split.shortest)
+        index += [
+            Segment(part, pairs[number].clip, pairs[number].shard, start)
+            for number, start in zip(numbers.tolist(), starts.tolist(), strict=True)
+        ]
+    write_rows(segments, Segment, index)
+    counts = {
+        "inputs": len(usable) + len(rejected),
+        "rejected": len(rejected),
+        "rejected_noises": len(noises),
+        "pairs": {part: len(pairs) for part, pairs in result.parts.items()},
+        "segments": len(index),
+        "left_out": sum(pair.samples < split.shortest for pair in usable),
+        "notes": result.notes,
+    }
+    write_json(summary, counts)
+
 
 if __name__ == "__main__":
-    run(write_segments)
+    run(main)

@@ -1,6 +1,68 @@
-from launcher import run
+"""Gives each clip its split, and writes the manifest and a list for each split."""
 
-from speechmill.prepare.split import write_split
+from collections import Counter
+from pathlib import Path
+
+from speechmill.workflow.script import Output, run
+
+from speechmill.corpus.clips import PARTS, Clip
+from speechmill.corpus.screen import check_rejected_share
+from speechmill.corpus.split import divide
+from speechmill.errors import SpeechmillError
+from speechmill.files import read_rows, write_csv, write_json, write_lines, write_rows
+from speechmill.settings import SplitSettings
+
+COLUMNS = ["clip", "file", "label", "speaker", "shard", "seconds"]
+
+
+def main(
+    screened: Path,
+    split: SplitSettings,
+    seed: int,
+    max_rejected: float,
+    clips: Output,
+    lists: list[Output],
+    labels: Output,
+    summary: Output,
+) -> None:
+    """`lists` are for training, validation, test and unused clips."""
+    rows = read_rows(screened, Clip)
+    usable, unwanted, rejected = (
+        [row for row in rows if row.split == fate] for fate in ("", "unused", "rejected")
+    )
+    tried = len({row.recording for row in usable}) + len(rejected)
+    check_rejected_share(rejected, tried, limit=max_rejected)
+    if not (classes := sorted({row.label for row in usable if row.given_split != "test"})):
+        raise SpeechmillError("no labelled recording could be used; see rejected.csv")
+    result = divide(usable, classes, split, seed=seed)
+
+    parts = {
+        part: sorted(clip._replace(split=part) for clip in getattr(result, part))
+        for part in (*PARTS, "unused")
+    }
+    write_rows(clips, Clip, sorted(clip for own in parts.values() for clip in own))
+    parts["unused"] = sorted(parts["unused"] + unwanted)
+    for path, (part, own) in zip(lists, parts.items(), strict=True):
+        columns = COLUMNS + ["reason"] * (part == "unused")
+        write_csv(path, columns, ([getattr(clip, name) for name in columns] for clip in own))
+    write_lines(labels, classes)
+
+    used = len({clip.recording for part in PARTS for clip in parts[part]})
+    emptied = {row.label for row in rejected if row.given_split != "test"}
+    counts = {
+        "inputs": tried + len(unwanted),
+        "used": used,
+        "unused": tried + len(unwanted) - used - len(rejected),
+        "rejected": len(rejected),
+        "classes": len(classes),
+        "clips": {part: len(own) for part, own in parts.items()},
+        "unused_because": dict(sorted(Counter(clip.reason for clip in parts["unused"]).items())),
+        "topped_up": result.topped_up,
+        "unknown_test_labels": sorted({row.label for row in usable} - {"", *classes}),
+        "emptied_classes": sorted(emptied - {"", *classes}),
+    }
+    write_json(summary, counts)
+
 
 if __name__ == "__main__":
-    run(write_split)
+    run(main)

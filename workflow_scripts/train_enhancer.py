@@ -1,6 +1,32 @@
-from launcher import run
+"""Trains PHASEN. Under torchrun, the processes share each batch."""
 
-from speechmill.training.enhancement import train_enhancer
+from pathlib import Path
+
+from speechmill.workflow.script import Output, Store, run
+
+from speechmill.corpus.clips import Segment
+from speechmill.files import read_rows
+from speechmill.networks.fitting import fit
+from speechmill.networks.phasen import PhasenSettings
+from speechmill.settings import ComputeSettings, Frontend
+from speechmill.training.data import PairData
+
+
+def main(
+    segments: Path,
+    stores: list[Store],
+    network: PhasenSettings,
+    frontend: Frontend,
+    seed: int,
+    checkpoints: Path,
+    model: Output,
+    history: Output,
+    compute: ComputeSettings = ComputeSettings(),
+    threads: int = 1,
+) -> None:
+    data = PairData(read_rows(segments, Segment), stores, frontend)
+    fit(network, data, seed, network.name, checkpoints, model, history, compute, threads)
+
 
 if __name__ == "__main__":
-    run(train_enhancer)
+    run(main)

@@ -1,6 +1,32 @@
-from launcher import run
+"""Decodes a shard's recordings straight into a store of waveforms."""
 
-from speechmill.prepare.waveforms import store_waveforms
+from pathlib import Path
+
+from speechmill.workflow.script import Output, run
+
+from speechmill.corpus.clips import Clip
+from speechmill.corpus.decoding import Decoder
+from speechmill.corpus.shards import Source
+from speechmill.files import read_listing, write_rows
+from speechmill.settings import AudioSettings
+from speechmill.store.database import write_store
+from speechmill.store.waveforms import waveform_record
+
+
+def main(
+    recordings: Path,
+    roots: dict[str, str],
+    audio: AudioSettings,
+    rate: int,
+    store: list[Output],
+    decoded: Output,
+) -> bool:
+    decoder = Decoder(read_listing(recordings, Source), roots, audio, rate)
+    records = ((name, waveform_record(samples)) for name, samples in decoder)
+    write_store(store[0].parent, records, holds=f"int16 samples at {rate} Hz")
+    write_rows(decoded, Clip, decoder.report)
+    return decoder.worth_retrying
+
 
 if __name__ == "__main__":
-    run(store_waveforms)
+    run(main)

@@ -1,24 +1,122 @@
-"""Checks a user's config against `settings`, and says in one line what is wrong with it."""
+"""The whole config: its sections, their defaults, and what must hold between them."""
 
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, fields, is_dataclass, replace
-from difflib import get_close_matches
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Annotated, Any
 
-from pydantic import TypeAdapter, ValidationError
+import yaml
+from annotated_types import Interval, MinLen
 
-from speechmill.errors import SpeechmillError
-from speechmill.layout import ENHANCER, ENSEMBLE
-from speechmill.settings import Config, ModelSettings, default_models
+from speechmill.errors import SpeechmillError, say
+from speechmill.networks import LANGUAGE_NETWORKS
+from speechmill.networks.base import Network
+from speechmill.networks.cnn import CnnSettings
+from speechmill.networks.phasen import PhasenSettings
+from speechmill.networks.tdnn import TdnnSettings
+from speechmill.networks.whisper import WhisperSettings
+from speechmill.settings import (
+    AudioSettings,
+    AugmentSettings,
+    Auto,
+    ComputeSettings,
+    CorpusSettings,
+    Frontend,
+    Mixing,
+    Mode,
+    PairSettings,
+    PairSplitSettings,
+    Pictures,
+    Section,
+    SplitSettings,
+)
+from speechmill.validation import validate
 
+ENHANCER, ENSEMBLE = "phasen", "ensemble"  # names under models/ that a user's model cannot have
 FOLDERS = {"audio", "test_audio", "root", "clean", "noisy", "test_clean", "test_noisy", "noise"}
 FILES = {"labels", "test_list", "test_answers", "pairs", "test_pairs"}
-NETWORKS = {kind.network: kind for kind in get_args(ModelSettings)}
 
-T = TypeVar("T")
+
+def default_models() -> dict[str, Network]:
+    return {
+        "main": CnnSettings(),
+        "augmented": CnnSettings(
+            pictures="augmented", dropout=0.3, batch_size=23, start_from="main"
+        ),
+        "tdnn": TdnnSettings(),
+        "whisper": WhisperSettings(),
+    }
+
+
+@dataclass(frozen=True)
+class EnhancementSettings(PairSettings):
+    model: PhasenSettings = field(default_factory=PhasenSettings)
+
+
+@dataclass(frozen=True)
+class Config(Section):
+    output: Annotated[str, MinLen(1)] = "results"
+    seed: int = 0
+    shards: Annotated[int, Interval(ge=1, le=10_000)] | Auto = "auto"
+    max_rejected: Annotated[float, Interval(ge=0, le=1)] = 0.1
+    corpus: CorpusSettings = field(default_factory=CorpusSettings)
+    audio: AudioSettings = field(default_factory=AudioSettings)
+    split: SplitSettings = field(default_factory=SplitSettings)
+    augment: AugmentSettings = field(default_factory=AugmentSettings)
+    train: tuple[str, ...] = ("main", "augmented")
+    models: dict[str, Network] = field(default_factory=default_models)
+    enhancement: EnhancementSettings = field(default_factory=EnhancementSettings)
+    compute: ComputeSettings = field(default_factory=ComputeSettings)
+
+    def frontend(self, name: str) -> Frontend:
+        if name == ENHANCER:
+            segment = AudioSettings(self.audio.channel, self.enhancement.segment_seconds)
+            return self.enhancement.model.frontend(segment, self.augment, self.seed)
+        return self.models[name].frontend(self.audio, self.augment, self.seed)
+
+    def pictures(self, kind: Pictures, mode: Mode = "stored") -> Frontend:
+        return Frontend.of_pictures(kind, self.audio, replace(self.augment, mode=mode), self.seed)
+
+    @property
+    def mixing(self) -> Mixing:
+        """Without noise, the seed decides nothing, and so it must make nothing stale."""
+        if self.enhancement.noise:
+            return Mixing(self.audio.channel, self.enhancement.snrs, self.seed)
+        return Mixing(self.audio.channel)
+
+    @property
+    def pair_split(self) -> PairSplitSettings:
+        names = (setting.name for setting in fields(PairSplitSettings))
+        return PairSplitSettings(*(getattr(self.enhancement, name) for name in names))
+
+    def paths(self, keys: set[str]) -> list[str]:
+        """The user's folders or files that the config names, for `FOLDERS` or `FILES`."""
+        named = vars(self.corpus) | vars(self.enhancement)
+        single = [path for key, path in named.items() if key in keys - {"labels"} and path]
+        return single + list(self.corpus.tables if "labels" in keys else ())
+
+    @property
+    def has_pairs(self) -> bool:
+        return any(path for key, path in vars(self.enhancement).items() if key in FOLDERS | FILES)
+
+    @property
+    def trained(self) -> list[str]:
+        """The language models to train: those asked for, and those that they start from."""
+        names = [name for name in dict.fromkeys(self.train) if self.frontend(name).views]
+        for name in names:
+            if (start := self.models[name].starts_from) and start not in names:
+                names.append(start)
+        return names if self.corpus.audio else []
+
+    @property
+    def stores(self) -> list[str]:
+        """The stores that those models are fed from; with no models, the ones for both CNNs."""
+        frontends = [self.frontend(name) for name in self.trained] or [
+            self.pictures(kind, self.augment.mode) for kind in ("plain", "augmented")
+        ]
+        return sorted({frontend.store for frontend in frontends if frontend.views})
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -40,7 +138,9 @@ def load_config(values: Mapping[str, Any]) -> Config:
         raise SpeechmillError(f"models: expected a section for each model, got {models!r}")
     if isinstance(rest["train"], str):
         rest["train"] = rest["train"].replace(",", " ").split()
-    config = _validate(Config, rest, "")
+    if isinstance(corpus := rest["corpus"], dict) and isinstance(corpus["ignore_columns"], str):
+        corpus["ignore_columns"] = [corpus["ignore_columns"]]
+    config = validate(Config, rest, "")
     config = replace(
         config,
         output=os.path.expanduser(config.output),
@@ -52,79 +152,55 @@ def load_config(values: Mapping[str, Any]) -> Config:
     return config
 
 
-def source_folders(config: Config) -> list[str]:
-    """Every folder of the user's audio that the config names."""
-    named = vars(config.corpus) | vars(config.enhancement)
-    return [path for key, path in named.items() if key in FOLDERS and path]
+def config_or_demo(home: Path, given: Mapping[str, Any], *, may_demo: bool) -> Config:
+    """`given` over the defaults in `home`, the folder that holds the Snakefile."""
+    defaults = yaml.safe_load((home / "config.yaml").read_bytes())
+    config = load_config(merge(defaults, given))
+    if config.corpus.audio or config.has_pairs:
+        return config
+    if not may_demo:
+        raise SpeechmillError(
+            "the config names no recordings; set corpus.audio or enhancement.root"
+        )
+    demo = yaml.safe_load((home / "demo/config.yaml").read_bytes())
+    for section in (demo["corpus"], demo["enhancement"]):
+        section |= {key: str(home / section[key]) for key in (FOLDERS | FILES) & section.keys()}
+    say("no corpus is configured, so this is the demo, on synthetic speech")
+    return load_config(merge(merge(defaults, demo), given))
 
 
-def _model(name: str, entry: Any) -> ModelSettings:
+def _model(name: str, entry: Any) -> Network:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name) or name in (ENHANCER, ENSEMBLE):
         raise SpeechmillError(
             f"models.{name}: name a model with letters, digits, - and _, "
             f"and not {ENHANCER} or {ENSEMBLE}"
         )
     network = entry.get("network") if isinstance(entry, Mapping) else None
-    if not isinstance(network, str) or network not in NETWORKS:
+    if not isinstance(network, str) or network not in LANGUAGE_NETWORKS:
         raise SpeechmillError(
             f"models.{name}: a model other than {', '.join(default_models())} "
-            f"needs `network`, one of {', '.join(NETWORKS)}"
+            f"needs `network`, one of {', '.join(LANGUAGE_NETWORKS)}"
         )
-    model: ModelSettings = _validate(NETWORKS[network], entry, f"models.{name}.")
-    return model
-
-
-def _validate(kind: type[T], values: Mapping[str, Any], prefix: str) -> T:
-    _refuse_unknown_keys(kind, values, prefix)
-    try:
-        return TypeAdapter(kind).validate_python(values)
-    except ValidationError as error:
-        # A union fails once for each of its members; together they say what is allowed.
-        first = error.errors()[0]
-        key = _key(kind, first["loc"])
-        allowed = [
-            problem["msg"].removeprefix("Input ").split(", unable")[0]
-            for problem in error.errors()
-            if _key(kind, problem["loc"]) == key
-        ]
-        expected = " or ".join(dict.fromkeys(allowed)).replace(" or should be", " or")
-        raise SpeechmillError(f"{prefix}{key}: {expected}, not {first['input']!r}") from None
-
-
-def _key(kind: Any, location: tuple[int | str, ...]) -> str:
-    """The dotted setting that a pydantic error location lies in."""
-    inner = get_type_hints(kind)[str(location[0])]
-    if is_dataclass(inner) and len(location) > 1:
-        return f"{location[0]}.{_key(inner, location[1:])}"
-    return str(location[0])
-
-
-def _refuse_unknown_keys(kind: Any, values: Mapping[str, Any], prefix: str) -> None:
-    known = get_type_hints(kind)
-    for key, value in values.items():
-        if key not in known:
-            close = get_close_matches(str(key).lower(), known, n=1)
-            hint = f"did you mean {close[0]}?" if close else f"known here: {', '.join(known)}"
-            raise SpeechmillError(f"{prefix}{key} is not a setting; {hint}")
-        if is_dataclass(known[key]):
-            if not isinstance(value, Mapping):
-                keys = ", ".join(get_type_hints(known[key]))
-                raise SpeechmillError(f"{prefix}{key}: expected a section ({keys}), not {value!r}")
-            _refuse_unknown_keys(known[key], value, f"{prefix}{key}.")
+    return validate(LANGUAGE_NETWORKS[network], entry, f"models.{name}.")
 
 
 def _with_found_paths(section: Any, title: str) -> Any:
-    found = {}
-    for setting in fields(section):
-        typed = getattr(section, setting.name)
-        if typed is None or setting.name not in FOLDERS | FILES:
-            continue
-        path = os.path.abspath(os.path.expanduser(typed.strip().replace("\\", "/")))
-        kind = "folder" if setting.name in FOLDERS else "file"
-        if not (os.path.isdir if kind == "folder" else os.path.isfile)(path):
-            raise SpeechmillError(f"{title}.{setting.name}: there is no {kind} {path}")
-        found[setting.name] = path
+    found: dict[str, Any] = {}
+    for key in (setting.name for setting in fields(section)):
+        if key in FOLDERS | FILES and (typed := getattr(section, key)) is not None:
+            paths = [
+                _found(text, title, key) for text in ([typed] if isinstance(typed, str) else typed)
+            ]
+            found[key] = paths[0] if isinstance(typed, str) else tuple(paths)
     return replace(section, **found)
+
+
+def _found(typed: str, title: str, key: str) -> str:
+    path = os.path.abspath(os.path.expanduser(typed.strip().replace("\\", "/")))
+    kind = "folder" if key in FOLDERS else "file"
+    if not (os.path.isdir if kind == "folder" else os.path.isfile)(path):
+        raise SpeechmillError(f"{title}.{key}: there is no {kind} {path}")
+    return path
 
 
 def _check_across_sections(config: Config) -> None:
@@ -143,9 +219,9 @@ def _check_across_sections(config: Config) -> None:
             raise SpeechmillError(f"train: {name} is not under `models`, which has {known}")
     for name in config.models:
         chain = [name]
-        while (start := config.start_of(chain[-1])) is not None:
-            presets = {getattr(config.models.get(n), "preset", None) for n in (name, start)}
-            if start in chain or len(presets) > 1:
+        while (start := (model := config.models[chain[-1]]).starts_from) is not None:
+            other = config.models.get(start)
+            if start in chain or not (other and model.can_start_from(other)):
                 raise SpeechmillError(
                     f"models.{chain[-1]}.start_from: {start} should be a cnn with the same preset "
                     "that does not itself start from this one"

@@ -5,12 +5,12 @@ from pathlib import Path
 import torch
 from torch.utils.data import Dataset
 
+from speechmill.contents import OUT_OF_DATE
 from speechmill.errors import SpeechmillError
 from speechmill.files import read_csv, read_json, read_lines
-from speechmill.layout import Layout
 from speechmill.settings import Pictures
 from speechmill.spectrogram.picture import png_name
-from speechmill.store.database import close_stores, read_record
+from speechmill.store.database import ABOUT, close_stores, read_record
 from speechmill.store.datum import datum_pixels
 
 
@@ -23,17 +23,18 @@ class SpectrogramDataset(Dataset[tuple[torch.Tensor, int]]):
     """
 
     def __init__(self, output: Path | str, split: str = "train", kind: Pictures = "plain") -> None:
-        layout = Layout(Path(output).resolve())
-        if not layout.split(split).exists():
-            raise SpeechmillError(f"there is no {layout.split(split)}; run `prepare` first")
+        root = Path(output).resolve()
+        if not (table := root / f"splits/{split}.csv").exists():
+            raise SpeechmillError(f"there is no {table}; run `prepare` first")
+        _refuse_out_of_date(root, kind)
         close_stores()  # `prepare` may have replaced them since they were opened
-        self.labels = read_lines(layout.labels)
+        self.labels = read_lines(root / "splits/labels.txt")
         ids = {label: number for number, label in enumerate(self.labels)}
-        rows = read_csv(layout.split(split))
+        rows = read_csv(table)
         self._clips = [(row["shard"], row["clip"], ids.get(row["label"], -1)) for row in rows]
-        self._stores = {shard: layout.store(kind, shard) for shard, _, _ in self._clips}
+        self._stores = {shard: root / "lmdb" / kind / shard for shard, _, _ in self._clips}
         self._kind = kind
-        self._copies = _views_per_clip(layout, kind, rows[0]["shard"]) if rows else 0
+        self._copies = _views_per_clip(self._stores[rows[0]["shard"]]) if rows else 0
 
     def __len__(self) -> int:
         return len(self._clips) * self._copies
@@ -45,11 +46,20 @@ class SpectrogramDataset(Dataset[tuple[torch.Tensor, int]]):
         return torch.from_numpy(datum_pixels(record))[None], label
 
 
-def _views_per_clip(layout: Layout, kind: str, shard: str) -> int:
-    if not layout.store(kind, shard).exists():
+def _refuse_out_of_date(root: Path, kind: str) -> None:
+    listed = read_lines(root / OUT_OF_DATE) if (root / OUT_OF_DATE).exists() else []
+    if stale := [path for path in listed if path.startswith(("splits/", f"lmdb/{kind}/"))]:
         raise SpeechmillError(
-            f"{layout.root} has no {kind} pictures; `prepare` stores them when augment.mode is "
-            "stored and `train` names a model that is shown them"
+            f"{root / stale[0]} is out of date: it was made from other recordings or settings; "
+            f"run `prepare` with a model in `train` that is shown stored {kind} pictures"
         )
-    views: int = read_json(layout.store(kind, shard) / "format.json")["views"]
+
+
+def _views_per_clip(store: Path) -> int:
+    if not store.exists():
+        raise SpeechmillError(
+            f"there is no {store}; `prepare` stores {store.parent.name} pictures when "
+            "augment.mode is stored and `train` names a model that is shown them"
+        )
+    views: int = read_json(store / ABOUT)["views"]
     return views

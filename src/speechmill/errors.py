@@ -1,10 +1,28 @@
 """Failures that the user can act on. They are shown as one line, with no traceback."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 
 class SpeechmillError(Exception):
     """A problem with the user's files, settings or machine."""
+
+
+class Question(SpeechmillError):
+    """A wrong guess about a corpus could leak or mislabel. Names the setting that answers it."""
+
+
+class DamagedFile(SpeechmillError):
+    """A file that speechmill wrote no longer holds what was written."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(path, cause)
+        self.path, self.cause = path, cause
+
+    def __str__(self) -> str:
+        return f"{self.path} is damaged: {self.cause}"
 
 
 class UnusableAudio(SpeechmillError):
@@ -13,6 +31,35 @@ class UnusableAudio(SpeechmillError):
 
 class SilentAudio(UnusableAudio):
     """The recording decodes, but there is nothing to hear."""
+
+
+class UnreadableAudio(UnusableAudio):
+    """The fault lies with the file system, not with the recording, and may pass."""
+
+    @classmethod
+    def because(cls, error: OSError | ValueError) -> "UnreadableAudio":
+        if isinstance(error, FileNotFoundError | NotADirectoryError | ValueError):
+            return cls("missing: there is no such file")
+        return cls(f"unreadable: {error.strerror}")
+
+
+def say(message: str) -> None:
+    print(f"speechmill: {message}", file=sys.stderr)
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    """Ends the process with the message, for a failure that the user can act on."""
+    try:
+        yield
+    except (SpeechmillError, OSError) as error:
+        sys.exit(f"speechmill: {in_one_line(error)}")
+
+
+def in_one_line(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'cannot write the output'}: {error.strerror}"
+    return str(error)
 
 
 def first_few(items: Iterable[str], limit: int = 5) -> str:

@@ -1,22 +1,62 @@
 """The JSON and CSV files that speechmill itself writes and reads back."""
 
 import csv
+import io
 import json
+import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar, get_type_hints
+
+from speechmill.errors import DamagedFile
 
 # What a spreadsheet would run. A leading sign alone is common in names and runs nothing.
 FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-].*[(|!+*&=])", re.DOTALL)
+Row = TypeVar("Row", bound=tuple[Any, ...])
+
+
+@contextmanager
+def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
+    """Yield a path to write at. The file then takes the place of `path` in one step."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.urandom(8).hex()}.draft")
+    try:
+        yield draft
+        if durable:
+            sync(draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def sync(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
 
 
 def read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise DamagedFile(path, "it is not whole JSON") from None
 
 
 def write_json(path: Path, value: object) -> None:
     path.write_text(json.dumps(value, indent=1) + "\n")
+
+
+def listing_bytes(rows: Sequence[NamedTuple]) -> bytes:
+    """Named tuples of one kind as JSON, with the names of their fields given once."""
+    listing = {"columns": rows[0]._fields if rows else [], "rows": rows}
+    return json.dumps(listing, separators=(",", ":")).encode()
+
+
+def read_listing(path: Path, kind: type[Row]) -> list[Row]:
+    listing = read_json(path)
+    return [kind(**dict(zip(listing["columns"], row, strict=True))) for row in listing["rows"]]
 
 
 def as_text(cell: object) -> object:
@@ -33,11 +73,37 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]
 
 
 def read_csv(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8", newline="") as file:
-        return [
-            {key: cell[1:] if FORMULA.match(cell) and cell[0] == "'" else cell for key, cell in row}
-            for row in map(dict.items, csv.DictReader(file))
-        ]
+    header, *rows = _rows(path)
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def write_rows(path: Path, kind: type[Row], rows: Iterable[Row]) -> None:
+    """A CSV whose columns are the fields of a named tuple."""
+    write_csv(path, list(get_type_hints(kind)), rows)
+
+
+def read_rows(path: Path, kind: type[Row]) -> list[Row]:
+    """The rows of a CSV from `write_rows`, with numbers as numbers. Other columns may be added."""
+    header, *rows = _rows(path)
+    columns = dict(zip(header, zip(*rows, strict=True) if rows else repeat(()), strict=False))
+    try:
+        typed = [map(hint, columns[name]) for name, hint in get_type_hints(kind).items()]
+        return list(map(kind, *typed))
+    except (KeyError, ValueError) as error:
+        raise DamagedFile(path, f"a column is missing or wrong ({error})") from None
+
+
+def _rows(path: Path) -> list[list[str]]:
+    try:
+        text = path.read_bytes().decode()
+        rows = list(csv.reader(io.StringIO(text, newline="")))
+    except (csv.Error, UnicodeDecodeError):
+        rows = []
+    if not rows or "\0" in text or not text.endswith("\n") or len(set(map(len, rows))) > 1:
+        raise DamagedFile(path, "it is not a whole table")
+    if "'" in text:
+        return [[c[1:] if c[:1] == "'" and FORMULA.match(c) else c for c in row] for row in rows]
+    return rows
 
 
 def read_lines(path: Path) -> list[str]:

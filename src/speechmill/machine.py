@@ -5,22 +5,23 @@ import ctypes
 import gc
 import os
 import platform
-import resource
 import sys
-from pathlib import Path
+from typing import NamedTuple
+
+
+class Cost(NamedTuple):
+    """What a piece of work is expected to take."""
+
+    seconds: float
+    memory_mb: int
+    bytes_written: float = 0
+    files: int = 0
 
 
 def usable_cores() -> int:
     if sys.platform == "linux":
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-def peak_memory_mb() -> float:
-    if sys.platform == "linux":
-        # getrusage would also count the Snakemake process that this one was forked from.
-        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 10**6
 
 
 def tune_memory() -> None:

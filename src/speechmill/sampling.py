@@ -2,4 +2,8 @@
 
 PICTURE_RATE = 44_100
 SPEECH_RATE = 16_000
-STILL_ONE_CLIP = 1.5  # clip lengths
+
+
+def longest_whole(clip_seconds: float) -> float:
+    """A little over a clip, because codecs pad: the recipe's MP3s must stay whole."""
+    return clip_seconds + min(0.25, clip_seconds / 10)

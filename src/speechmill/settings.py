@@ -1,11 +1,11 @@
-"""Every setting, its type and its default. `config.yaml` describes them for users.
+"""The settings for corpora and audio, with their types and defaults.
 
-These are plain dataclasses so that jobs start without importing pydantic, which checks them
-once, in `config`.
+A network's settings lie with the network, and `config` puts the sections together. They are
+plain dataclasses, so that jobs start without importing pydantic, which checks them once.
 """
 
-from dataclasses import dataclass, field, is_dataclass, replace
-from typing import Annotated, Any, Literal, get_args, get_type_hints
+from dataclasses import dataclass, field, is_dataclass
+from typing import Annotated, Any, Literal, get_type_hints
 
 from annotated_types import Ge, Gt, Interval, MinLen
 
@@ -14,7 +14,6 @@ from speechmill.sampling import PICTURE_RATE, SPEECH_RATE
 Auto = Literal["auto"]
 Count = Annotated[int, Ge(1)]
 Positive = Annotated[float, Gt(0)]
-Dropout = Annotated[float, Interval(ge=0, lt=1)]
 Channel = Literal["mean", "first"]
 Mode = Literal["stored", "online"]
 Pictures = Literal["plain", "augmented"]
@@ -27,7 +26,7 @@ class Section:
 @dataclass(frozen=True)
 class CorpusSettings(Section):
     audio: str | None = None
-    labels: str | None = None
+    labels: str | tuple[str, ...] | None = None
     test_audio: str | None = None
     test_list: str | None = None
     test_answers: str | None = None
@@ -36,7 +35,15 @@ class CorpusSettings(Section):
     label_column: str | None = None
     speaker_column: str | None = None
     split_column: str | None = None
+    ignore_columns: tuple[str, ...] = ()
+    splits: dict[str, Literal["train", "val", "test", "unused", "none"]] = field(
+        default_factory=dict
+    )
     max_per_class: Count | None = None
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        return (self.labels,) if isinstance(self.labels, str) else tuple(self.labels or ())
 
 
 @dataclass(frozen=True)
@@ -70,39 +77,7 @@ class Schedule(Section):
 
 
 @dataclass(frozen=True)
-class CnnSettings(Schedule):
-    network: Literal["cnn"] = "cnn"
-    preset: Literal["modern", "caffe"] = "modern"
-    pictures: Pictures = "plain"
-    dropout: Dropout = 0.5
-    start_from: str | None = None
-
-
-@dataclass(frozen=True)
-class TdnnSettings(Schedule):
-    network: Literal["tdnn"] = "tdnn"
-    width: Annotated[int, Interval(ge=8, le=4096)] = 256
-    crop_seconds: Annotated[float, Ge(0.5)] = 3.0
-
-
-@dataclass(frozen=True)
-class WhisperSettings(Schedule):
-    network: Literal["whisper"] = "whisper"
-    encoder: str = "openai/whisper-small"
-
-
-@dataclass(frozen=True)
-class PhasenSettings(Schedule):
-    batch_size: Count = 4
-    preset: Literal["published", "small"] = "published"
-    remix: bool = True
-
-
-ModelSettings = CnnSettings | TdnnSettings | WhisperSettings
-
-
-@dataclass(frozen=True)
-class EnhancementSettings(Section):
+class PairSettings(Section):
     root: str | None = None
     clean: str | None = None
     noisy: str | None = None
@@ -119,9 +94,34 @@ class EnhancementSettings(Section):
     )
     test_speakers: tuple[str, ...] = ()
     val_speakers: tuple[str, ...] = ()
+    separate: Literal["speakers", "recordings"] = "speakers"
     segment_seconds: Annotated[float, Interval(ge=0.5, le=30)] = 4.0
     min_seconds: Positive | Auto = "auto"
-    model: PhasenSettings = PhasenSettings()
+
+
+@dataclass(frozen=True)
+class Mixing:
+    """The settings that decide a pair's samples."""
+
+    channel: Channel = "mean"
+    snrs: tuple[float, ...] = ()
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class PairSplitSettings:
+    """Those that decide its split and its segments."""
+
+    segment_seconds: float = 4.0
+    min_seconds: float | Auto = "auto"
+    val_speakers: tuple[str, ...] = ()
+    separate: str = "speakers"
+
+    @property
+    def shortest(self) -> int:
+        """The fewest samples that give a segment."""
+        seconds = self.segment_seconds / 2 if self.min_seconds == "auto" else self.min_seconds
+        return round(seconds * SPEECH_RATE)
 
 
 @dataclass(frozen=True)
@@ -133,17 +133,6 @@ class ComputeSettings(Section):
     checkpoint_minutes: Positive = 10.0
 
 
-def default_models() -> dict[str, ModelSettings]:
-    return {
-        "main": CnnSettings(),
-        "augmented": CnnSettings(
-            pictures="augmented", dropout=0.3, batch_size=23, start_from="main"
-        ),
-        "tdnn": TdnnSettings(),
-        "whisper": WhisperSettings(),
-    }
-
-
 @dataclass(frozen=True)
 class Frontend:
     """How audio becomes one model's input. It travels in the model's file."""
@@ -152,6 +141,15 @@ class Frontend:
     audio: AudioSettings
     augment: AugmentSettings = AugmentSettings()
     seed: int = 0
+
+    @classmethod
+    def of_pictures(
+        cls, kind: Pictures, audio: AudioSettings, augment: AugmentSettings, seed: int
+    ) -> "Frontend":
+        """Leaves out what plain pictures do not depend on, so that it cannot make them stale."""
+        if kind == "plain":
+            return cls(kind, audio, AugmentSettings(mode=augment.mode))
+        return cls(kind, audio, augment, seed)
 
     @property
     def rate(self) -> int:
@@ -176,43 +174,8 @@ class Frontend:
         return self.shows if self.reads_pngs else f"waveform{self.rate}"
 
 
-@dataclass(frozen=True)
-class Config(Section):
-    output: Annotated[str, MinLen(1)] = "results"
-    seed: int = 0
-    shards: Annotated[int, Interval(ge=1, le=10_000)] | Auto = "auto"
-    max_rejected: Annotated[float, Interval(ge=0, le=1)] = 0.1
-    corpus: CorpusSettings = CorpusSettings()
-    audio: AudioSettings = AudioSettings()
-    split: SplitSettings = SplitSettings()
-    augment: AugmentSettings = AugmentSettings()
-    train: tuple[str, ...] = ("main", "augmented")
-    models: dict[str, ModelSettings] = field(default_factory=default_models)
-    enhancement: EnhancementSettings = EnhancementSettings()
-    compute: ComputeSettings = ComputeSettings()
-
-    def frontend(self, name: str) -> Frontend:
-        model = self.models[name]
-        if isinstance(model, CnnSettings):
-            return self.pictures(model.pictures, self.augment.mode)
-        return Frontend("waveform", self.audio)
-
-    def pictures(self, kind: Pictures, mode: Mode) -> Frontend:
-        """Leaves out what plain pictures do not depend on, so that it cannot make them stale."""
-        if kind == "plain":
-            return Frontend(kind, self.audio, AugmentSettings(mode=mode))
-        return Frontend(kind, self.audio, replace(self.augment, mode=mode), self.seed)
-
-    def start_of(self, name: str) -> str | None:
-        """The model whose convolutions this one starts from."""
-        model = self.models[name]
-        return model.start_from if isinstance(model, CnnSettings) else None
-
-
 def restore(kind: Any, value: Any) -> Any:
     """Turn settings that were checked and then saved as JSON back into their dataclass."""
-    if kind == ModelSettings:
-        kind = next(option for option in get_args(kind) if option.network == value["network"])
     if not (is_dataclass(kind) and isinstance(kind, type)):
         return value
     hints = get_type_hints(kind)

@@ -1,48 +1,65 @@
 """Cuts a stream of any length into clips, in bounded memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from speechmill.audio.measure import SILENCE, SILENCE_DB, frame_levels, is_silent
+from speechmill.audio.measure import FRAME, SILENCE, SILENCE_DB, frame_levels, is_silent
 from speechmill.audio.samples import Samples, Tape
 from speechmill.errors import SilentAudio, UnusableAudio
 from speechmill.sampling import PICTURE_RATE as RATE
-from speechmill.sampling import STILL_ONE_CLIP
+from speechmill.sampling import longest_whole
 from speechmill.settings import AudioSettings
 
 WINDOW = 60 * RATE
-PAUSE = 1 << 14  # samples; shorter gaps belong to the speech around them
+MARGIN = 7  # frames of 23 ms that are kept on each side of a sound
+CLICK = 2 * RATE // 5  # a lone sound that is shorter, with its margins, is not a clip
 QUIETER_DB = 35
+STEADY_NOISE_DB = 20
+LATE_CUT_DB = 6  # how much louder a place may be and still be chosen for giving a longer clip
 Span = tuple[float, float | None]
 
 
-def cut(blocks: Iterable[Samples], audio: AudioSettings) -> Iterator[Samples]:
-    """At least one clip, or `UnusableAudio` before any."""
+class Piece(NamedTuple):
+    start: int  # in samples of the stream
+    samples: Samples
+
+
+def cut(blocks: Iterable[Samples], audio: AudioSettings) -> Iterator[Piece]:
+    """At least one clip, or `UnusableAudio` before any.
+
+    A recording that fits in a clip stays whole. A longer one is cut at its pauses.
+    """
     length = round(audio.clip_seconds * RATE)
     shortest = round(audio.min_seconds * RATE)
-    longest = round(length * STILL_ONE_CLIP)
+    longest = round(longest_whole(audio.clip_seconds) * RATE)
     tape = Tape(blocks)
-    if len(tape.peek(longest + 1)) > longest:
-        speech = Tape(_without_silence(tape))
-        whole = speech.peek(length)
-        clips = _in_pieces(speech, length)
+    if not len(whole := tape.peek(longest + 1)):
+        raise UnusableAudio("empty: no samples")
+    if len(whole) <= longest and not is_silent(whole[:length]):
+        pieces: Iterable[Piece] = [Piece(0, whole)]
     else:
-        whole = tape.read(longest)
-        if not len(whole):
-            raise UnusableAudio("empty: no samples")
-        clips = iter([whole])
-    if not len(whole) or is_silent(whole):
+        pieces, shortest = _at_pauses(tape, length), min(shortest, CLICK, length // 4)
+    most = 0
+    for piece in pieces:
+        most = max(most, len(piece.samples))
+        if len(piece.samples) >= shortest:
+            yield piece
+    if not most:
         raise SilentAudio(f"silent: nothing above {SILENCE_DB} dBFS")
-    if len(whole) < shortest:
+    if most < shortest:
         raise UnusableAudio(
-            f"too short: {len(whole) / RATE:.3f} s, and audio.min_seconds is {audio.min_seconds}"
+            f"too short: {most / RATE:.3f} s, and audio.min_seconds is {audio.min_seconds}"
         )
-    yield from clips
 
 
 def spans(blocks: Iterable[Samples], wanted: Sequence[Span]) -> Iterator[Iterator[Samples]]:
-    """One stream for each span, decoding once. Spans may overlap but must be sorted by start."""
+    """One stream for each span, decoding once. Spans must be sorted by start.
+
+    What a span shares with the next is held in memory.
+    """
     tape, position = Tape(blocks), 0
 
     def advance(to: float, *, keep: bool) -> Iterator[Samples]:
@@ -65,25 +82,46 @@ def spans(blocks: Iterable[Samples], wanted: Sequence[Span]) -> Iterator[Iterato
         yield stream(start, np.inf if end is None else round(end * RATE), following)
 
 
-def _in_pieces(speech: Tape, length: int) -> Iterator[Samples]:
-    yield speech.read(length)
-    while len(clip := speech.read(length)) >= length / 2:
-        if not is_silent(clip):
-            yield clip
+def _at_pauses(tape: Tape, length: int) -> Iterator[Piece]:
+    """Contiguous pieces of at most `length` samples that together hold every sound."""
+    most = length // FRAME
+    ahead = most + most // 3
+    size = max(WINDOW, 3 * length) // FRAME * FRAME
+    offset, loud = 0, np.zeros(2)
+    while len(window := tape.peek(size)):
+        final = len(window) < size
+        levels = frame_levels(window)
+        levels = np.pad(levels, (0, -(-len(window) // FRAME) - len(levels)), mode="edge")
+        # A fading memory, so that a minute of room noise does not count as speech.
+        loud = np.maximum(0.8 * loud, np.percentile(levels, [98, 99.7]))
+        threshold = _pause_level(levels, *loud)
+        sound = _moving_mean(levels >= threshold, MARGIN) > 0
+        quietness = -20 * np.log10(np.maximum(_moving_mean(levels, MARGIN // 2), threshold))
+        end = 0
+        while (start := end + int(np.append(sound[end:], True).argmax())) < len(levels):
+            if start + ahead > len(levels) and not final:
+                break
+            end = start + _clip_frames(sound[start:][:ahead], quietness[start:], most)
+            yield Piece(offset + start * FRAME, window[start * FRAME : end * FRAME])
+        offset += len(tape.read(start * FRAME))
 
 
-def _without_silence(tape: Tape) -> Iterator[Samples]:
-    from librosa.effects import split  # takes seconds, and most corpora never need it
+def _pause_level(levels: NDArray[np.float32], speech: float, peak: float) -> float:
+    """Far below the speech, whose level a bang does not move; or a steady noise well below it."""
+    floor = float(np.percentile(levels, 10))
+    noise = 2 * floor if peak > floor * 10 ** (STEADY_NOISE_DB / 20) else 0
+    return max(SILENCE, speech * 10 ** (-QUIETER_DB / 20), noise)
 
-    loud = 0.0
-    while len(window := tape.read(WINDOW)):
-        # A percentile, so that a bang does not make speech count as silence; a fading memory,
-        # so that a minute of room noise does not count as speech.
-        loud = max(0.8 * loud, float(np.percentile(frame_levels(window), 98)))
-        threshold = max(SILENCE, loud * 10 ** (-QUIETER_DB / 20))
-        values = window.astype(np.float32)
-        values -= values.mean()
-        for start, end in split(
-            values, ref=threshold, top_db=0, frame_length=PAUSE, hop_length=PAUSE // 4
-        ):
-            yield window[start:end]
+
+def _clip_frames(sound: NDArray[np.bool_], quietness: NDArray[np.float64], most: int) -> int:
+    """All the sound in view if it fits, or else up to a late pause that leaves no mere scrap."""
+    if (end := int(np.flatnonzero(sound)[-1]) + 1) > most:
+        first, last = most // 2, min(most, end - most // 3)
+        merit = quietness[first : last + 1] + np.linspace(0, LATE_CUT_DB, last + 1 - first)
+        end = int(np.flatnonzero(sound[: first + merit.argmax()])[-1]) + 1
+    return end
+
+
+def _moving_mean(values: NDArray[np.float32 | np.bool_], reach: int) -> NDArray[np.float64]:
+    width = 2 * reach + 1
+    return np.convolve(np.pad(values, reach, mode="edge"), np.full(width, 1 / width), "valid")

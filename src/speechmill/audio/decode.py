@@ -1,6 +1,5 @@
 """Any file that FFmpeg decodes, as a stream of mono 16-bit samples."""
 
-import gc
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
@@ -9,18 +8,22 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from speechmill.audio.container import open_media
-from speechmill.audio.samples import NOTHING, Samples, Tape
-from speechmill.errors import UnusableAudio
+from speechmill.audio.channels import channel_views, one_or_two_channels
+from speechmill.audio.container import Part, open_media, parts_of
+from speechmill.audio.resampling import to_samples
+from speechmill.audio.samples import FULL_SCALE, Samples, Tape
+from speechmill.errors import UnreadableAudio, UnusableAudio
 from speechmill.settings import Channel
 
 BLOCK = 1 << 15
+MAX_BAD_READS = 100  # in a row, before the rest of a file is given up
+SPIKES = 8  # samples of a block that may be far louder than the recording is
 
 
 class AudioFile:
     """Iterates over blocks of samples at `rate`. No length in any header is believed."""
 
-    def __init__(self, path: Path, *, rate: int, channel: Channel = "mean") -> None:
+    def __init__(self, path: Path, *, rate: int, channel: Channel | int = "mean") -> None:
         self.path, self.rate, self.channel = path, rate, channel
         self.codec = ""
         self.source_rate = 0
@@ -38,53 +41,90 @@ class AudioFile:
         return Tape(self).read(round(max_seconds * self.rate))
 
     def _blocks(self) -> Iterator[Samples]:
-        if not self.path.is_file():
-            raise UnusableAudio("missing: there is no such file")
-        if self.path.stat().st_size == 0:
-            raise UnusableAudio("empty: the file has no bytes")
-        gc.collect(1)  # PyAV leaves the last file's buffers in reference cycles
-        try:
-            with open_media(self.path) as container:
-                frames = _joined(self._frames(container))
-                # Files that were concatenated change format midway.
-                for _, alike in groupby(frames, lambda f: (f.format.name, f.layout.name, f.rate)):
-                    yield from _converted(_one_or_two_channels(alike, self.channel), self.rate)
-        except av.FFmpegError as error:
-            raise UnusableAudio(f"undecodable: {error.strerror}") from None
+        for part in parts_of(self.path):
+            try:
+                yield from self._decode(part)
+            except av.FFmpegError as error:
+                if not self.source_rate:
+                    raise UnusableAudio(f"undecodable: {error.strerror}") from None
+                self.bad_packets += 1
         if not self.source_rate:
             raise UnusableAudio(
                 "undecodable: every packet is damaged" if self.bad_packets else "empty: no samples"
             )
 
-    def _frames(self, container: InputContainer) -> Iterator[av.AudioFrame]:
-        if not container.streams.audio:
-            raise UnusableAudio("undecodable: the file has no audio stream")
-        stream = container.streams.audio[0]
-        if stream.codec_context is None:
-            raise UnusableAudio("undecodable: FFmpeg has no decoder for its codec")
-        self.codec = stream.codec_context.codec.canonical_name
-        packets = container.demux(stream)
-        while True:
-            # Like the ffmpeg command, skip what is damaged and keep the rest.
+    def _decode(self, part: Part) -> Iterator[Samples]:
+        with open_media(self.path, part) as container:
+            stream = _default_stream(container)
+            self.codec = stream.codec_context.codec.canonical_name
+            frames = _joined(self._frames(container, stream))
+            if self.codec.startswith("pcm_f"):
+                frames = self._within_full_scale(frames, part)
+            # Files that were concatenated change format midway.
+            for _, alike in groupby(frames, lambda f: (f.format.name, f.layout.name, f.rate)):
+                yield from to_samples(one_or_two_channels(alike, self.channel), self.rate)
+
+    def _frames(self, container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
+        """Like the ffmpeg command, skip what is damaged and keep the rest."""
+        failures = 0
+        while failures < MAX_BAD_READS:
             try:
-                packet = next(packets, None)
-                if packet is None:
-                    return
-                frames = stream.decode(packet)
-            except av.FFmpegError:
-                self.bad_packets += 1
-                continue
-            if frames and not self.source_rate:
-                self.source_rate = frames[0].rate
-            yield from frames
+                for packet in container.demux(stream):
+                    failures = 0
+                    try:
+                        frames = stream.decode(packet)
+                    except av.FFmpegError:
+                        self.bad_packets += 1
+                        continue
+                    if frames and frames[0].rate > self.source_rate:
+                        self.source_rate = frames[0].rate
+                    yield from frames
+                return
+            except av.FFmpegError as error:
+                if isinstance(error, OSError) and not failures:
+                    _check_readable(self.path)
+                self.bad_packets += not failures
+                failures += 1
+
+    def _within_full_scale(
+        self, frames: Iterable[av.AudioFrame], part: Part
+    ) -> Iterator[av.AudioFrame]:
+        """Floating-point files may hold NaN, or samples on the scale of some integer type."""
+        peak, numbers, others = 0.0, 0, 0
+        with open_media(self.path, part) as container:
+            for frame in _joined(self._frames(container, _default_stream(container))):
+                values = np.abs(channel_views(frame))
+                finite = values[np.isfinite(values)]
+                numbers, others = numbers + finite.size, others + values.size - finite.size
+                if finite.size > SPIKES:
+                    peak = max(peak, float(np.partition(finite, -SPIKES)[-SPIKES]))
+        if others > numbers:
+            raise UnusableAudio("undecodable: its samples are NaN or infinite, not numbers")
+        self.bad_packets += bool(others)
+        scale = 1 if peak <= 1.1 else FULL_SCALE if 256 < peak <= FULL_SCALE else peak
+        for frame in frames:
+            for samples in channel_views(frame) if others or scale != 1 else []:
+                samples[:] = np.nan_to_num(samples, posinf=0, neginf=0) / scale
+            yield frame
 
 
-def resample(samples: Samples, source_rate: int, rate: int) -> Samples:
-    if source_rate == rate:
-        return samples
-    frame = av.AudioFrame.from_ndarray(samples[None], format="s16", layout="mono")
-    frame.rate = source_rate
-    return np.concatenate([NOTHING, *_converted([frame], rate)])
+def _default_stream(container: InputContainer) -> av.AudioStream:
+    if not (streams := container.streams.audio):
+        raise UnusableAudio("undecodable: the file has no audio stream")
+    stream = max(streams, key=lambda one: bool(one.disposition & av.stream.Disposition.default))
+    if stream.codec_context is None:
+        raise UnusableAudio("undecodable: FFmpeg has no decoder for its codec")
+    return stream
+
+
+def _check_readable(path: Path) -> None:
+    """FFmpeg reports some damaged files with the same error as a failing disk."""
+    try:
+        with path.open("rb", buffering=0) as file:
+            while file.read(1 << 20):
+                pass
+    except OSError as error:
+        raise UnreadableAudio.because(error) from None
 
 
 def _joined(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
@@ -103,37 +143,3 @@ def _joined(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
             yield block
     if rest := queue.read():
         yield rest
-
-
-def _one_or_two_channels(
-    frames: Iterable[av.AudioFrame], channel: Channel
-) -> Iterator[av.AudioFrame]:
-    """FFmpeg averages two channels itself, but would weight more by loudspeaker position."""
-    interleave = av.AudioResampler(format="flt")
-    for frame in frames:
-        count = frame.layout.nb_channels
-        if count == 1 or (count == 2 and channel == "mean"):
-            yield frame
-            continue
-        for packed in interleave.resample(frame):
-            values = packed.to_ndarray().reshape(-1, count)
-            mono = values.mean(axis=1) if channel == "mean" else values[:, 0].copy()
-            single = av.AudioFrame.from_ndarray(mono[None], format="flt", layout="mono")
-            single.rate = frame.rate
-            yield single
-
-
-def _converted(frames: Iterable[av.AudioFrame], rate: int) -> Iterator[Samples]:
-    resampler = None
-    for frame in frames:
-        if resampler is None:
-            # Releases of FFmpeg differ in this default. Integers are quicker, and are what the
-            # ffmpeg command of most systems uses.
-            options = {"internal_sample_fmt": "s16p"} if frame.format.bytes <= 2 else {}
-            resampler = av.AudioResampler("s16", "mono", rate, options=options)
-        yield from map(_samples, resampler.resample(frame))
-    yield from map(_samples, resampler.resample(None) if resampler else [])
-
-
-def _samples(frame: av.AudioFrame) -> Samples:
-    return np.frombuffer(memoryview(frame.planes[0]), np.int16, frame.samples)

@@ -1,5 +1,7 @@
 """Loudness, clipping and bandwidth of a clip."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_128_hexdigest
@@ -10,6 +12,12 @@ FRAME = 1024
 SILENCE_DB = -60
 SILENCE = FULL_SCALE * 10 ** (SILENCE_DB / 20)
 BAND_FLOOR_DB = -60
+
+
+class Sound(NamedTuple):
+    level_db: float
+    clipped: float  # the share of samples at full scale
+    bandwidth_hz: int
 
 
 def frame_levels(samples: Samples) -> NDArray[np.float32]:
@@ -30,7 +38,7 @@ def sound_hash(samples: Samples) -> str:
     return xxh3_128_hexdigest(np.ascontiguousarray(samples).data)
 
 
-def describe(samples: Samples, rate: int) -> dict[str, float]:
+def describe(samples: Samples, rate: int) -> Sound:
     frames = _frames(samples)
     some = frames[:: max(1, len(frames) // 48)].astype(np.float32)
     spectra = np.fft.rfft(some * np.hanning(FRAME).astype(np.float32), norm="forward")
@@ -40,12 +48,11 @@ def describe(samples: Samples, rate: int) -> dict[str, float]:
     top = np.flatnonzero(power > floor).max(initial=0) + 2
     limit = FULL_SCALE - 8
     clipped = np.count_nonzero(samples > limit) + np.count_nonzero(samples < -limit)
-    return {
-        "seconds": round(len(samples) / rate, 4),
-        "level_db": round(float(20 * np.log10(max(some.std(), 1) / FULL_SCALE)), 1),
-        "clipped": round(float(clipped / len(samples)), 5),
-        "bandwidth_hz": round(float(top * rate / FRAME)),
-    }
+    return Sound(
+        level_db=round(float(20 * np.log10(max(some.std(), 1) / FULL_SCALE)), 1),
+        clipped=round(float(clipped / len(samples)), 5),
+        bandwidth_hz=round(float(top * rate / FRAME)),
+    )
 
 
 def _frames(samples: Samples) -> Samples:

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from speechmill.errors import DamagedFile
+
 Samples = NDArray[np.int16]
 FULL_SCALE = 32768
 NOTHING: Samples = np.zeros(0, np.int16)
@@ -54,5 +56,11 @@ def write_wav(path: Path, blocks: Iterable[Samples], rate: int) -> None:
 
 def read_wav(path: Path) -> Samples:
     """Samples of a file that `write_wav` wrote."""
-    with wave.open(str(path)) as wav:
-        return np.frombuffer(wav.readframes(wav.getnframes()), np.int16)
+    try:
+        with path.open("rb") as file, wave.open(file) as wav:
+            data = wav.readframes(count := wav.getnframes())
+    except (wave.Error, EOFError, RuntimeError):
+        raise DamagedFile(path, "it has no WAV header") from None
+    if len(data) != 2 * count or not count:
+        raise DamagedFile(path, "it is cut short")
+    return np.frombuffer(data, np.int16)

@@ -1,5 +1,6 @@
 """`speechmill denoise`."""
 
+import os
 import sys
 from argparse import Namespace
 from collections import Counter
@@ -7,9 +8,11 @@ from pathlib import Path
 
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.samples import write_wav
+from speechmill.audio.signature import is_signed, sign
 from speechmill.cli.files import audio_in, each_file
 from speechmill.errors import SpeechmillError, UnusableAudio
 from speechmill.evaluation.denoiser import Denoiser
+from speechmill.files import replacing
 from speechmill.sampling import SPEECH_RATE
 
 
@@ -18,18 +21,14 @@ def main(options: Namespace) -> int:
     denoiser = Denoiser(options.model)
 
     def denoise(source: Path) -> bool:
-        target = targets[source]
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name}.draft")
         try:
-            blocks = AudioFile(source, rate=SPEECH_RATE, channel=denoiser.channel)
-            write_wav(draft, denoiser.denoise(blocks), SPEECH_RATE)
-            draft.replace(target)
+            with replacing(targets[source], durable=False) as draft:
+                blocks = AudioFile(source, rate=SPEECH_RATE, channel=denoiser.channel)
+                write_wav(draft, denoiser.denoise(blocks), SPEECH_RATE)
+                sign(draft)
         except UnusableAudio as reason:
             print(f"speechmill: {source}: {reason}", file=sys.stderr)
             return False
-        finally:
-            draft.unlink(missing_ok=True)
         return True
 
     written = sum(each_file(denoise, list(targets), on_gpu=denoiser.hardware.is_gpu))
@@ -38,27 +37,42 @@ def main(options: Namespace) -> int:
 
 
 def _targets(given: Path, output: Path) -> dict[Path, Path]:
-    """Where each input goes. No input is ever written over."""
+    """Where each input goes. Only a file that this command wrote is ever replaced."""
     if not given.exists():
         raise SpeechmillError(f"there is no file or folder {given}")
     if given.is_dir():
         if given.resolve() == output.resolve():
             raise SpeechmillError(f"{output} is the input folder; choose another for the output")
-        places = {
-            file: output / file.relative_to(given) for file in audio_in(given, skip=str(output))
-        }
+        files, inside = audio_in(given), output.resolve()
+        files = [
+            f for f in files if not (f.resolve().is_relative_to(inside) and is_signed(f))
+        ] or files
+        targets = _distinct({file: output / file.relative_to(given) for file in files})
     elif output.is_dir() or not output.suffix:
-        places = {given: output / given.name}
+        targets = {given: output / f"{given.stem}.wav"}
     elif output.suffix.lower() == ".wav":
-        places = {given: output}
+        targets = {given: output}
     else:
         raise SpeechmillError(f"{output}: the output is WAV, so name a .wav file or a folder")
-    uses = Counter(place.with_suffix("") for place in places.values())
-    targets = {}
-    for file, place in places.items():
-        stem = place.stem if uses[place.with_suffix("")] == 1 else place.name  # a.mp3 beside a.ogg
-        targets[file] = place if place == output else place.with_name(f"{stem}.wav")
-    inputs = {file.resolve() for file in places}
-    if clash := next((target for target in targets.values() if target.resolve() in inputs), None):
-        raise SpeechmillError(f"{clash} is an input; choose another place for the output")
+    inputs = {os.path.realpath(file) for file in targets}
+    for target in filter(os.path.lexists, targets.values()):
+        if (is_input := os.path.realpath(target) in inputs) or not is_signed(target):
+            what = "is an input" if is_input else "is there already, and `denoise` did not make it"
+            raise SpeechmillError(f"{target} {what}; choose another place for the output")
+    return targets
+
+
+def _distinct(places: dict[Path, Path]) -> dict[Path, Path]:
+    """A WAV keeps its name. Another file keeps its suffix too, if its stem is not its alone."""
+    stems = Counter(str(place.with_suffix("")).casefold() for place in places.values())
+    targets: dict[Path, Path] = {}
+    taken: set[str] = set()
+    for file, place in sorted(places.items(), key=lambda item: item[0].suffix != ".wav"):
+        alone = place.suffix == ".wav" or stems[str(place.with_suffix("")).casefold()] == 1
+        stem = place.stem if alone else place.name
+        target, number = place.with_name(f"{stem}.wav"), 1
+        while str(target).casefold() in taken:
+            target = place.with_name(f"{stem}.{(number := number + 1)}.wav")
+        taken.add(str(target).casefold())
+        targets[file] = target
     return targets

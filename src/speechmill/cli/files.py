@@ -18,11 +18,11 @@ MAX_PROCESSES = 16  # each holds a network's activations
 _work: Callable[[Path], Any]  # inherited by forking, with its model, and never pickled
 
 
-def audio_in(given: Path, *, skip: str = "") -> list[Path]:
+def audio_in(given: Path) -> list[Path]:
     """The file itself, or the audio at any depth in a folder."""
     if not given.is_dir():
         return [given]
-    if not (files := Folder(str(given), skip=skip).audio):
+    if not (files := Folder(str(given)).audio):
         raise SpeechmillError(f"there is no audio in {given}")
     return [given / file for file in files]
 

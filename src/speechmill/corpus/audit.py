@@ -1,14 +1,14 @@
 """What each class is made of, and whether something other than language tells classes apart."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean, median
 from typing import Any
 
-from speechmill.corpus.screen import Receipts, Screened
+from speechmill.corpus.clips import Clip
 from speechmill.errors import first_few
 
-Facts = dict[str, Any]
+Classes = dict[str, list[Clip]]
 HEARD_HZ = 11_025  # no network sees above this
 MOST = 0.8
 
@@ -22,45 +22,48 @@ MEASURES: dict[str, tuple[str, Callable[[float, float], bool]]] = {
 }
 
 
-def audit(screened: Screened, receipts: Receipts) -> dict[str, Any]:
-    facts: dict[str, list[Facts]] = defaultdict(list)
-    for row in {clip.recording.name: clip.recording for clip in screened.clips}.values():
-        if row.split != "test":
-            receipt = receipts[row.name]
-            about = receipt["source"] | {"speaker": row.speaker}
-            facts[row.label] += [clip | about for clip in receipt["clips"]]
-    rejects = Counter(row.label for row in screened.rejected if row.label and row.split != "test")
+def audit(rows: Sequence[Clip]) -> dict[str, Any]:
+    """For screened rows, before the split."""
+    rows = [row for row in rows if row.given_split != "test" and row.label]
+    classes: Classes = defaultdict(list)
+    for row in rows:
+        if row.sound_hash:
+            classes[row.label].append(row)
+    rejects = Counter(row.label for row in rows if row.split == "rejected")
     return {
         "classes": [
-            _describe(label, facts.get(label, []), rejects[label])
-            for label in sorted({*facts, *rejects})
+            _describe(label, classes.get(label, []), rejects[label])
+            for label in sorted({*classes, *rejects})
         ],
-        "shortcuts": [*_measured_shortcuts(facts), *_codec_shortcut(facts)],
+        "shortcuts": [*_measured_shortcuts(classes), *_codec_shortcut(classes)],
     }
 
 
-def _describe(label: str, clips: list[Facts], rejects: int) -> Facts:
+def _describe(label: str, clips: list[Clip], rejects: int) -> dict[str, Any]:
     def typical(measure: str) -> int | None:
-        return round(median(clip[measure] for clip in clips)) if clips else None
+        return round(median(getattr(clip, measure) for clip in clips)) if clips else None
 
     return {
         "label": label,
         "clips": len(clips),
-        "hours": round(sum(clip["seconds"] for clip in clips) / 3600, 4),
-        "speakers": len({clip["speaker"] for clip in clips} - {""}) or None,
+        "hours": round(sum(clip.seconds for clip in clips) / 3600, 4),
+        "speakers": len({clip.speaker for clip in clips} - {""}) or None,
         "rejected": rejects,
-        "clipping": sum(clip["clipped"] > 0.001 for clip in clips),
-        "damaged": sum(clip["bad_packets"] > 0 for clip in clips),
+        "clipping": sum(clip.clipped > 0.001 for clip in clips),
+        "damaged": sum(clip.bad_packets > 0 for clip in clips),
         "bandwidth_hz": typical("bandwidth_hz"),
         "source_rate": typical("source_rate"),
         "level_db": typical("level_db"),
     }
 
 
-def _measured_shortcuts(facts: dict[str, list[Facts]]) -> Iterator[str]:
+def _measured_shortcuts(classes: Classes) -> Iterator[str]:
     """Flag a measure when most clips of one class lie far below most clips of another."""
-    for measure, (show, far) in MEASURES.items() if facts else []:
-        values = {label: sorted(clip[measure] for clip in clips) for label, clips in facts.items()}
+    for measure, (show, far) in MEASURES.items() if classes else []:
+        values = {
+            label: sorted(getattr(clip, measure) for clip in clips)
+            for label, clips in classes.items()
+        }
         tops = {label: own[int(MOST * len(own))] for label, own in values.items()}
         bottoms = {label: own[-1 - int(MOST * len(own))] for label, own in values.items()}
         low = sorted(label for label in values if far(tops[label], max(bottoms.values())))
@@ -73,10 +76,10 @@ def _measured_shortcuts(facts: dict[str, list[Facts]]) -> Iterator[str]:
             yield "; ".join(sides)
 
 
-def _codec_shortcut(facts: dict[str, list[Facts]]) -> Iterator[str]:
+def _codec_shortcut(classes: Classes) -> Iterator[str]:
     users: dict[str, list[str]] = defaultdict(list)
-    for label, clips in sorted(facts.items()):
-        codec, count = Counter(clip["codec"] for clip in clips).most_common(1)[0]
+    for label, clips in sorted(classes.items()):
+        codec, count = Counter(clip.codec for clip in clips).most_common(1)[0]
         if count >= MOST * len(clips):
             users[
                 "lossless" if codec.startswith(("pcm_s", "pcm_f", "flac", "alac")) else codec

@@ -26,18 +26,18 @@ def connect(ties: Iterable[Iterable[Hashable]]) -> list[int]:
     return [top(item) for item in range(len(parents))]
 
 
-def hold_out(classes: Mapping[str, Sequence[int]], val: Mapping[str, int], train: int) -> set[int]:
+def hold_out(classes: Mapping[str, Sequence[str]], val: Mapping[str, int], train: int) -> set[str]:
     """Choose groups that give each class its `val` clips and leave it `train`, or come closest.
 
     `classes` has the group of each of a class's clips, the likeliest to be held out first.
     """
-    shares: dict[int, Counter[str]] = defaultdict(Counter)
+    shares: dict[str, Counter[str]] = defaultdict(Counter)
     for label, groups in classes.items():
         for group in groups:
             shares[group][label] += 1
     # Classes that share no group are solved exactly. Otherwise, order matters, so try several.
     entangled = any(len(share) > 1 for share in shares.values())
-    best: tuple[float, set[int]] = (-1, set())
+    best: tuple[float, set[str]] = (-1, set())
     for attempt in range(ATTEMPTS if entangled else 1):
         found = _attempt(classes, shares, val, train, attempt)
         best = max(best, found, key=lambda result: result[0])
@@ -47,13 +47,13 @@ def hold_out(classes: Mapping[str, Sequence[int]], val: Mapping[str, int], train
 
 
 def _attempt(
-    classes: Mapping[str, Sequence[int]],
-    shares: Mapping[int, Counter[str]],
+    classes: Mapping[str, Sequence[str]],
+    shares: Mapping[str, Counter[str]],
     val: Mapping[str, int],
     train: int,
     attempt: int,
-) -> tuple[float, set[int]]:
-    chosen: set[int] = set()
+) -> tuple[float, set[str]]:
+    chosen: set[str] = set()
     held: Counter[str] = Counter()
 
     def val_met(label: str, count: int) -> float:
@@ -68,7 +68,7 @@ def _attempt(
             free = [
                 free[i] for i in sorted(range(len(free)), key=lambda i: stable_hash(attempt, i))
             ]
-        options: list[tuple[float, list[int], Counter[str]]] = []
+        options: list[tuple[float, list[str], Counter[str]]] = []
         for candidates in ([], [group for group in free if len(shares[group]) == 1], free):
             sizes = [shares[group][label] for group in candidates]
             for subset in _nearest_subsets(sizes, val[label] - held[label]):

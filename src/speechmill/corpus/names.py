@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 from speechmill.seeds import stable_hash
 
@@ -12,13 +13,20 @@ UNSAFE = re.compile(r"[@~/\\\x00-\x1f\x7f-\x9f\ud800-\udfff]|^\.")
 MAX_BYTES = 160
 
 
-def unique_names(wanted: Sequence[str], origins: Iterable[object]) -> list[str]:
-    """Each wanted name as it is, or tagged by its origin when it is unsafe or not alone."""
+def unique_names(
+    wanted: Sequence[str], origins: Iterable[object], is_test: Sequence[bool]
+) -> list[str]:
+    """Each wanted name as it is, or tagged by its origin when it is unsafe or not alone.
+
+    A test recording changes no other's name, which decides that one's split and views.
+    """
     uses = Counter(name.casefold() for name in wanted)
+    test_uses = Counter(name.casefold() for name in compress(wanted, is_test))
     names = []
-    for name, origin in zip(wanted, origins, strict=True):
+    for name, origin, test in zip(wanted, origins, is_test, strict=True):
         safe = UNSAFE.sub("_", name).encode()[:MAX_BYTES].decode(errors="ignore")
-        clear = safe == name and uses[name.casefold()] == 1
+        rivals = uses[folded := name.casefold()] - (0 if test else test_uses.get(folded, 0))
+        clear = safe == name and rivals == 1
         names.append(name if clear else f"{safe}~{stable_hash(origin) >> 16:012x}")
     return names
 
@@ -38,4 +46,13 @@ def one_spelling(texts: Iterable[str]) -> dict[str, str]:
             re.sub(r"\s*[\r\n]\s*", " ", text).strip(),
         )
         for text in sorted(uses, key=lambda text: (-uses[text], len(text), text))
+    }
+
+
+def one_spelling_of_speakers(names: Iterable[str]) -> dict[str, str]:
+    """Likewise, and a number is one speaker however a spreadsheet wrote it: 007, 7 or 7.0."""
+    spelt, first = one_spelling(names), dict[str, str]()
+    return {
+        name: first.setdefault(re.sub(r"^0*(\d+?)(?:\.0+)?$", r"\1", usual), usual)
+        for name, usual in spelt.items()
     }

@@ -1,125 +1,155 @@
 """The noisy and clean recordings of an enhancement corpus, matched up."""
 
 import os
-import re
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from speechmill.corpus.folder import Folder, is_audio, stem
+from speechmill.corpus.folder import Choices, Folder, real_path, stem
 from speechmill.corpus.names import unique_names
+from speechmill.corpus.pair_lists import below_common_folder, listed_speakers, read_pair_list
+from speechmill.corpus.pair_names import (
+    match,
+    says_nothing,
+    side_named,
+    speaker_in_name,
+    without_side,
+)
 from speechmill.corpus.recording import Pair
-from speechmill.corpus.text import AUDIO_NAME, numbered_lines, read_text
+from speechmill.corpus.shards import pair_paths
+from speechmill.corpus.tree import Tree, which_split
+from speechmill.corpus.words import HELD_OUT, most_held_out, split_named
 from speechmill.errors import SpeechmillError, first_few
-from speechmill.settings import EnhancementSettings
+from speechmill.settings import PairSettings
+
+ADVICE = "name each side's folders in enhancement.clean, noisy, test_clean and test_noisy"
 
 
-def read_pairs(
-    settings: EnhancementSettings, output: str = ""
-) -> tuple[list[Pair], dict[str, str]]:
-    """Every pair in name order, and the folders that their files are relative to."""
-    pairs: list[Pair] = []
-    roots: dict[str, str] = {}
+@dataclass
+class Pairs:
+    pairs: list[Pair] = field(default_factory=list)  # in name order
+    roots: dict[str, str] = field(default_factory=dict)  # the folders that files are relative to
+    choices: Choices = field(default_factory=Choices)
+
+
+def read_pairs(settings: PairSettings, output: str = "") -> Pairs:
+    found = Pairs()
+    in_root = list(_sets_in(settings.root, output, found.choices)) if settings.root else []
     for source, prefix in (("train", ""), ("test", "test_")):
-        clean, noisy, table = (
-            getattr(settings, prefix + key) for key in ("clean", "noisy", "pairs")
-        )
-        if settings.root and not (clean or noisy or table):
-            clean, noisy = (_voicebank(settings.root, side, source) for side in ("clean", "noisy"))
+        clean, noisy, table = (getattr(settings, prefix + k) for k in ("clean", "noisy", "pairs"))
         if table and (clean or noisy):
             raise SpeechmillError(f"enhancement.{prefix}pairs: give a list or folders, not both")
         if table:
-            clean = noisy = os.path.dirname(table)
-            pairs += _from_list(Path(table), source)
-        elif clean and noisy:
-            pairs += _from_folders(Folder(clean, skip=output), Folder(noisy, skip=output), source)
-        elif clean and settings.noise:
-            files = Folder(clean, skip=output).audio
-            pairs += [Pair(file, "", source, _speaker(file)) for file in files]
-        elif clean or noisy:
-            raise SpeechmillError(
-                f"enhancement: {clean or noisy} has no partner; set {prefix}clean with "
-                f"{prefix}noisy, or with a folder of noise"
-            )
-        roots |= {f"{source}_clean": clean or "", f"{source}_noisy": noisy or ""}
-    if not pairs:
+            _add_list(found, Path(table), source)
+            continue
+        sets = [(source, source, clean, noisy)] if clean or noisy else in_root
+        for name, split, clean, noisy in sets:
+            if (split == "test") != (source == "test"):
+                continue
+            if not (clean and (noisy or settings.noise)):
+                raise SpeechmillError(
+                    f"enhancement: {clean or noisy} has no partner; set {prefix}clean with "
+                    f"{prefix}noisy, or with a folder of noise"
+                )
+            elsewhere = [settings.noise, settings.test_clean, settings.test_noisy, clean, noisy]
+            _add_folders(found, name, split, clean, noisy, [output, *filter(None, elsewhere)])
+    if not found.pairs:
         raise SpeechmillError(
             "enhancement: found no recordings; `root` should hold folders such as "
             "clean_trainset_28spk_wav and noisy_testset_wav, or set clean and noisy"
         )
-    speakers = {pair.speaker for pair in pairs}
+    _add_listed_speakers(found, settings)
+    speakers = {pair.speaker for pair in found.pairs}
     for key in ("test_speakers", "val_speakers"):
         if unknown := sorted(set(getattr(settings, key)) - speakers):
             known = first_few(sorted(speakers))
             raise SpeechmillError(f"enhancement.{key}: no speaker {unknown[0]} among {known}")
-    pairs = list(dict.fromkeys(pairs))
-    names = unique_names([stem(pair.noisy or pair.clean) for pair in pairs], (p[:3] for p in pairs))
-    named = (
-        pair._replace(
-            name=name, test=pair.source == "test" or pair.speaker in settings.test_speakers
-        )
-        for pair, name in zip(pairs, names, strict=True)
+    pairs = [
+        pair._replace(split="test") if pair.speaker in settings.test_speakers else pair
+        for pair in _without_repeats(found)
+    ]
+    names = unique_names(
+        [stem(pair.noisy or pair.clean) for pair in pairs],
+        (pair[:3] for pair in pairs),
+        [pair.split == "test" for pair in pairs],
     )
-    return sorted(named, key=lambda pair: pair.name), roots
+    named = (pair._replace(name=name) for pair, name in zip(pairs, names, strict=True))
+    found.pairs = sorted(named, key=lambda pair: pair.name)
+    return found
 
 
-def _voicebank(root: str, side: str, source: str) -> str | None:
-    """The official folder for one side of one set. Of the two training sets, the 28-speaker one."""
-    names = sorted(name for name in os.listdir(root) if name.lower().startswith(f"{side}_{source}"))
-    return next((path for name in names if os.path.isdir(path := os.path.join(root, name))), None)
-
-
-def _speaker(file: str) -> str:
-    """The top subfolder, or else what stands before the first `_` or `-` of the name."""
-    if "/" in file:
-        return file.partition("/")[0]
-    first, *rest = re.split("[_-]", stem(file), maxsplit=1)
-    return first if rest else ""
-
-
-def _from_folders(clean: Folder, noisy: Folder, source: str) -> Iterator[Pair]:
-    if clean.root == noisy.root:
-        raise SpeechmillError(f"enhancement: {clean.root} is given as both clean and noisy")
-    sides: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-    for side, folder in enumerate((clean, noisy)):
-        for file in folder.audio:
-            sides[file.rpartition(".")[0].casefold()][side].append(file)
-    for cleans, noisies in sides.values():
-        if len(cleans) == len(noisies) == 1:
-            yield Pair(cleans[0], noisies[0], source, _speaker(cleans[0]))
-            continue
-        missing = (
-            "several files" if cleans and noisies else f"no {'noisy' if cleans else 'clean'} file"
+def _sets_in(root: str, output: str, choices: Choices) -> Iterator[tuple[str, str, str, str]]:
+    """(name, split, clean folder, noisy folder) for folders that differ only by those two words."""
+    sets: dict[str, dict[str, str]] = defaultdict(dict)
+    outside = set()
+    for folder in sorted({file.rpartition("/")[0] for file in Folder(root, skip=[output]).audio}):
+        levels = folder.split("/")
+        # A folder called just clean comes first, since LibriSpeech has sets such as dev-clean.
+        sided = [at for at, name in enumerate(levels) if side_named(name)]
+        if sided:
+            at = next((at for at in sided if not without_side(levels[at])), sided[0])
+            name = "/".join([*levels[:at], without_side(levels[at])]).strip("/")
+            sets[name][side_named(levels[at])] = os.path.join(root, *levels[: at + 1])
+        else:
+            outside.add(levels[0] or ".")
+    if outside:
+        unused = first_few(sorted(outside))
+        choices.notes.append(
+            f"the audio in {unused} is called neither clean nor noisy, and is not used"
         )
-        reason = f"unpaired: {missing} of this name"
-        yield from (Pair(file, "", source, rejected=reason) for file in cleans)
-        yield from (Pair("", file, source, rejected=reason) for file in noisies)
+    splits = {name: split_named(name) for name in sets}
+    if "train" in splits.values() and (unnamed := [n or "clean" for n in sets if not splits[n]]):
+        raise which_split("the set", unnamed, filter(splits.get, sets), ADVICE)
+    for name, sides in sets.items():
+        for folder in sides.values():
+            choices.splits[os.path.relpath(folder, root)] = splits[name] or "train"
+        yield f"root/{name}", splits[name], sides.get("clean", ""), sides.get("noisy", "")
 
 
-def _from_list(path: Path, source: str) -> Iterator[Pair]:
-    """Lines of `noisy clean [seconds]`. The length is measured, so the seconds are not read."""
-    started = False
-    for number, line in numbered_lines(read_text(path)):
-        if not line.strip(" \t,;") or not (started := started or bool(AUDIO_NAME.search(line))):
-            continue  # an empty row, a title or a header
-        words = shlex.shlex(line.replace("\\", "/"), posix=True)
-        words.whitespace_split, words.commenters, words.quotes = True, "", '"'
-        words.whitespace = next(
-            (mark for mark in "\t;," if re.search(rf"\.\w+\W*{mark}", line)), " "
-        )
-        try:
-            files = [word.strip() for word in words if is_audio(word.strip())]
-        except ValueError:
-            files = []
-        if len(files) != 2:
-            raise SpeechmillError(f"{path}, line {number}: expected a noisy file and a clean file")
-        noisy, clean = (
-            file
-            if (path.parent / file).exists() or not os.path.exists(file)
-            else os.path.abspath(file)
-            for file in files
-        )
-        yield Pair(clean, noisy, source, _speaker(os.path.basename(clean)))
-    if not started:
-        raise SpeechmillError(f"{path} names no audio files")
+def _add_folders(
+    found: Pairs, source: str, split: str, clean: str, noisy: str | None, skip: list[str]
+) -> None:
+    if noisy and os.path.samefile(clean, noisy):
+        raise SpeechmillError(f"enhancement: {clean} is given as both clean and noisy")
+    found.roots |= {f"{source}_clean": clean, f"{source}_noisy": noisy or ""}
+    cleans = Folder(clean, skip=skip).audio
+    tree = Tree(cleans, {}, found.choices, advice=ADVICE)
+    # A folder that is the only split there, such as dev-clean, divides nothing.
+    divided = len({tree.place_of(file).split for file in cleans}) > 1
+    matched = match(cleans, Folder(noisy, skip=skip).audio) if noisy else ((f, "") for f in cleans)
+    for file, partner in matched:
+        place = tree.place_of(file)
+        inside = [name for name in place.names if not says_nothing(name)]
+        speaker = inside[0] if inside else speaker_in_name(file, partner)
+        side = most_held_out([split, place.split * divided])
+        lacking = "clean" if not file else "noisy" if noisy and not partner else ""
+        problem = f"unpaired: no one {lacking} file fits this name" if lacking else ""
+        found.pairs.append(Pair(file, partner, source, speaker, side, rejected=problem))
+
+
+def _add_list(found: Pairs, path: Path, source: str) -> None:
+    rows, base = read_pair_list(path)
+    found.roots |= {f"{source}_clean": str(base), f"{source}_noisy": str(base)}
+    inner = below_common_folder([os.path.normpath(base / clean) for clean, _ in rows])
+    tree = Tree(inner * (source != "test"), {}, found.choices, advice="give it a list of its own")
+    found.pairs += [
+        Pair(clean, noisy, source, split=most_held_out([source, tree.place_of(file).split]))
+        for (clean, noisy), file in zip(rows, inner, strict=True)
+    ]
+
+
+def _add_listed_speakers(found: Pairs, settings: PairSettings) -> None:
+    """Both lists together, since a test list's only speaker would look like its top folder."""
+    lists = {"train": settings.pairs, "test": settings.test_pairs}
+    listed = [at for at, pair in enumerate(found.pairs) if lists.get(pair.source)]
+    paths = (map(os.path.normpath, pair_paths(found.pairs[at], found.roots)) for at in listed)
+    speakers = listed_speakers([(clean, noisy) for clean, noisy in paths]) if listed else []
+    for at, speaker in zip(listed, speakers, strict=True):
+        found.pairs[at] = found.pairs[at]._replace(speaker=speaker)
+
+
+def _without_repeats(found: Pairs) -> list[Pair]:
+    """A pair listed twice, by whatever paths, counts once, on its most held-out side."""
+    ranked = sorted(found.pairs, key=lambda pair: HELD_OUT[pair.split])
+    return list({tuple(map(real_path, pair_paths(p, found.roots))): p for p in ranked}.values())

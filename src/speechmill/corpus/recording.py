@@ -2,15 +2,11 @@
 
 from typing import NamedTuple
 
-SPLIT_WORDS = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["val", "valid", "validation", "dev", "development"], "val"),
-    **dict.fromkeys(["test", "testing", "eval", "evaluation"], "test"),
-}
+MISSING = "missing: there is no such file"
 
 
 class Recording(NamedTuple):
-    file: str  # relative to `root`, with forward slashes
+    file: str  # absolute, or relative to `root`; with forward slashes
     label: str = ""
     speaker: str = ""
     split: str = ""  # train, val or test, where the corpus has its own
@@ -19,13 +15,14 @@ class Recording(NamedTuple):
     root: str = "audio"  # which of the corpus's folders holds the file
     rejected: str = ""  # why it cannot be used
     unused: str = ""  # why it is not wanted
+    channel: int | None = None  # from 0, where the corpus names one
 
 
 class Pair(NamedTuple):
-    clean: str  # files are relative to the roots `<source>_clean` and `<source>_noisy`
+    clean: str  # files are absolute, or relative to the roots `<source>_clean` and `<source>_noisy`
     noisy: str  # empty when noise is to be mixed in
     source: str
     speaker: str = ""
-    test: bool = False
+    split: str = ""  # val or test, where the corpus holds it out
     name: str = ""
     rejected: str = ""

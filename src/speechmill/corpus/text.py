@@ -9,7 +9,7 @@ from pathlib import Path
 from speechmill.corpus.folder import AUDIO_SUFFIXES
 from speechmill.errors import SpeechmillError
 
-AUDIO_NAME = re.compile(rf"\.({'|'.join(AUDIO_SUFFIXES)})\b", re.IGNORECASE)
+AUDIO_NAME = re.compile(rf"\.({'|'.join(sorted(AUDIO_SUFFIXES))})\b", re.IGNORECASE)
 Row = tuple[int, list[str]]  # the line number, and the cells without surrounding space
 
 
@@ -32,26 +32,35 @@ def numbered_lines(text: str) -> list[tuple[int, str]]:
 
 def unquoted_rows(text: str, separator: str = "\t") -> list[Row]:
     """Rows of a table in which a quote is a character like any other."""
-    rows = (
-        (n, [cell.strip() for cell in line.split(separator)]) for n, line in numbered_lines(text)
-    )
+    rows = ((n, list(map(_bare, line.split(separator)))) for n, line in numbered_lines(text))
     return [(number, cells) for number, cells in rows if any(cells)]
 
 
-def table_rows(path: Path) -> list[Row]:
-    """Rows of a table separated by commas, semicolons, tabs, bars or spaces."""
+def table_rows(path: Path, *, quotes_are_text: bool = False) -> list[Row]:
+    """Rows of a table separated by commas, semicolons, tabs, bars or spaces.
+
+    `quotes_are_text` is for corpora that publish TSV with no quoting.
+    """
     text = read_text(path)
     sample = [line for _, line in numbered_lines(text[:100_000])]
     counts = {mark: sum(mark in line for line in sample) for mark in "\t;|,"}
     separator = max(counts, key=counts.__getitem__)
     if counts[separator] * 2 < len(sample):
         return [(number, _at_space(line.strip())) for number, line in numbered_lines(text)]
+    if quotes_are_text and separator == "\t":
+        return unquoted_rows(text)
     try:
         return _quoted_rows(path, text, separator)
     except SpeechmillError:
         if separator != "\t":
             raise
         return unquoted_rows(text)  # corpora write TSV with no quoting at all
+
+
+def _bare(cell: str) -> str:
+    """Without the quotes that a spreadsheet may have put around the whole cell."""
+    cell = cell.strip()
+    return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
 def _at_space(line: str) -> list[str]:

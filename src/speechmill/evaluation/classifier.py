@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from speechmill.audio.samples import Samples, fill
 from speechmill.errors import SpeechmillError
-from speechmill.models.file import load_model
-from speechmill.models.hardware import choose_hardware
+from speechmill.networks.file import load_model
 from speechmill.settings import ComputeSettings
 from speechmill.training.calibration import Floats, calibrated
+from speechmill.training.hardware import choose_hardware
 from speechmill.training.language import mean_over_views
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 
 from speechmill.audio.clips import cut
-from speechmill.audio.decode import AudioFile, resample
+from speechmill.audio.decode import AudioFile
+from speechmill.audio.resampling import resample
 from speechmill.corpus.names import nth_clip
 from speechmill.errors import SilentAudio, UnusableAudio
 from speechmill.evaluation.classifier import Classifier
@@ -43,7 +44,7 @@ class Identifier:
         source = AudioFile(path, rate=PICTURE_RATE, channel=frontend.audio.channel)
         total = np.zeros(len(self.labels))
         try:
-            for number, clip in enumerate(cut(source, frontend.audio), 1):
+            for number, (_, clip) in enumerate(cut(source, frontend.audio), 1):
                 samples = resample(clip, PICTURE_RATE, frontend.rate)
                 inputs = classifier.inputs(samples, nth_clip(path.stem, number))
                 total += classifier.probabilities(torch.from_numpy(inputs))

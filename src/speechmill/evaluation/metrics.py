@@ -6,24 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from speechmill.evaluation.probabilities import ranked, read_probabilities
-from speechmill.job import Job
-from speechmill.layout import SCORED_PARTS
+from speechmill.evaluation.probabilities import ranked
 from speechmill.training.calibration import Floats
 
 POINTS = (1000, 400, 160)
 Truth = NDArray[np.int64]
-
-
-def evaluate(job: Job, *, name: str) -> None:
-    metrics = {}
-    for part in SCORED_PARTS:
-        result = read_probabilities(job.layout.probabilities(name, part))
-        answered = result.truth >= 0
-        metrics[part] = {"predicted": len(answered)}
-        if answered.any():
-            metrics[part] |= measure(result.values[answered], result.truth[answered], result.labels)
-    job.publish_json(job.layout.metrics(name), metrics)
 
 
 def measure(values: Floats, truth: Truth, labels: list[str]) -> dict[str, Any]:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speechmill.files import write_csv
-from speechmill.job import Job
 from speechmill.training.calibration import Floats
 
 
@@ -32,15 +31,14 @@ def read_probabilities(path: Path) -> Probabilities:
         return Probabilities(*texts, truth=file["truth"], values=file["values"])  # type: ignore[misc]
 
 
-def publish_predictions(job: Job, name: str, part: str, result: Probabilities) -> None:
+def write_predictions(result: Probabilities, *, probabilities: Path, table: Path) -> None:
     """Save the probabilities, and the top three in the contest's format."""
-    with job.publishing(job.layout.probabilities(name, part)) as draft:
-        np.savez(draft, **vars(result))
+    with probabilities.open("wb") as opened:
+        np.savez(opened, **vars(result))
     uses = Counter(result.files)
     rows = (
         (file if uses[file] == 1 else clip, result.labels[label], rank)
         for clip, file, best in zip(result.clips, result.files, ranked(result.values), strict=True)
         for rank, label in enumerate(best[:3], 1)
     )
-    with job.publishing(job.layout.predictions(name, part)) as draft:
-        write_csv(draft, [], rows)
+    write_csv(table, [], rows)

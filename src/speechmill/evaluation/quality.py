@@ -1,28 +1,25 @@
-"""Speech quality of one utterance against its clean original. None means not scorable."""
+"""Speech quality of one utterance against its clean original."""
 
 import math
 import warnings
 
 import numpy as np
-from pesq import PesqError, pesq
 from pystoi import stoi
 
 from speechmill.audio.samples import FULL_SCALE, Samples
 from speechmill.evaluation.composite import Array, composite
+from speechmill.evaluation.measures import Quality, mean_quality
 from speechmill.sampling import SPEECH_RATE
 
 # PESQ's C code has room for 50 stretches of speech, and overruns its memory past them.
 LONGEST_PIECE = 20 * SPEECH_RATE
-Quality = dict[str, float | None]
 
 
-def quality(clean: Samples, other: Samples) -> Quality:
+def quality(clean: Samples, other: Samples, *, pesq: bool = True) -> Quality:
     """An utterance over 20 s is scored in equal pieces, which are averaged."""
     count = math.ceil(len(clean) / LONGEST_PIECE)
     waves = (np.array_split(samples / FULL_SCALE, count) for samples in (clean, other))
-    pieces = list(map(_piece, *waves))
-    known = {name: [v for piece in pieces if (v := piece[name]) is not None] for name in pieces[0]}
-    return {name: float(np.mean(values)) if values else None for name, values in known.items()}
+    return mean_quality([_piece(one, two, pesq) for one, two in zip(*waves, strict=True)])
 
 
 def si_sdr(clean: Array, other: Array) -> float | None:
@@ -33,13 +30,15 @@ def si_sdr(clean: Array, other: Array) -> float | None:
     return float(10 * np.log10((target @ target + 1e-12) / (np.sum((other - target) ** 2) + 1e-12)))
 
 
-def _piece(clean: Array, other: Array) -> Quality:
-    wide_band = _pesq(clean, other)
+def _piece(clean: Array, other: Array, pesq: bool) -> Quality:
+    wide_band = _pesq(clean, other) if pesq else None
     scores = {"pesq": wide_band, "stoi": _stoi(clean, other), "si_sdr": si_sdr(clean, other)}
     return scores | composite(clean, other, wide_band)
 
 
 def _pesq(clean: Array, other: Array) -> float | None:
+    from pesq import PesqError, pesq  # an extra, because it needs a compiler
+
     try:
         return float(pesq(SPEECH_RATE, clean, other, "wb")) if clean.any() and other.any() else None
     except (PesqError, ValueError):

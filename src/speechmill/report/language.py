@@ -1,14 +1,15 @@
 """What the report shows of the language branch."""
 
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from speechmill.audio.decode import resample
+from speechmill.audio.resampling import resample
 from speechmill.audio.samples import Samples, read_wav
+from speechmill.corpus.clips import Clip
 from speechmill.evaluation.probabilities import read_probabilities
-from speechmill.files import read_csv, read_json
-from speechmill.layout import ENSEMBLE, Layout
 from speechmill.report import figures, media
 from speechmill.sampling import PICTURE_RATE
 from speechmill.settings import Frontend
@@ -21,11 +22,26 @@ CONFUSIONS = 10
 SMALL_MATRIX, LARGEST_MATRIX = 24, 400
 
 
-def corpus_section(layout: Layout, decoded_to: str, frontends: list[Frontend]) -> dict[str, Any]:
-    row = read_csv(layout.split("train"))[0]
-    samples = _clip(layout, decoded_to, row)
+class Sounds:
+    """The clips' samples at the picture's rate, from each shard's WAVs or store of waveforms."""
+
+    def __init__(self, shards: Sequence[Path], rate: int) -> None:
+        self.shards, self.rate = shards, rate
+
+    def of(self, clip: Clip) -> Samples:
+        folder = self.shards[int(clip.shard)]
+        if (wav := folder / f"{clip.clip}.wav").exists():
+            return read_wav(wav)
+        return resample(read_waveform(folder, clip.clip), self.rate, PICTURE_RATE)
+
+
+def example_clip(
+    clips: Sequence[Clip], sounds: Sounds, frontends: list[Frontend]
+) -> dict[str, Any]:
+    clip = next(clip for clip in clips if clip.split == "train")
+    samples = sounds.of(clip)
     views = [
-        (f.shows, fixed_view(f, row["clip"], k)) for f in frontends for k in range(min(f.views, 2))
+        (f.shows, fixed_view(f, clip.clip, k)) for f in frontends for k in range(min(f.views, 2))
     ]
     pictures = [
         {
@@ -37,18 +53,16 @@ def corpus_section(layout: Layout, decoded_to: str, frontends: list[Frontend]) -
             views, draw(samples, [view for _, view in views]), strict=True
         )
     ]
-    return {
-        "split": read_json(layout.split_summary),
-        "audit": read_json(layout.audit),
-        "example": row | {"sound": media.sound(samples, PICTURE_RATE), "pictures": pictures},
-    }
+    return clip._asdict() | {"sound": media.sound(samples, PICTURE_RATE), "pictures": pictures}
 
 
-def models_section(layout: Layout, decoded_to: str, models: list[str]) -> dict[str, Any] | None:
-    names = [*models, ENSEMBLE] if len(models) > 1 else models
-    metrics = {
-        name: read_json(layout.metrics(name)) for name in names if layout.metrics(name).exists()
-    }
+def models_section(
+    metrics: Mapping[str, Any],
+    probabilities: Mapping[tuple[str, str], Path],
+    clips: Sequence[Clip],
+    sounds: Sounds,
+) -> dict[str, Any] | None:
+    """`metrics` is by model, and `probabilities` by model and split."""
     if not metrics:
         return None
     best = max(metrics, key=lambda name: metrics[name]["val"]["accuracy"])
@@ -58,15 +72,8 @@ def models_section(layout: Layout, decoded_to: str, models: list[str]) -> dict[s
         "best": best,
         "part": part,
         "confusions": {name: _confusion(scores[part]) for name, scores in metrics.items()},
-        "mistakes": _worst_mistakes(layout, decoded_to, best, part),
+        "mistakes": _worst_mistakes(probabilities[best, part], clips, sounds),
     }
-
-
-def _clip(layout: Layout, decoded_to: str, row: dict[str, str]) -> Samples:
-    if decoded_to == "wav":
-        return read_wav(layout.wavs(row["shard"]) / f"{row['clip']}.wav")
-    samples = read_waveform(layout.store(decoded_to, row["shard"]), row["clip"])
-    return resample(samples, int(decoded_to.removeprefix("waveform")), PICTURE_RATE)
 
 
 def _confusion(scores: dict[str, Any]) -> dict[str, Any]:
@@ -87,20 +94,18 @@ def _confusion(scores: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _worst_mistakes(layout: Layout, decoded_to: str, name: str, part: str) -> list[dict[str, Any]]:
+def _worst_mistakes(path: Path, clips: Sequence[Clip], sounds: Sounds) -> list[dict[str, Any]]:
     """The wrong answers that gave the true language the least probability."""
-    result, rows = (
-        read_probabilities(layout.probabilities(name, part)),
-        read_csv(layout.split(part)),
-    )
+    result, by_name = read_probabilities(path), {clip.clip: clip for clip in clips}
+    rows = [by_name[name] for name in result.clips]
     guesses = result.values.argmax(1)
     wrong = np.flatnonzero((result.truth >= 0) & (guesses != result.truth))
     return [
-        rows[at]
+        rows[at]._asdict()
         | {
             "guess": result.labels[guesses[at]],
-            "sureness": result.values[at].max(),
-            "sound": media.sound(_clip(layout, decoded_to, rows[at]), PICTURE_RATE),
+            "probability": result.values[at].max(),
+            "sound": media.sound(sounds.of(rows[at]), PICTURE_RATE),
         }
         for at in sorted(wrong, key=lambda at: result.values[at, result.truth[at]])[:MISTAKES]
     ]

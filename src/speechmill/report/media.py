@@ -6,7 +6,7 @@ import io
 import av
 from matplotlib.figure import Figure
 
-from speechmill.audio.decode import resample
+from speechmill.audio.resampling import resample
 from speechmill.audio.samples import Samples
 from speechmill.sampling import SPEECH_RATE
 

@@ -1,42 +1,20 @@
-"""The lines that a run ends with."""
+"""The lines that a run ends with, for each kind of result."""
 
-from collections.abc import Collection, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from typing import Any
 
+from speechmill.config import ENHANCER
+from speechmill.corpus.clips import SCORED_PARTS
 from speechmill.errors import first_few
-from speechmill.files import read_json
-from speechmill.layout import ENHANCER, ENSEMBLE, SCORED_PARTS, WRITTEN
-from speechmill.planning.plan import Plan
 
 
-def summarise(plan: Plan, current: Collection[Path]) -> str:
-    """`current` holds the files that this run made or found up to date."""
-    layout = plan.layout
-    tops = {
-        path.relative_to(layout.root).parts[0]
-        for path in current
-        if path.is_relative_to(layout.root)
-    }
-    made = [f"{top}/" if top in WRITTEN else top for top in sorted(tops - {".state"})]
-    lines = [f"\nspeechmill: up to date in {layout.root}: {' '.join(made)}"]
-    if layout.split_summary in current:
-        lines += _corpus(read_json(layout.split_summary))
-    if layout.audit in current:
-        shortcuts = read_json(layout.audit)["shortcuts"]
-        lines += [f"  SHORTCUT   classes differ in more than language: {s}" for s in shortcuts]
-    for name in [*plan.models, ENSEMBLE]:
-        if layout.metrics(name) in current:
-            lines += _model(name, read_json(layout.metrics(name)))
-    if layout.pairs_summary in current:
-        lines += _pairs(read_json(layout.pairs_summary))
-    for version in plan.versions:
-        if layout.quality(version) in current:
-            lines.append(_quality(version, read_json(layout.quality(version))))
-    return "\n".join(lines) + "\n"
+def audit_lines(audit: dict[str, Any]) -> Iterator[str]:
+    for shortcut in audit["shortcuts"]:
+        yield f"  SHORTCUT   classes differ in more than language: {shortcut}"
 
 
-def _corpus(split: dict[str, Any]) -> Iterator[str]:
+def split_lines(split: dict[str, Any]) -> Iterator[str]:
     yield "  inputs     {inputs} = {used} used + {unused} unused + {rejected} rejected".format(
         **split
     )
@@ -44,13 +22,15 @@ def _corpus(split: dict[str, Any]) -> Iterator[str]:
     yield f"  clips      {clips}, in {split['classes']} classes"
     for reason, count in split["unused_because"].items():
         yield f"  unused     {count}: {reason}"
+    if topped_up := first_few(split["topped_up"]):
+        yield f"  topped up  validation from training, as the corpus has too little in {topped_up}"
     if unknown := first_few(split["unknown_test_labels"]):
         yield f"  NOT SCORED test clips labelled {unknown}, as no training clip is"
     if split["emptied_classes"]:
         yield f"  LEFT OUT   every recording was rejected in {first_few(split['emptied_classes'])}"
 
 
-def _model(name: str, metrics: dict[str, Any]) -> Iterator[str]:
+def model_lines(metrics: dict[str, Any], name: str) -> Iterator[str]:
     for part in SCORED_PARTS:
         if "accuracy" in (scores := metrics[part]):
             yield (
@@ -64,17 +44,29 @@ def _model(name: str, metrics: dict[str, Any]) -> Iterator[str]:
         )
 
 
-def _pairs(summary: dict[str, Any]) -> Iterator[str]:
+def pair_lines(summary: dict[str, Any]) -> Iterator[str]:
     parts = " + ".join(f"{count} {part}" for part, count in summary["pairs"].items())
     yield f"  pairs      {summary['inputs']} = {parts} + {summary['rejected']} rejected"
+    if summary["rejected_noises"]:
+        yield f"  noises     {summary['rejected_noises']} rejected"
     yield "  segments   {segments}, with {left_out} short utterances left out".format(**summary)
     yield from (f"  {ENHANCER:<10} {note}" for note in summary["notes"])
 
 
-def _quality(version: str, means: dict[str, Any]) -> str:
+def quality_lines(means: dict[str, Any], version: str) -> Iterator[str]:
     names = {"pesq": "PESQ (wide band)", "stoi": "STOI", "si_sdr": "SI-SDR"}
     shown = "  ".join(f"{names[key]} {means[key]:.3f}" for key in names if means[key] is not None)
-    unscored = means["unscored"]["pesq"]
-    return f"  {version:<10} {means['split']:<4} {shown}" + f"  ({unscored} without PESQ)" * bool(
-        unscored
-    )
+    unscored = f"  ({means['unscored']['pesq']} without PESQ)" if means["unscored"]["pesq"] else ""
+    yield f"  {version:<10} {means['split']:<4} {shown}{unscored}"
+    if means["pesq"] is None and not find_spec("pesq"):
+        yield f"  {version:<10} PESQ, CSIG, CBAK and COVL need the `score` extra"
+
+
+# For each stage: which of its outputs to read, and the lines about it.
+SUMMARIES: dict[str, tuple[str, Callable[..., Iterator[str]]]] = {
+    "split": ("summary", split_lines),
+    "audit": ("summary", audit_lines),
+    "evaluate": ("metrics", model_lines),
+    "segments": ("summary", pair_lines),
+    "average_quality": ("means", quality_lines),
+}

@@ -4,16 +4,17 @@ Every row uses the "up" filter and the image is one IDAT chunk, so either direct
 subtraction or sum, and one pass of deflate.
 """
 
+import io
 import struct
 
 import numpy as np
 from isal import isal_zlib
 
-from speechmill.errors import SpeechmillError
 from speechmill.spectrogram.picture import Pixels
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 END = b"\0\0\0\0IEND\xaeB`\x82"
+GREY = bytes([8, 0, 0, 0, 0])  # eight bits, one channel, not interlaced
 UP = 2
 DATA_START = 41
 
@@ -26,24 +27,34 @@ def encode_png(pixels: Pixels) -> bytes:
     rows[:, 0] = UP
     rows[0, 1:] = pixels[0]
     np.subtract(pixels[1:], pixels[:-1], out=rows[1:, 1:])
-    header = struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
+    header = struct.pack(">II", width, height) + GREY
     data = deflate(rows.ravel())
     return b"".join([SIGNATURE, *_chunk(b"IHDR", header), *_chunk(b"IDAT", data), END])
 
 
 def png_shape(png: bytes) -> tuple[int, int]:
-    """(height, width) of a whole PNG from `encode_png`."""
-    whole = png.startswith(SIGNATURE) and png.endswith(END) and len(png) > DATA_START
-    if not whole or png[DATA_START - 8 : DATA_START] != _idat_header(len(png) - DATA_START - 16):
-        raise SpeechmillError("not a whole PNG as speechmill writes them")
+    """(height, width) of a PNG whose checksums are right. Raises ValueError for anything else."""
+    view, position = memoryview(png), len(SIGNATURE)
+    if not (png.startswith(SIGNATURE) and png.endswith(END)):
+        raise ValueError("it is not a whole PNG")
+    while position < len(png):
+        end = position + 8 + int.from_bytes(view[position : position + 4])
+        if isal_zlib.crc32(view[position + 4 : end]).to_bytes(4) != view[end : end + 4]:
+            raise ValueError("a checksum in the PNG is wrong")
+        position = end + 4
     width, height = struct.unpack_from(">II", png, 16)
     return height, width
 
 
 def decode_png(png: bytes) -> Pixels:
-    """The pixels of a PNG from `encode_png`."""
-    height, width = png_shape(png)
+    """Grey levels [height, width] of any PNG. Another program's is handed to Pillow."""
+    one_chunk = png[DATA_START - 8 : DATA_START] == _idat_header(len(png) - DATA_START - 16)
+    if not (one_chunk and png[24:29] == GREY):
+        return _by_pillow(png)
+    width, height = struct.unpack_from(">II", png, 16)
     data = isal_zlib.decompress(memoryview(png)[DATA_START:-16], bufsize=height * (width + 1))
+    if data[:: width + 1].count(UP) != height:
+        return _by_pillow(png)
     pixels = np.frombuffer(data, np.uint8).reshape(height, width + 1)[:, 1:].copy()
     # A running sum down the rows, in strips: few enough calls, each over whole rows.
     strips = pixels.reshape(-1, np.gcd(height, 16), width)
@@ -52,6 +63,15 @@ def decode_png(png: bytes) -> Pixels:
     for strip in range(1, len(strips)):
         strips[strip] += strips[strip - 1, -1]
     return pixels
+
+
+def _by_pillow(png: bytes) -> Pixels:
+    from PIL import Image
+
+    with Image.open(io.BytesIO(png)) as image:
+        if image.mode.startswith("I"):  # `convert` would clip 16 bits, not scale them
+            return np.array(np.array(image) >> 8, np.uint8)
+        return np.array(image.convert("L"))
 
 
 def _idat_header(size: int) -> bytes:

@@ -1,1 +1,1 @@
-"""Sharded LMDBs and the records in them."""
+"""What is kept for each shard: LMDBs and their records, and folders of WAVs or PNGs."""

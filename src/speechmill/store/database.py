@@ -1,43 +1,51 @@
 """Writes and reads LMDBs that Caffe's tools can open too.
 
 Nothing is locked: a store has one writer, in a private folder, and never changes once it is
-published. So stores work on file systems without locks.
+published. So stores work on file systems without locks. LMDB has no checksums, so `format.json`
+keeps one for each record, and every read is checked.
 """
 
 import os
+import resource
 import sys
-from collections.abc import Iterable
+from array import array
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import lmdb
-from xxhash import xxh3_128
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
-from speechmill.errors import SpeechmillError
+from speechmill.errors import DamagedFile, SpeechmillError
 from speechmill.files import read_json, write_json
 
 FORMAT = 1
+DATA, ABOUT = "data.mdb", "format.json"
 TRANSACTION_BYTES = 16 << 20
 RECORD_OVERHEAD = 8 << 10
-MAX_OPEN = 400  # stays under the usual limit of 1,024 open files
+MAX_OPEN = 2000
+Checksums = NDArray[np.uint64]  # [2, records]: hashes of the keys, sorted, and of their values
 
 _open: dict[Path, lmdb.Environment] = {}
+_checksums: dict[Path, tuple[int, Checksums]] = {}  # with the time that they were written
 
 
 def write_store(folder: Path, records: Iterable[tuple[str, bytes]], **about: object) -> None:
     """Make a store of (key, value) records in bounded memory. `about` goes to `format.json`."""
-    folder.mkdir()
-    content = xxh3_128()
+    folder.mkdir(exist_ok=True)
+    checksums = array("Q")
     try:
         with lmdb.open(str(folder), map_size=1 << 20, lock=False, sync=False, lib_version=0) as env:
             batch, size = [], 0
             for key, value in records:
                 batch.append((key.encode(), value))
-                content.update(batch[-1][0])
-                content.update(value)
+                checksums.extend(map(xxh3_64_intdigest, batch[-1]))
                 size += len(value) + RECORD_OVERHEAD
                 if size >= TRANSACTION_BYTES:
                     _commit(env, batch, size)
-                    _start_writing_back(folder / "data.mdb")
+                    _start_writing_back(folder / DATA)
                     batch, size = [], 0
             _commit(env, batch, size)
             env.sync(True)
@@ -46,15 +54,32 @@ def write_store(folder: Path, records: Iterable[tuple[str, bytes]], **about: obj
         raise SpeechmillError(
             f"cannot write {folder}; is the disk or the quota full? ({error})"
         ) from None
-    write_json(folder / "format.json", {"format": FORMAT, **about, "content": content.hexdigest()})
+    pairs = np.array(checksums, "<u8").reshape(-1, 2)
+    packed = pairs[pairs[:, 0].argsort()].T.tobytes()
+    content = {"content": xxh3_128_hexdigest(packed), "checksums": b64encode(packed).decode()}
+    write_json(folder / ABOUT, {"format": FORMAT, **about, **content})
 
 
 def read_record(folder: Path, key: str) -> bytes:
-    with _environment(folder).begin() as transaction:
-        value: bytes | None = transaction.get(key.encode())
+    try:
+        with _environment(folder).begin() as transaction:
+            value: bytes | None = transaction.get(key.encode())
+    except lmdb.Error as error:
+        raise DamagedFile(folder / DATA, str(error)) from None
     if value is None:
-        raise SpeechmillError(f"{folder} has no record {key}; run `prepare` again")
+        raise DamagedFile(folder / DATA, f"it has no record {key}")
+    known = _checksums[folder][1]
+    if known.size and _look_up(known, [key])[0] != xxh3_64_intdigest(value):
+        raise DamagedFile(folder / DATA, f"the checksum of {key} is wrong")
     return value
+
+
+def checksums_of(folder: Path, keys: Sequence[str]) -> bytes:
+    """Stands for those records' values. Only a store with no checksums has to be read for it."""
+    _read_about(folder)
+    if (known := _checksums[folder][1]).size:
+        return _look_up(known, keys).tobytes()
+    return np.array([xxh3_64_intdigest(read_record(folder, key)) for key in keys], "<u8").tobytes()
 
 
 def close_stores() -> None:
@@ -63,14 +88,23 @@ def close_stores() -> None:
         _open.popitem()[1].close()
 
 
+def _look_up(known: Checksums, keys: Sequence[str]) -> Checksums:
+    hashes = np.array([xxh3_64_intdigest(key.encode()) for key in keys], np.uint64)
+    values: Checksums = known[1].take(known[0].searchsorted(hashes), mode="clip")
+    return values
+
+
 def _commit(env: lmdb.Environment, batch: list[tuple[bytes, bytes]], size: int) -> None:
     # The map grows with the data, because some clusters refuse a huge one.
-    used = (env.info()["last_pgno"] + 1) * env.stat()["psize"]
-    env.set_mapsize(((used + 2 * size >> 20) + 4) << 20)
+    env.set_mapsize(((_bytes_used(env) + 2 * size >> 20) + 4) << 20)
     with env.begin(write=True) as transaction:
         offered, added = transaction.cursor().putmulti(batch, overwrite=False)
     if added != offered:
         raise ValueError("two records have the same key")
+
+
+def _bytes_used(env: lmdb.Environment) -> int:
+    return int((env.info()["last_pgno"] + 1) * env.stat()["psize"])
 
 
 def _start_writing_back(file: Path) -> None:
@@ -83,14 +117,32 @@ def _start_writing_back(file: Path) -> None:
 def _environment(folder: Path) -> lmdb.Environment:
     """One environment a store and process, which is all that LMDB allows."""
     if folder not in _open:
-        if len(_open) >= MAX_OPEN:
+        # Most of the files that a process may have open are left to its other work.
+        allowed = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 3
+        while len(_open) >= (allowed if 0 < allowed < MAX_OPEN else MAX_OPEN):
             _open.pop(next(iter(_open))).close()
-        if not (folder / "format.json").exists():
-            raise SpeechmillError(f"there is no store at {folder}; run `prepare` first")
-        if (version := read_json(folder / "format.json")["format"]) != FORMAT:
-            raise SpeechmillError(f"{folder} has format {version}; upgrade speechmill to read it")
-        _open[folder] = lmdb.open(str(folder), readonly=True, lock=False, lib_version=0)
+        _read_about(folder)
+        env = lmdb.open(str(folder), readonly=True, lock=False, lib_version=0)
+        if (folder / DATA).stat().st_size < _bytes_used(env):  # reading on would raise SIGBUS
+            env.close()
+            raise DamagedFile(folder / DATA, "it is cut short")
+        _open[folder] = env
     return _open[folder]
+
+
+def _read_about(folder: Path) -> None:
+    try:
+        written = (folder / ABOUT).stat().st_mtime_ns
+    except FileNotFoundError:
+        raise SpeechmillError(f"there is no store at {folder}; run `prepare` first") from None
+    if _checksums.get(folder, [None])[0] != written:
+        about = read_json(folder / ABOUT)
+        if about["format"] != FORMAT:
+            raise SpeechmillError(
+                f"{folder} has format {about['format']}; upgrade speechmill to read it"
+            )
+        packed = b64decode(about.get("checksums", ""))
+        _checksums[folder] = written, np.frombuffer(packed, "<u8").reshape(2, -1)
 
 
 os.register_at_fork(before=close_stores)

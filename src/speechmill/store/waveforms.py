@@ -7,6 +7,8 @@ import numpy as np
 from speechmill.audio.samples import Samples
 from speechmill.store.database import read_record
 
+SIDES = ("noisy", "clean")
+
 
 def waveform_record(samples: Samples) -> bytes:
     return samples.astype("<i2", copy=False).tobytes()
@@ -17,5 +19,4 @@ def read_waveform(store: Path, key: str) -> Samples:
 
 
 def pair_key(name: str, side: str) -> str:
-    """`side` is `noisy` or `clean`."""
     return f"{name}/{side}"

@@ -10,10 +10,11 @@ from itertools import count, islice
 from typing import Any
 
 import numpy as np
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader, Dataset, default_collate
 
-from speechmill.models.hardware import Hardware
+from speechmill.errors import SpeechmillError
 from speechmill.seeds import stable_hash
+from speechmill.training.hardware import Hardware
 from speechmill.training.task import Batch, Example
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
@@ -51,14 +52,17 @@ def load(
 ) -> Iterator[Batch]:
     """For each list of argument tuples in `batches`, the stacked examples on the device."""
     loader = DataLoader(
-        _Examples(example),
-        batch_sampler=batches,
+        _Batches(example),
+        sampler=batches,
+        batch_size=None,
         num_workers=workers,
         pin_memory=hardware.is_gpu,
         worker_init_fn=_ignore_stop_signals,
         multiprocessing_context="fork" if workers else None,
     )
     for batch in loader:
+        if isinstance(batch, SpeechmillError):
+            raise batch
         yield {key: value.to(hardware.device, non_blocking=True) for key, value in batch.items()}
 
 
@@ -67,12 +71,16 @@ def loader_workers(hardware: Hardware, threads: int) -> int:
     return threads - 1 if hardware.is_gpu else 0
 
 
-class _Examples(Dataset[Example]):
+class _Batches(Dataset[Batch | SpeechmillError]):
     def __init__(self, example: Callable[..., Example]) -> None:
         self.example = example
 
-    def __getitem__(self, arguments: tuple[Any, ...]) -> Example:
-        return self.example(*arguments)
+    def __getitem__(self, arguments: list[tuple[Any, ...]]) -> Batch | SpeechmillError:
+        try:
+            batch: Batch = default_collate([self.example(*each) for each in arguments])
+        except SpeechmillError as error:
+            return error  # the loader would bury a raised one in a worker's traceback
+        return batch
 
 
 def _ignore_stop_signals(worker: int) -> None:

@@ -1,18 +1,15 @@
 """The state from which training carries on exactly where it stopped."""
 
-import shutil
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
-from xxhash import xxh3_128
 
 from speechmill.errors import SpeechmillError
-from speechmill.job import Job
-from speechmill.models.file import save_tensors
+from speechmill.files import replacing
 from speechmill.training.task import Scores
+from speechmill.training.tensors import load_tensors, save_tensors
 
 FORMAT = 1
 
@@ -28,35 +25,18 @@ class Progress:
     optimiser: dict[str, Any] = field(default_factory=dict)
 
 
-class Checkpoint:
-    """Lives in a folder named after the settings, the code and the data, so no other is resumed.
+def load_checkpoint(path: Path) -> Progress:
+    if not path.exists():
+        return Progress()
+    try:
+        content = load_tensors(path)
+    except Exception:
+        raise SpeechmillError(f"{path} is damaged; delete it to train afresh") from None
+    if (version := content.pop("format")) != FORMAT:
+        raise SpeechmillError(f"{path} has format {version}; upgrade speechmill")
+    return Progress(**content)
 
-    It is not a declared output, because Snakemake deletes those before a retry.
-    """
 
-    def __init__(self, job: Job, name: str, data: Iterable[Path]) -> None:
-        key = xxh3_128(" ".join(job.orders).encode())
-        for path in data:
-            key.update(path.read_bytes())
-        self.job = job
-        self.path = job.layout.checkpoints(name) / key.hexdigest()[:16] / "latest.pt"
-
-    def load(self) -> Progress:
-        if not self.path.exists():
-            return Progress()
-        try:
-            content = torch.load(self.path, map_location="cpu", weights_only=True)
-        except Exception:  # damage shows as almost any error
-            raise SpeechmillError(f"{self.path} is damaged; delete it to train afresh") from None
-        if (version := content.pop("format")) != FORMAT:
-            raise SpeechmillError(f"{self.path} has format {version}; upgrade speechmill")
-        return Progress(**content)
-
-    def save(self, progress: Progress) -> None:
-        with self.job.publishing(self.path) as draft:
-            save_tensors(draft, {"format": FORMAT, **vars(progress)})
-
-    def remove_others(self) -> None:
-        for folder in self.path.parents[1].iterdir():
-            if folder != self.path.parent:
-                shutil.rmtree(folder, ignore_errors=True)
+def save_checkpoint(path: Path, progress: Progress) -> None:
+    with replacing(path) as draft:
+        save_tensors(draft, {"format": FORMAT, **vars(progress)})

@@ -8,13 +8,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from speechmill.errors import SpeechmillError
-from speechmill.layout import Layout
-from speechmill.models.file import Model
-from speechmill.models.hardware import Hardware
-from speechmill.settings import Frontend
 from speechmill.training.calibration import fit_temperature
-from speechmill.training.clips import Clips
-from speechmill.training.task import Batch, Batches, Example, Forward, Scores, Task
+from speechmill.training.data import LanguageData
+from speechmill.training.hardware import Hardware
+from speechmill.training.task import Batch, Batches, Example, Forward, Model, Scores, Task
 
 VALIDATION_VIEWS = 4  # all twenty would take longer than the training between validations
 
@@ -29,14 +26,12 @@ class LanguageTask(Task):
 
     label_smoothing = 0.0
 
-    def __init__(self, layout: Layout, frontend: Frontend) -> None:
-        self.frontend = frontend
-        self.train, self.val = Clips(layout, "train", frontend), Clips(layout, "val", frontend)
-        self.labels = self.train.labels
+    def __init__(self, data: LanguageData) -> None:
+        self.frontend, self.labels = data.frontend, data.labels
+        self.train, self.val = data.train, data.val
         if len(self.labels) < 2:
             raise SpeechmillError(f"there is only one class, {self.labels[0]}, so nothing to learn")
         self.classes = self.train.classes.tolist()
-        self.files = [*self.train.files, *self.val.files]
 
     @abstractmethod
     def val_example(self, index: int, view: int) -> Example:

@@ -1,4 +1,4 @@
-"""One update of the weights, in as many passes as memory needs."""
+"""One update of the weights, in as many micro-batches as memory needs."""
 
 import math
 from contextlib import nullcontext
@@ -8,31 +8,31 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from speechmill.errors import SpeechmillError
-from speechmill.models.hardware import Hardware
+from speechmill.training.hardware import Hardware
 from speechmill.training.task import Batch, Task
 
 
-class Stepper:
+class TrainStep:
     def __init__(self, task: Task, hardware: Hardware) -> None:
         self.task, self.hardware = task, hardware
         torch.backends.cudnn.benchmark = True
         self.forward: nn.Module = hardware.place(task.network).train()
         self.optimiser = task.optimiser()
-        self.pass_size = task.batch_size if hardware.is_gpu else task.cpu_batch
-        self.team_size = 1
+        self.micro_batch = task.batch_size if hardware.is_gpu else task.cpu_micro_batch
+        self.world_size = 1
 
-    def join_team(self, batch: Batch, size: int) -> None:
-        """Find what fits first: a member that ran out of memory later would hang the rest."""
+    def distribute(self, batch: Batch, world_size: int) -> None:
+        """Find what fits first: a rank that ran out of memory later would hang the rest."""
         buffers = [buffer.clone() for buffer in self.task.network.buffers()]
         self._gradients_that_fit(batch)
         for buffer, before in zip(self.task.network.buffers(), buffers, strict=True):
             buffer.copy_(before)
         # Only rank 0's batch statistics are kept, so there is no need to send them around.
         self.forward = DistributedDataParallel(self.forward, broadcast_buffers=False)
-        self.team_size = size
+        self.world_size = world_size
 
-    def step(self, batch: Batch, number: int) -> dict[str, Tensor]:
-        """Learn from this process's share of a batch, and return the task's measures of it."""
+    def __call__(self, batch: Batch, number: int) -> dict[str, Tensor]:
+        """Learn from this rank's share of a batch, and return the task's measures of it."""
         measures = self._gradients_that_fit(batch)
         if self.task.max_gradient_norm:
             nn.utils.clip_grad_norm_(self.task.network.parameters(), self.task.max_gradient_norm)
@@ -46,17 +46,17 @@ class Stepper:
             try:
                 return self._gradients(batch)
             except torch.OutOfMemoryError:
-                if self.pass_size == 1 or self.team_size > 1:
+                if self.micro_batch == 1 or self.world_size > 1:
                     raise SpeechmillError(
-                        f"out of GPU memory with {self.pass_size} example(s) a pass; use a GPU "
-                        "that nothing else is using, a smaller network or shorter clips"
+                        f"out of GPU memory with {self.micro_batch} example(s) at a time; use a "
+                        "GPU that nothing else is using, a smaller network or shorter clips"
                     ) from None
-                self.pass_size = math.ceil(self.pass_size / 2)
+                self.micro_batch = math.ceil(self.micro_batch / 2)
 
     def _gradients(self, batch: Batch) -> dict[str, Tensor]:
         self.optimiser.zero_grad()
         count = len(next(iter(batch.values())))
-        passes = math.ceil(count / self.pass_size)
+        passes = math.ceil(count / self.micro_batch)
         totals: dict[str, Tensor] = {}
         for at in range(passes):
             start, stop = at * count // passes, (at + 1) * count // passes
@@ -66,8 +66,8 @@ class Stepper:
             with forward.no_sync() if waits else nullcontext():  # type: ignore[operator]
                 with self.hardware.autocast():
                     measures = self.task.measure(forward, part)
-                # The team averages its gradients, and members' shares may differ by one.
-                weight = (stop - start) * self.team_size / self.task.batch_size
+                # Gradients are averaged over the ranks, whose shares may differ by one.
+                weight = (stop - start) * self.world_size / self.task.batch_size
                 torch.autograd.backward(measures["loss"] * weight)
             for name, value in measures.items():
                 totals[name] = value.detach() * (stop - start) / count + totals.get(name, 0)

@@ -2,16 +2,15 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from speechmill.models.file import Model
-from speechmill.models.hardware import Hardware
-from speechmill.settings import Schedule
+from speechmill.settings import Frontend, Schedule
+from speechmill.training.hardware import Hardware
 
 Batch = dict[str, Tensor]
 Example = dict[str, Any]
@@ -22,11 +21,18 @@ Batches = Callable[[Callable[[int], Example], int], Iterator[Batch]]
 MAX_WARM_UP = 6000
 
 
+@dataclass
+class Model:
+    network: nn.Module  # keeps its constructor's keywords in `arguments`
+    frontend: Frontend
+    labels: list[str] = field(default_factory=list)
+    temperature: float = 1.0
+
+
 class Task(ABC):
     network: nn.Module  # the part that learns
     classes: Sequence[int]  # of each training example; every class is drawn equally often
-    files: Iterable[Path]  # if one of these changes, the data is no longer the same
-    cpu_batch: int  # examples a pass on a CPU, where running out of memory cannot be caught
+    cpu_micro_batch: int  # on a CPU, running out of memory cannot be caught
     weight_decay = 0.05
     max_gradient_norm: float | None = 5.0
 
@@ -36,6 +42,9 @@ class Task(ABC):
         scaled = max(min_steps, math.ceil(epochs * len(self.classes) / self.batch_size))
         self.steps = scaled if settings.steps == "auto" else settings.steps
         self.learning_rate = rate if settings.learning_rate == "auto" else settings.learning_rate
+
+    def prepare(self, hardware: Hardware, workers: int) -> None:  # noqa: B027
+        """Slow work that training needs, and that a finished model does not."""
 
     def optimiser(self) -> torch.optim.Optimizer:
         """Each parameter group's `multiplier` scales its rate."""

@@ -7,7 +7,7 @@ from types import ModuleType
 
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.readers import audiofolder, common_voice, fleurs, folders, kaldi, table
-from speechmill.errors import SpeechmillError
+from speechmill.errors import Question, SpeechmillError
 from speechmill.settings import CorpusSettings
 
 # The first that recognises a corpus reads it.
@@ -32,7 +32,7 @@ def choose_layout(folder: Folder, corpus: CorpusSettings) -> str:
         raise SpeechmillError(f"corpus.layout: {folder.root} is not laid out as {corpus.layout}")
     if not folder.audio:
         raise SpeechmillError(f"corpus.audio: there is no audio in {folder.root}")
-    raise SpeechmillError(
+    raise Question(
         f"corpus.audio: nothing in {folder.root} gives the labels; "
         "name a table in corpus.labels, or make a folder for each language"
     )

@@ -1,9 +1,7 @@
 """Hugging Face's audio folder: a `metadata.csv` at the top or in each split's folder."""
 
-from collections.abc import Iterator
-
 from speechmill.corpus.folder import Folder
-from speechmill.corpus.readers.folders import from_path
+from speechmill.corpus.readers.folders import labelled_by_folders, with_what_paths_say
 from speechmill.corpus.readers.table import read_table
 from speechmill.corpus.recording import Recording
 from speechmill.settings import CorpusSettings
@@ -15,13 +13,9 @@ def recognises(folder: Folder, corpus: CorpusSettings) -> bool:
     return bool(folder.named(TABLE))
 
 
-def read(folder: Folder, corpus: CorpusSettings) -> Iterator[Recording]:
-    for table in folder.named(TABLE):
-        prefix = table[: -len(TABLE)]
-        rows = list(read_table(folder.root / table, folder, corpus, labelled=False, prefix=prefix))
-        has_labels = any(row.label for row in rows)
-        for row in rows:
-            place = from_path(row.file)
-            yield row._replace(
-                label=row.label if has_labels else place.label, split=row.split or place.split
-            )
+def read(folder: Folder, corpus: CorpusSettings) -> list[Recording]:
+    rows: list[Recording] = []
+    for path in (folder.root / table for table in folder.named(TABLE)):
+        rows += read_table(path, folder, corpus, labelled=False, bases=[path.parent, folder.root])
+    complete = with_what_paths_say if any(row.label for row in rows) else labelled_by_folders
+    return complete(rows, folder, corpus)

@@ -1,27 +1,53 @@
 """FLEURS: `<language>/<split>.tsv` with no header, and `<language>/audio/<split>/`."""
 
 from collections.abc import Iterator
+from itertools import dropwhile
+from pathlib import Path
 
-from speechmill.corpus.folder import Folder
-from speechmill.corpus.recording import SPLIT_WORDS, Recording
-from speechmill.corpus.text import read_text, unquoted_rows
+from speechmill.corpus.folder import Folder, is_audio, stem, suffix
+from speechmill.corpus.locate import locate
+from speechmill.corpus.recording import MISSING, Recording
+from speechmill.corpus.text import table_rows
+from speechmill.corpus.tree import answer_for, which_split
+from speechmill.corpus.words import split_named
 from speechmill.errors import SpeechmillError
 from speechmill.settings import CorpusSettings
 
-SPLITS = ("train", "dev", "test")
-
 
 def recognises(folder: Folder, corpus: CorpusSettings) -> bool:
-    tables = (table for split in SPLITS for table in folder.named(f"{split}.tsv"))
-    return any((folder.root / table).with_name("audio").is_dir() for table in tables)
+    return any(split_named(stem(table)) for table in _tables(folder))
 
 
 def read(folder: Folder, corpus: CorpusSettings) -> Iterator[Recording]:
-    for split in SPLITS:
-        for table in folder.named(f"{split}.tsv"):
-            path = folder.root / table
-            for line, cells in unquoted_rows(read_text(path)):
-                if len(cells) < 2:
-                    raise SpeechmillError(f"{path}, line {line}: expected an id, a tab and a file")
-                file = f"{table[: -len(path.name)]}audio/{split}/{cells[1]}"
-                yield Recording(file, path.parent.name, split=SPLIT_WORDS[split])
+    for table in _tables(folder):
+        path = folder.root / table
+        answer = answer_for(corpus.splits, table, path.name)
+        if not (side := split_named(path.stem) if answer is None else answer) and answer is None:
+            raise which_split("the table", [table], ["train.tsv"])
+        folder.choices.splits[path.name] = side or "none"
+        inside = table.removesuffix(path.name) + f"audio/{path.stem}/"
+        listed = [inside + name for name in _names(path)]
+        for wanted, file in zip(listed, locate(folder, listed), strict=True):
+            problem = "" if file else MISSING
+            yield Recording(file or wanted, path.parent.name, split=side, rejected=problem)
+
+
+def _tables(folder: Folder) -> list[str]:
+    """Those that have a folder of audio, or whose language has one for another split."""
+    tables = [Path(table) for table in folder.others if suffix(table) == "tsv"]
+    unpacked = [t for t in tables if (folder.root / t.parent / "audio" / t.stem.lower()).is_dir()]
+    places = {table.parent for table in unpacked}
+    return [
+        str(table)
+        for table in tables
+        if table in unpacked or (table.parent in places and split_named(table.stem))
+    ]
+
+
+def _names(path: Path) -> Iterator[str]:
+    rows = table_rows(path, quotes_are_text=True)
+    body = list(dropwhile(lambda row: not any(map(is_audio, row[1])), rows))  # a title or header
+    for line, cells in body or rows:
+        if not (name := next(filter(is_audio, cells), "")):
+            raise SpeechmillError(f"{path}, line {line}: expected an id, a tab and an audio file")
+        yield name.replace("\\", "/").rpartition("/")[2]

@@ -1,35 +1,94 @@
-"""A folder for each language, with or without train, dev and test levels; also VoxLingua107."""
+"""A folder for each language, with or without levels for splits and speakers."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 
-from speechmill.corpus.folder import Folder
-from speechmill.corpus.recording import SPLIT_WORDS, Recording
+from speechmill.corpus.folder import Choices, Folder
+from speechmill.corpus.recording import Recording
+from speechmill.corpus.tree import Tree, splits_in_file_names
+from speechmill.corpus.words import is_container, split_named, without_split
 from speechmill.settings import CorpusSettings
 
-VIDEO_ID = re.compile(r"([\w-]{11})__")
+VIDEO_ID = re.compile(r"([\w-]{11})__")  # how VoxLingua107's names start
 
 
 def recognises(folder: Folder, corpus: CorpusSettings) -> bool:
-    return any(from_path(file).label for file in folder.audio)
+    levels = {name for file in folder.audio for name in file.split("/")[:-1]}
+    return any(
+        not is_container(name) and (without_split(name) or not split_named(name)) for name in levels
+    )
 
 
-def read(folder: Folder, corpus: CorpusSettings) -> Iterator[Recording]:
-    recordings = [from_path(file) for file in folder.audio]
-    speakers = defaultdict(set)
-    for recording in recordings:
-        speakers[recording.label].add(recording.speaker)
-    for recording in recordings:
-        # A language's only subfolder, such as `wav`, is not a speaker.
-        alone = len(speakers[recording.label]) == 1
-        video = VIDEO_ID.match(recording.file.rpartition("/")[2])
-        yield recording._replace(speaker=video[1] if video else "" if alone else recording.speaker)
+def read(folder: Folder, corpus: CorpusSettings) -> list[Recording]:
+    return labelled_by_folders([Recording(file) for file in folder.audio], folder, corpus)
 
 
-def from_path(file: str) -> Recording:
-    """Read `[split/]label/[split/][speaker/]name`."""
-    levels = file.split("/")[:-1]
-    split = next((SPLIT_WORDS[name.lower()] for name in levels if name.lower() in SPLIT_WORDS), "")
-    label, speaker, *_ = [name for name in levels if name.lower() not in SPLIT_WORDS] + ["", ""]
-    return Recording(file, label, speaker, split)
+def labelled_by_folders(
+    rows: list[Recording], folder: Folder, corpus: CorpusSettings
+) -> list[Recording]:
+    """Reads paths as `[split/]label/[split/][speaker/]name`, for what the rows do not say."""
+    files = [row.file for row in rows]
+    tree = Tree(files, corpus.splits, folder.choices, classes=True)
+    by_name = splits_in_file_names(files) or [""] * len(rows)
+    result = []
+    for row, named in zip(rows, by_name, strict=True):
+        place = tree.place_of(row.file)
+        label, speaker, *_ = (*place.names, "", "")
+        folder.choices.folders["classes"].add(label)
+        folder.choices.folders["speakers"].add(speaker)
+        speaker = row.speaker or _video(row.file) or speaker
+        result.append(
+            Recording(row.file, label, speaker, row.split or place.split or named, *row[4:])
+        )
+    return result
+
+
+def with_what_paths_say(
+    rows: list[Recording], folder: Folder, corpus: CorpusSettings
+) -> list[Recording]:
+    """A table's rows, with the splits and speakers that it leaves to the folders."""
+    return _with_speakers(_with_splits(rows, folder, corpus), folder, corpus)
+
+
+def _with_splits(rows: list[Recording], folder: Folder, corpus: CorpusSettings) -> list[Recording]:
+    files = [row.file for row in rows if not (row.split or row.rejected)]
+    tree = Tree(files, corpus.splits, folder.choices)
+    sides = [tree.place_of(file).split for file in files]
+    if len(set(sides)) < 2 and len(files) == sum(not row.rejected for row in rows):
+        sides = splits_in_file_names(files) or [""] * len(files)  # one folder divides nothing
+    side_of = {file: side for file, side in zip(files, sides, strict=True) if side}
+    return [
+        row._replace(split=side_of[row.file]) if not row.split and row.file in side_of else row
+        for row in rows
+    ]
+
+
+def _with_speakers(
+    rows: list[Recording], folder: Folder, corpus: CorpusSettings
+) -> list[Recording]:
+    """Folders inside a class's own folder are speakers, if there are several."""
+    if any(row.speaker for row in rows):
+        return rows
+    inside: dict[tuple[str, str], str] = {}
+    found: dict[str, set[str]] = defaultdict(set)
+    tree = Tree((row.file for row in rows), corpus.splits, Choices(), asks="never")
+    for label, path in {(row.label, row.file.rpartition("/")[0]) for row in rows}:
+        names = tree.place_of(f"{path}/").names
+        if label.casefold() in (folded := [name.casefold() for name in names]):
+            inside[label, path] = (*names, "")[folded.index(label.casefold()) + 1]
+            found[label].add(inside[label, path])
+    inside = {key: name for key, name in inside.items() if len(found[key[0]]) > 1}
+    folder.choices.folders["speakers"].update(inside.values())
+    if not (inside or any("__" in row.file for row in rows)):
+        return rows
+    return [
+        row._replace(
+            speaker=_video(row.file) or inside.get((row.label, row.file.rpartition("/")[0]), "")
+        )
+        for row in rows
+    ]
+
+
+def _video(file: str) -> str:
+    video = VIDEO_ID.match(file.rpartition("/")[2])
+    return video[1] if video else ""

@@ -6,10 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from speechmill.corpus.folder import Folder
-from speechmill.corpus.recording import SPLIT_WORDS, Recording
+from speechmill.corpus.locate import locate
+from speechmill.corpus.recording import MISSING, Recording
 from speechmill.corpus.text import numbered_lines, read_text
+from speechmill.corpus.tree import Tree
+from speechmill.corpus.words import split_named
 from speechmill.errors import SpeechmillError
 from speechmill.settings import CorpusSettings
+
+JOB_COPY = re.compile(r"(^|/)split\d+(utt)?/\d+/")  # Kaldi's scripts leave these behind
+CHANNELS = {"A": 0, "B": 1, "a": 0, "b": 1}
 
 
 def recognises(folder: Folder, corpus: CorpusSettings) -> bool:
@@ -17,66 +23,86 @@ def recognises(folder: Folder, corpus: CorpusSettings) -> bool:
 
 
 def read(folder: Folder, corpus: CorpusSettings) -> Iterator[Recording]:
-    places = [(folder.root / scp).parent for scp in folder.named("wav.scp")]
-    for place in places:
-        # Kaldi's own scripts leave copies in folders such as data/train/split4/1.
-        if not any(other in place.parents for other in places):
-            yield from _read_one(place, folder)
+    lists = [scp for scp in folder.named("wav.scp") if not JOB_COPY.search(scp)]
+    labels = {scp: read_mapping((folder.root / scp).with_name("utt2lang")) for scp in lists}
+    if not any(labels.values()):
+        place = (folder.root / (lists or folder.named("wav.scp"))[0]).parent
+        raise SpeechmillError(f"{place / 'utt2lang'} is missing or empty, so there are no labels")
+    # Nothing without labels can train, so there is no need to ask what it is.
+    wanted = [scp for scp in lists if labels[scp] or split_named(scp) == "test"]
+    tree = Tree(wanted, corpus.splits, folder.choices, asks="beside any")
+    for scp in lists:
+        split = tree.place_of(scp).split
+        unused = "" if labels[scp] or split == "test" else "its Kaldi folder has no utt2lang"
+        for row in _read_one(folder.root / scp, labels[scp], folder):
+            yield row._replace(split="" if unused else split, unused=unused)
 
 
 def read_mapping(path: Path) -> dict[str, str]:
     """A Kaldi table: an id, then the rest of the line. A missing table is empty."""
     mapping: dict[str, str] = {}
     for number, line in numbered_lines(read_text(path)) if path.exists() else []:
-        key, value, *_ = [*line.strip().split(maxsplit=1), ""]
+        if line.lstrip().startswith("#"):
+            continue
+        key, value, *_ = [*line.split(maxsplit=1), ""]
+        key, value = key.strip('"'), value.strip().strip('"')
         if mapping.setdefault(key, value) != value:
             raise SpeechmillError(f"{path}, line {number}: {key} already has another value")
     return mapping
 
 
-def _read_one(place: Path, folder: Folder) -> Iterator[Recording]:
-    sources, labels, speakers, segments = (
-        read_mapping(place / name) for name in ("wav.scp", "utt2lang", "utt2spk", "segments")
-    )
-    words = re.findall("[a-z]+", place.name.lower()) if place != folder.root else []
-    split = next((SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS), "")
-    if not labels and split != "test":
-        raise SpeechmillError(f"{place / 'utt2lang'} is missing or empty, so there are no labels")
-    spans = {utterance: _segment(place, utterance, text) for utterance, text in segments.items()}
-    segmented = {key for key, _ in spans.values()}  # some corpora label these, not their segments
-    for utterance in [
-        *(spans or sources),
-        *sorted(labels.keys() - (spans or sources).keys() - segmented),
-    ]:
-        key, span = spans.get(utterance, (utterance, None))
-        source, problem = sources.get(key, ""), ""
-        if not source or (segments and span is None):
-            problem = f"{key} is not in {'segments' if source else 'wav.scp'}"
-        elif source.endswith("|"):
-            problem = f"wav.scp gives {key} as a shell pipe, which is never run; list a file there"
-        file = key if problem else _locate(source, place, folder)
+def _read_one(scp: Path, labels: dict[str, str], folder: Folder) -> Iterator[Recording]:
+    place = scp.parent
+    sources, segments = read_mapping(scp), read_mapping(place / "segments")
+    speakers = _speakers(place)
+    # Kaldi's paths start from wherever its recipe ran, usually two levels above the table.
+    bases = [place, *place.parents[:3], folder.root, Path.cwd()]
+    paths = {key: source for key, source in sources.items() if not source.endswith("|")}
+    files = dict(zip(paths, locate(folder, list(paths.values()), bases), strict=True))
+    keys = {name: [*text.split(), ""][0] for name, text in segments.items()} or {
+        k: k for k in sources
+    }
+    # Some corpora label whole recordings, not their segments.
+    strays = sorted(labels.keys() - keys.keys() - set(keys.values()))
+    if speakers and speakers.keys().isdisjoint([*keys, *keys.values()]):
+        raise SpeechmillError(f"{place / 'utt2spk'} names none of the utterances beside it")
+    for utterance in [*keys, *strays]:
+        key = keys.get(utterance, utterance)
         label, speaker = (
             table.get(utterance) or table.get(key, "") for table in (labels, speakers)
         )
-        yield Recording(file, label, speaker, split, span, name=utterance, rejected=problem)
+        row = Recording(files.get(key) or sources.get(key) or key, label, speaker, name=utterance)
+        if not sources.get(key) or utterance not in keys:
+            problem = f"{key} is not in {'segments' if sources.get(key) else 'wav.scp'}"
+        elif key not in files:
+            problem = f"wav.scp gives {key} as a shell pipe, which is never run; list a file there"
+        else:
+            problem = "" if files[key] else MISSING
+        row = row._replace(rejected=problem, file=row.file if key in files else key)
+        yield _segment(row, segments[utterance]) if utterance in segments else row
 
 
-def _segment(place: Path, utterance: str, text: str) -> tuple[str, tuple[float, float | None]]:
+def _speakers(place: Path) -> dict[str, str]:
+    inverse = read_mapping(place / "spk2utt").items()
+    return read_mapping(place / "utt2spk") or {
+        utterance: speaker for speaker, utterances in inverse for utterance in utterances.split()
+    }
+
+
+def _segment(row: Recording, text: str) -> Recording:
+    """`text` is `recording start end [channel]`. An end of -1 is the recording's."""
     try:
-        key, first, last = text.split()
-        start, end = float(first), float(last)
-        if 0 <= start < math.inf and (start < end < math.inf or end == -1):
-            return key, (start, None if end == -1 else end)
+        _, first, last, *extra = text.split()
+        start, end = (float(time.replace(",", ".")) for time in (first, last))
+        [channel] = [int(CHANNELS.get(word, word)) for word in extra] or [-1]
+        if not (0 <= start < math.inf and end < math.inf):
+            raise ValueError
     except ValueError:
-        pass
-    raise SpeechmillError(
-        f"{place / 'segments'}: {utterance} needs a recording, start and later end, not {text!r}"
+        problem = f"bad segment: expected a recording, a start and an end, not {text!r}"
+        return row._replace(rejected=row.rejected or problem)
+    empty = "" if end > start or end == -1 else f"empty: the segment is from {first} to {last} s"
+    return row._replace(
+        span=(start, None if end == -1 else end),
+        channel=channel if channel >= 0 else None,
+        rejected=row.rejected or empty,
     )
-
-
-def _locate(source: str, place: Path, folder: Folder) -> str:
-    """Kaldi's paths start from wherever its recipe ran, usually two levels above the table."""
-    for base in (place, place.parent, place.parent.parent, Path.cwd()):
-        if (base / source).is_file():
-            return str(base / source).removeprefix(f"{folder.root}/")
-    return folder.find(source) or source

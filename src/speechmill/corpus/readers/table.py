@@ -1,84 +1,169 @@
-"""A label table, with or without a header."""
+"""Label tables, with or without a header."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
+from speechmill.corpus import columns
+from speechmill.corpus.columns import HEADINGS, IGNORE, simplified
 from speechmill.corpus.folder import Folder, is_audio
-from speechmill.corpus.recording import SPLIT_WORDS, Recording
+from speechmill.corpus.locate import locate
+from speechmill.corpus.readers.folders import with_what_paths_say
+from speechmill.corpus.recording import MISSING, Recording
 from speechmill.corpus.text import Row, table_rows
-from speechmill.errors import SpeechmillError
+from speechmill.corpus.tree import answer_for, which_split
+from speechmill.corpus.words import split_named
+from speechmill.errors import Question, SpeechmillError
 from speechmill.settings import CorpusSettings
 
-# Headings, without case, spaces or punctuation, from the likeliest to the least.
-HEADINGS = {
-    "file": "path filepath audiopath audiofilepath wavpath samplefilename filename file audiofile "
-    "fname audio wav clip recording sample uttid utterance name id",
-    "label": "language label lang class locale languagename languagecode languageid langid "
-    "dialect category target",
-    "speaker": "speaker speakerid speakername clientid spk spkid talker",
-    "split": "split set subset partition",
-}
 TITLE_ROWS = 20
-Columns = dict[str, int]
+
+
+class Table(NamedTuple):
+    header: list[str]
+    roles: dict[str, int]  # the position of the file column, and of the others that are known
+    body: list[Row]
 
 
 def recognises(folder: Folder, corpus: CorpusSettings) -> bool:
-    return corpus.labels is not None
+    return bool(corpus.tables)
 
 
-def read(folder: Folder, corpus: CorpusSettings) -> Iterator[Recording]:
-    assert corpus.labels is not None
-    return read_table(Path(corpus.labels), folder, corpus)
+def read(folder: Folder, corpus: CorpusSettings) -> list[Recording]:
+    """Of several tables, each is the split that its name speaks of."""
+    recordings, named, unnamed = [], [], []
+    for path in map(Path, corpus.tables):
+        answer = answer_for(corpus.splits, path.name, path.stem)
+        by_name = split_named(path.stem) or split_named(path.parent.name) * _apart(corpus.tables)
+        side = by_name * (len(corpus.tables) > 1) if answer is None else answer
+        rows = list(read_table(path, folder, corpus, labelled=side not in ("test", "unused")))
+        if side:
+            folder.choices.splits[path.name if split_named(path.stem) else path.parent.name] = side
+            named.append(path.name)
+            rows = [row._replace(split=row.split or side) for row in rows]
+        elif answer is None and not any(row.split for row in rows):
+            unnamed.append(path.name)
+        recordings += rows
+    if named and unnamed:
+        raise which_split("the table", unnamed, named)
+    return with_what_paths_say(recordings, folder, corpus)
 
 
 def read_table(
-    path: Path, folder: Folder, corpus: CorpusSettings, *, labelled: bool = True, prefix: str = ""
+    path: Path,
+    folder: Folder,
+    corpus: CorpusSettings,
+    *,
+    labelled: bool = True,
+    bases: Sequence[Path] = (),
+    training_speakers: Collection[str] | None = None,
 ) -> Iterator[Recording]:
-    """The table's rows. `prefix` is the subfolder that its file names start from."""
-    rows = table_rows(path)
-    header, columns, body = _with_header(path, rows, corpus, labelled) or _headerless(
+    """The table's rows, whose paths start from one of `bases`.
+
+    A table of test files comes with `training_speakers`. It needs none of the named columns.
+    """
+    rows, is_test = table_rows(path), training_speakers is not None
+    table = _with_header(path, rows, corpus, labelled, is_test) or _headerless(
         path, rows, folder, labelled
     )
-    width = len(header) or max(columns.values()) + 1
-    picks = [columns.get(role, -1) for role in HEADINGS]
-    for line, cells in body:
-        if cells == header:
+    cells, roles = _columns_of(path, table), dict(table.roles)
+    ignored = set(map(simplified, corpus.ignore_columns))
+    headings = [heading or f"number {at + 1}" for at, heading in enumerate(table.header)]
+    blank = [""] * len(cells[0])
+
+    def column(role: str) -> list[str]:
+        return cells[roles[role]] if role in roles else blank
+
+    def unread() -> dict[str, list[str]]:
+        spare = (at for at in range(len(cells)) if at not in roles.values())
+        return {headings[at]: cells[at] for at in spare if simplified(headings[at]) not in ignored}
+
+    if training_speakers is not None:
+        roles.pop("split", None)
+        if heading := "speaker" not in roles and columns.find_known_speakers(
+            unread(), training_speakers
+        ):
+            roles["speaker"] = headings.index(heading)
+    else:
+        if heading := not any(column("split")) and columns.find_split(
+            str(path), unread(), corpus.splits
+        ):
+            roles["split"] = headings.index(heading)
+        if not any(column("speaker")):
+            labels = column("label") if "label" in roles else _folders(column("file"))
+            columns.refuse_possible_speakers(str(path), unread(), labels)
+    used = {at: role for role, at in roles.items()}
+    folder.choices.columns[str(path)] = {
+        heading: used.get(at, "") for at, heading in enumerate(table.header) if heading
+    }
+
+    speakers = columns.unmerged(column("speaker"), column("label"))
+    splits = columns.unmerged(column("split"), column("label"), speakers)
+    if (speakers, splits) != (column("speaker"), column("split")):
+        folder.choices.notes.append(f"{path}: blank cells repeat the speaker or split above them")
+    sides = {value: _side(path, value, folder, corpus) for value in sorted(set(splits))}
+    files = column("file")
+    beside = [path.parent] * any("/" in file or "\\" in file for file in files[:TITLE_ROWS])
+    found = locate(folder, files, bases or [folder.root, *beside])
+    for listed, file, label, speaker, split in zip(
+        files, found, column("label"), speakers, splits, strict=True
+    ):
+        yield Recording(file or listed, label, speaker, sides[split], rejected=MISSING * (not file))
+
+
+def _apart(tables: Sequence[str]) -> bool:
+    """Whether the tables lie in different folders, whose names may then give their splits."""
+    return len({Path(table).parent for table in tables}) > 1
+
+
+def _folders(files: Sequence[str]) -> list[str]:
+    return [file.rpartition("/")[0] for file in files]
+
+
+def _side(path: Path, value: str, folder: Folder, corpus: CorpusSettings) -> str:
+    if (side := value and columns.split_of(value, corpus.splits)) is None:
+        raise Question(
+            f"{path}: the split column holds {value!r}; say what that is in corpus.splits, as in "
+            f"{{{value!r}: test}}, with train, val, test or unused, {IGNORE}"
+        )
+    if value:
+        folder.choices.splits[value] = side or "none"
+    return side
+
+
+def _columns_of(path: Path, table: Table) -> list[list[str]]:
+    width, file = len(table.header), table.roles["file"]
+    rows = []
+    for line, cells in table.body:
+        if cells == table.header:
             continue
         if len(cells) > width and any(cells[width:]):
             raise SpeechmillError(
                 f"{path}, line {line}: {len(cells)} cells where {width} are expected; "
                 "put quotes around a cell that holds the separator"
             )
-        file, label, speaker, split = [cells[i] if 0 <= i < len(cells) else "" for i in picks]
-        if not file:
+        if len(cells) <= file or not cells[file]:
             raise SpeechmillError(f"{path}, line {line}: the row names no file")
-        if split and split.lower() not in SPLIT_WORDS:
-            raise SpeechmillError(
-                f"{path}, line {line}: the split is {split!r}, not train, val, dev or test"
-            )
-        found = folder.find(prefix + file, beside=path.parent)
-        yield Recording(found or prefix + file, label, speaker, SPLIT_WORDS.get(split.lower(), ""))
-
-
-def _simplified(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.casefold())
+        rows.append(cells if len(cells) >= width else cells + [""] * (width - len(cells)))
+    return [[cells[at] for cells in rows] for at in range(width)]
 
 
 def _with_header(
-    path: Path, rows: list[Row], corpus: CorpusSettings, labelled: bool
-) -> tuple[list[str], Columns, list[Row]] | None:
+    path: Path, rows: list[Row], corpus: CorpusSettings, labelled: bool, is_test: bool
+) -> Table | None:
     chosen = {role: getattr(corpus, f"{role}_column") for role in HEADINGS}
-    wanted = {
-        role: [_simplified(chosen[role])] if chosen[role] else usual.split()
-        for role, usual in HEADINGS.items()
-    }
+    taken = set(map(simplified, [*corpus.ignore_columns, *filter(None, chosen.values())]))
+    usual = {role: [name for name in HEADINGS[role] if name not in taken] for role in HEADINGS}
     above_data = takewhile(lambda row: not any(map(is_audio, row[1])), rows[:TITLE_ROWS])
     candidates = []
     for at, (_, cells) in enumerate(above_data):
-        simple = [_simplified(cell) for cell in cells]
-        found = {role: [name for name in wanted[role] if name in simple] for role in HEADINGS}
+        simple = [simplified(cell) for cell in cells]
+        found = {}
+        for role, name in chosen.items():
+            named = [simplified(name)] if name and simplified(name) in simple else []
+            guessed = [] if name and not is_test else [h for h in usual[role] if h in simple]
+            found[role] = named or guessed
         if found["file"] and not (labelled and sum(map(bool, cells)) < 2):
             candidates.append((sum(map(bool, found.values())), at, simple, found))
     if candidates:
@@ -86,15 +171,17 @@ def _with_header(
         line, cells = rows[at]
         where = f"{path}, line {line}"
         for role in HEADINGS:
-            if not found[role] and (chosen[role] or (role == "label" and labelled)):
-                raise SpeechmillError(
+            needed = labelled if role == "label" else chosen[role] and not is_test
+            if needed and not found[role]:
+                raise Question(
                     f"{where}: no {chosen[role] or role} column among {', '.join(cells)}; "
                     f"name it in corpus.{role}_column"
                 )
         _refuse_rival_labels(where, simple, found["label"][:2], rows[at + 1 :])
-        columns = {role: simple.index(names[0]) for role, names in found.items() if names}
-        return cells, columns, rows[at + 1 :]
-    if named := [f"corpus.{role}_column: {name}" for role, name in chosen.items() if name]:
+        roles = {role: simple.index(names[0]) for role, names in found.items() if names}
+        return Table(cells, roles, rows[at + 1 :])
+    named = [f"corpus.{role}_column: {name}" for role, name in chosen.items() if name]
+    if named and not is_test:
         raise SpeechmillError(f"{path}: found no header with a file column and {', '.join(named)}")
     return None
 
@@ -107,27 +194,24 @@ def _refuse_rival_labels(where: str, header: list[str], names: list[str], body: 
     pairs = {tuple(cells[at] for at in rivals) for _, cells in body if len(cells) > rivals[-1]}
     if any(len(set(column)) != len(pairs) for column in zip(*pairs, strict=True)):
         options = " or ".join(header[at] for at in rivals)
-        raise SpeechmillError(f"{where}: the label could be {options}; set corpus.label_column")
+        raise Question(f"{where}: the label could be {options}; set corpus.label_column")
 
 
-def _headerless(
-    path: Path, rows: list[Row], folder: Folder, labelled: bool
-) -> tuple[list[str], Columns, list[Row]]:
+def _headerless(path: Path, rows: list[Row], folder: Folder, labelled: bool) -> Table:
     """Whatever stands above the first row that names audio is a title or an unknown header."""
     for at, (line, cells) in enumerate(rows[:TITLE_ROWS]):
         files = [i for i, cell in enumerate(cells) if is_audio(cell)]
-        files = files or [i for i, cell in enumerate(cells) if cell and folder.find(cell)]
+        files = files or [i for i, cell in enumerate(cells) if cell and locate(folder, [cell])[0]]
         if not files:
             continue
         used = {i for _, later in rows[at:] for i, cell in enumerate(later) if cell}
         others = sorted(used - {files[0]})
-        if not labelled:
-            return [""] * (max(used) + 1), {"file": files[0]}, rows[at:]
-        if len(others) != 1:
-            raise SpeechmillError(
+        if labelled and len(others) != 1:
+            raise Question(
                 f"{path}, line {line}: expected a file and a label, but the table has "
                 f"{len(used)} column(s) and no known header; head them file, label and speaker, "
                 "or set corpus.file_column and corpus.label_column"
             )
-        return [], {"file": files[0], "label": others[0]}, rows[at:]
+        roles = {"file": files[0]} | ({"label": others[0]} if labelled else {})
+        return Table([""] * (max(used) + 1), roles, rows[at:])
     raise SpeechmillError(f"{path}: none of its first rows names an audio file in {folder.root}")

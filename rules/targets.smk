@@ -1,0 +1,102 @@
+# The files that each target stands for. Intermediate ones are named too, because Snakemake
+# remakes a deleted file only on request.
+
+PICTURES = [kind for kind in settings.stores if not kind.startswith("waveform")]
+DECODED_TO = "wav" if PICTURES else settings.stores[-1]  # every decoding gives the same report
+SCORED_MODELS = [*settings.trained, ENSEMBLE] if len(settings.trained) > 1 else settings.trained
+SCORED_PAIRS = "test" if "test" in plan.pair_splits else "val"
+VERSIONS = ["noisy"] if plan.pair_splits == ["test"] else ["noisy", "enhanced"]
+
+
+def prepared():
+    files = [*rules.rejected.output]
+    if SHARDS:
+        files += [*rules.split.output, *rules.audit.output, *rules.screen.input.decoded]
+        files += expand(rules.convert.output, shard=SHARDS if PICTURES else [])
+        files += expand(rules.spectrograms.output, kind=PICTURES, shard=SHARDS)
+        files += [
+            file for kind in settings.stores for shard in SHARDS for file in store(kind, shard)
+        ]
+    if PAIR_SHARDS:
+        files += [*rules.segments.output, *expand(rules.pairs.output, shard=PAIR_SHARDS)]
+    return files
+
+
+def exported():
+    kinds = ["plain", "augmented"] if settings.augment.copies else ["plain"]
+    return expand(rules.export_database.output, kind=kinds if SHARDS else [], part=["train", "val"])
+
+
+def trained():
+    patterns = [*rules.train_model.output, *rules.curves.output, *rules.evaluate.output]
+    return expand(patterns, name=settings.trained)
+
+
+def predicted():
+    patterns = [*rules.predict_clips.output, *rules.evaluate.output]
+    return trained() + expand(patterns, name=SCORED_MODELS)
+
+
+def enhanced():
+    files = [
+        *expand(rules.average_quality.output, version=VERSIONS),
+        *rules.tabulate_quality.output,
+    ]
+    if "enhanced" in VERSIONS:
+        files += [*rules.train_enhancer.output, *expand(rules.curves.output, name=ENHANCER)]
+        files += expand(rules.enhance_clips.output, shard=PAIR_SHARDS)
+    return files if PAIR_SHARDS else []
+
+
+def reported():
+    return prepared() + [*rules.write_report.output]
+
+
+def target(*parts):
+    def files(wildcards):
+        if not (wanted := [file for part in parts for file in part()]):
+            needed = (
+                "enhancement.root" if enhanced in parts else "corpus.audio, and models in `train`"
+            )
+            sys.exit(
+                f"speechmill: there is nothing to do for this target; the config needs {needed}"
+            )
+        return wanted + [*rules.audit.output] * bool(SHARDS and parts != (enhanced,))
+
+    return files
+
+
+def shown(pattern, **names):
+    """Which of these models or versions the report shows, and which are out of date.
+
+    `report` by itself trains nothing. With other targets, it waits for what they make.
+    """
+    [(wildcard, values)] = names.items()
+    asked = {name.rpartition("_")[2] for name in engine.targets}
+    alone = "all" not in asked and any(Path(name).stem == "report" for name in asked)
+    parts = {"train": trained, "predict": predicted, "enhance": enhanced}
+    coming = {file for name in parts.keys() & asked for file in parts[name]()}
+    files = {value: expand(pattern, **{wildcard: value})[0] for value in values}
+    fit = [v for v, f in files.items() if not alone or f in coming or engine.is_current(f)]
+    return fit, [value for value in values if value not in fit and Path(files[value]).exists()]
+
+
+def shown_models():
+    return shown(rules.evaluate.output, name=SCORED_MODELS)
+
+
+def shown_versions():
+    return shown(rules.average_quality.output, version=VERSIONS if PAIR_SHARDS else [])
+
+
+def results_to_show(wildcards):
+    models, versions = shown_models()[0], shown_versions()[0]
+    curves = [*settings.trained, *[ENHANCER] * bool(PAIR_SHARDS and "enhanced" in VERSIONS)]
+    return dict(
+        metrics=expand(rules.evaluate.output, name=models),
+        probabilities=expand(rules.predict_clips.output.probabilities, name=models),
+        curves=expand(rules.curves.output, name=shown(rules.curves.output, name=curves)[0]),
+        means=expand(rules.average_quality.output, version=versions),
+        scores=expand(rules.score.output, version=versions, shard=PAIR_SHARDS),
+        enhanced=expand(rules.enhance_clips.output, shard=PAIR_SHARDS * ("enhanced" in versions)),
+    )

@@ -1,0 +1,43 @@
+"""Changes the rate and the sample format, with FFmpeg's resampler."""
+
+import gc
+from collections.abc import Iterable, Iterator
+from itertools import count
+
+import av
+import numpy as np
+
+from speechmill.audio.samples import NOTHING, Samples
+
+FULL_COLLECTION_EVERY = 256
+_resamplers_made = count(1)
+
+
+def resample(samples: Samples, source_rate: int, rate: int) -> Samples:
+    if source_rate == rate:
+        return samples
+    frame = av.AudioFrame.from_ndarray(samples[None], format="s16", layout="mono")
+    frame.rate = source_rate
+    return np.concatenate([NOTHING, *to_samples([frame], rate)])
+
+
+def to_samples(frames: Iterable[av.AudioFrame], rate: int) -> Iterator[Samples]:
+    """Mono 16-bit samples at `rate`, for frames of one format. Two channels are averaged."""
+    resampler = None
+    for frame in frames:
+        resampler = resampler or _new_resampler(frame, rate)
+        yield from map(_samples, resampler.resample(frame))
+    yield from map(_samples, resampler.resample(None) if resampler else [])
+
+
+def _new_resampler(frame: av.AudioFrame, rate: int) -> av.AudioResampler:
+    # PyAV leaves used resamplers in reference cycles, and Python cannot see how large they are.
+    gc.collect(1 if next(_resamplers_made) % FULL_COLLECTION_EVERY else 2)
+    # Releases of FFmpeg differ in this default. Integers are quicker, and are what the ffmpeg
+    # command of most systems uses.
+    options = {"internal_sample_fmt": "s16p"} if frame.format.bytes <= 2 else {}
+    return av.AudioResampler("s16", "mono", rate, options=options)
+
+
+def _samples(frame: av.AudioFrame) -> Samples:
+    return np.frombuffer(memoryview(frame.planes[0]), np.int16, frame.samples)

@@ -1,0 +1,54 @@
+"""The clip manifest: one row for each clip, as in `clips.csv`."""
+
+from typing import NamedTuple
+
+PARTS = ("train", "val", "test")
+SCORED_PARTS = ("val", "test")
+
+
+class Clip(NamedTuple):
+    """A contiguous piece of a recording; or, with no sound, a recording that gave none."""
+
+    clip: str
+    file: str
+    start: float = 0.0  # seconds into the file
+    seconds: float = 0.0
+    label: str = ""
+    speaker: str = ""
+    group: str = ""  # the first of the clips that must lie on the same side as this one
+    split: str = ""  # train, val, test, unused or rejected; empty until the split is made
+    reason: str = ""  # why it is unused or rejected
+    given_split: str = ""  # the corpus's own
+    recording: str = ""
+    shard: str = ""
+    file_hash: str = ""
+    sound_hash: str = ""  # of the decoded samples
+    level_db: float = 0.0
+    clipped: float = 0.0  # the share of samples at full scale
+    bandwidth_hz: int = 0
+    source_rate: int = 0
+    codec: str = ""
+    bad_packets: int = 0
+
+
+class Segment(NamedTuple):
+    """A training example of the enhancement branch, as in `segments.csv`."""
+
+    split: str
+    clip: str
+    shard: str
+    start: int  # in samples
+
+
+class Utterance(NamedTuple):
+    """A noisy and clean pair of the enhancement branch, or a noise that cannot be used."""
+
+    clip: str
+    file: str
+    speaker: str = ""
+    shard: str = ""
+    samples: int = 0
+    split: str = ""  # as for a clip, or noise
+    reason: str = ""
+    given_split: str = ""
+    speech_hash: str = ""  # of the clean file's samples

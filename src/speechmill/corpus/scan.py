@@ -1,0 +1,119 @@
+"""Hashes the inputs' contents, reading a file again only when it has been touched."""
+
+import json
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from xxhash import xxh3_64
+
+from speechmill.audio.container import header_seconds
+from speechmill.corpus.folder import suffix
+from speechmill.errors import DamagedFile, UnreadableAudio
+from speechmill.files import read_json, replacing
+
+READERS = 8  # network file systems reward a few reads at once
+PROBES = 3
+USUAL_SECONDS_PER_BYTE = 1 / 16_000
+MOST_SECONDS_PER_BYTE = 1 / 500  # a header that claims more is wrong
+CHANGED = "changed: it was written to during the run"
+
+
+class Scanned(NamedTuple):
+    content: str = ""
+    size: int = 0
+    problem: str = ""
+
+
+def scan(paths: Sequence[str], cache: Path) -> list[Scanned]:
+    try:
+        before: dict[str, str] = read_json(cache)
+    except (FileNotFoundError, DamagedFile):
+        before = {}
+    after: dict[str, str] = {}
+    results: dict[str, Scanned] = {}
+    changed = []
+    for path in dict.fromkeys(paths):
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError) as error:
+            results[path] = Scanned(problem=str(UnreadableAudio.because(error)))
+            continue
+        stamp = _stamp(status)
+        if not stat.S_ISREG(status.st_mode):
+            results[path] = Scanned(problem="unreadable: it is not an ordinary file")
+        elif (entry := before.get(path, "")).startswith(stamp):
+            after[path], results[path] = entry, Scanned(entry[len(stamp) :], status.st_size)
+        else:
+            changed.append((path, stamp))
+    with ThreadPoolExecutor(READERS) as pool:
+        shares = [changed[start::READERS] for start in range(READERS)]
+        hashed = pool.map(lambda share: [_hash(path) for path, _ in share], shares)
+        for share, found in zip(shares, hashed, strict=True):
+            for (path, stamp), scanned in zip(share, found, strict=True):
+                results[path] = scanned
+                if not scanned.problem:
+                    after[path] = stamp + scanned.content
+    if after != before:
+        with replacing(cache) as draft:
+            draft.write_text(json.dumps(after))
+    return [results[path] for path in paths]
+
+
+@contextmanager
+def unchanged(path: Path, content: str) -> Iterator[None]:
+    """Raises `UnreadableAudio` unless the file holds what was scanned for as long as it is read.
+
+    That takes the place of any other fault found meanwhile, which may be the change's.
+    """
+    before = _stamp_now(path)
+    if (found := _hash(str(path))).content != content:
+        raise UnreadableAudio(found.problem or CHANGED)
+    try:
+        yield
+    finally:
+        if _stamp_now(path) != before:
+            raise UnreadableAudio(CHANGED)
+
+
+def estimate_seconds(paths: Sequence[str], sizes: Sequence[int]) -> list[float]:
+    """From a few headers for each suffix and size, which is good for estimates and nothing else."""
+    kinds = [(suffix(path), size.bit_length()) for path, size in zip(paths, sizes, strict=True)]
+    members = defaultdict(list)
+    for at, kind in enumerate(kinds):
+        members[kind].append(at)
+    paces = {}
+    for kind, alike in members.items():
+        sample = (at for at in alike[:: -(-len(alike) // PROBES)] if sizes[at])
+        claims = ((header_seconds(paths[at]) or 0) / sizes[at] for at in sample)
+        believed = [pace for pace in claims if 0 < pace < MOST_SECONDS_PER_BYTE]
+        paces[kind] = median(believed or [USUAL_SECONDS_PER_BYTE])
+    return [size * paces[kind] for size, kind in zip(sizes, kinds, strict=True)]
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} "
+
+
+def _stamp_now(path: Path) -> str:
+    try:
+        return _stamp(os.stat(path))
+    except OSError as error:
+        raise UnreadableAudio.because(error) from None
+
+
+def _hash(path: str) -> Scanned:
+    digest = xxh3_64()
+    try:
+        with open(path, "rb", buffering=0) as file:
+            while block := file.read(1 << 18):
+                digest.update(block)
+            return Scanned(digest.hexdigest(), file.tell())
+    except OSError as error:
+        return Scanned(problem=str(UnreadableAudio.because(error)))

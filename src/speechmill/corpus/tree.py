@@ -1,0 +1,156 @@
+"""What the folders of a corpus stand for: splits first, and then classes and speakers."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from speechmill.corpus.folder import Choices, stem
+from speechmill.corpus.words import is_container, split_named, without_split, words
+from speechmill.errors import Question, first_few
+
+ALSO_PERSONAL_NAMES = {"dev", "val"}
+SAMPLE = 200
+
+
+class Place(NamedTuple):
+    split: str = ""  # train, val, test or unused
+    names: tuple[str, ...] = ()  # the levels that are neither splits nor mere containers
+
+
+def answer_for(answers: Mapping[str, str], *names: str) -> str | None:
+    """What corpus.splits says of the first of `names` that it has; "" stands for `none`."""
+    folded = {key.casefold().strip("/"): side for key, side in answers.items()}
+    side = next((folded[name.casefold()] for name in names if name.casefold() in folded), None)
+    return "" if side == "none" else side
+
+
+def which_split(
+    what: str, names: Sequence[str], beside: Iterable[str], advice: str = ""
+) -> Question:
+    advice = (
+        advice
+        or f"say in corpus.splits, as in {{{names[0]!r}: test}}, with train, val, test or unused"
+    )
+    return Question(
+        f"cannot tell which split {what} {first_few(names)} belongs to, beside "
+        f"{first_few(sorted(beside), 3)}; {advice}"
+    )
+
+
+def splits_in_file_names(files: Sequence[str]) -> list[str] | None:
+    """For a corpus that calls most of its files train_001.wav, test_001.wav and the like."""
+    sample = [split_named(stem(file)) for file in files[:: len(files) // SAMPLE + 1]]
+    if "train" not in sample or 2 * sample.count("") > len(sample):
+        return None
+    return [split_named(stem(file)) for file in files]
+
+
+class Tree:
+    """Maps each folder that holds one of `files` to its `Place`.
+
+    With `classes`, the levels are going to be read as classes and speakers. `asks` says beside
+    which splits a folder that names none is asked about, and `advice` what to do then.
+    """
+
+    def __init__(
+        self,
+        files: Iterable[str],
+        answers: Mapping[str, str],
+        choices: Choices,
+        *,
+        classes: bool = False,
+        asks: Literal["never", "beside train", "beside any"] = "beside train",
+        advice: str = "",
+    ) -> None:
+        self._answers, self._choices, self._advice = answers, choices, advice
+        self._classes, self._asks = classes, asks
+        self._children: dict[str, set[str]] = defaultdict(set)
+        for folder in {file.rpartition("/")[0] for file in files if file[:1] != "/"}:
+            while folder:
+                folder, _, name = folder.rpartition("/")
+                self._children[folder].add(name)
+        self._places: dict[str, Place] = {}
+        self._descend("", Place(), [])
+
+    def place_of(self, file: str) -> Place:
+        return self._places.get(file.rpartition("/")[0], Place())
+
+    def _descend(self, folder: str, place: Place, peers: list[str]) -> None:
+        self._places[folder] = place
+        paths = {name: f"{folder}/{name}".lstrip("/") for name in sorted(self._children[folder])}
+        answered = {name: answer_for(self._answers, path, name) for name, path in paths.items()}
+        guessed = {name: split_named(name) for name in paths if answered[name] is None}
+        sides = {name: answered[name] or guessed.get(name, "") for name in paths}
+        if len(set(sides.values()) - {""}) < 2:
+            for name, side in guessed.items():
+                if side and self._is_only_a_name(name, place, peers):
+                    sides[name] = ""
+                    self._choices.splits[paths[name]] = "none"
+        self._check(paths, sides, guessed, place)
+        labels = self._labels_in_split_names(paths, sides, guessed, place)
+        ordinary = [paths[name] for name in paths if not sides[name]]
+        for name, path in paths.items():
+            names = place.names
+            if sides[name]:
+                self._choices.splits[name] = sides[name]
+                names += (labels[name],) if name in labels else ()
+            elif not is_container(name) and (name,) != names[-1:]:
+                names += (name,)
+            inner = place.split if place.split == "unused" else sides[name] or place.split
+            self._descend(path, Place(inner, names), ordinary if not place.names else peers)
+
+    def _is_only_a_name(self, name: str, place: Place, peers: list[str]) -> bool:
+        """For a folder with no other split beside it, such as that of a speaker called Dev."""
+        side = split_named(name)
+        if place.split and side == "train":
+            return True
+        if side != "val" or not place.names:
+            return False
+        said = {word for word in words(name) if split_named(word)}
+        siblings = [self._children[peer] for peer in peers]
+        everywhere = len(peers) > 1 and all(name in names for names in siblings)
+        beside_train = any("train" in map(split_named, names) for names in siblings)
+        return said <= ALSO_PERSONAL_NAMES and not (everywhere or beside_train)
+
+    def _check(
+        self, paths: dict[str, str], sides: dict[str, str], guessed: dict[str, str], place: Place
+    ) -> None:
+        splits = [name for name, side in sides.items() if side not in ("", "unused")]
+        others = [name for name in guessed if not sides[name]]
+        if not (splits and others) or self._asks == "never":
+            return
+        if not (self._asks == "beside any" or "train" in sides.values()):
+            # Classes may lie beside a held-out set, but a folder of those same classes may not.
+            top = self._classes and not place.names
+            inside = {inner for name in splits for inner in self._children[paths[name]]}
+            inside = {name for name in inside if not is_container(name)}
+            others, beside = [], others
+            if top:
+                others = [n for n in beside if self._children[paths[n]] & inside]
+                others = [n for n in others if n not in inside and not is_container(n)]
+            for name in splits if top else []:
+                if guessed.get(name) == "val" and not (inside or without_split(name)):
+                    raise Question(
+                        f"{paths[name]} has no folders of classes, so it may be a class itself; "
+                        f"say in corpus.splits, with {{{name!r}: none}} or {{{name!r}: unused}}"
+                    )
+        if others:
+            raise which_split("the folder", [paths[n] for n in others], splits, self._advice)
+
+    def _labels_in_split_names(
+        self, paths: dict[str, str], sides: dict[str, str], guessed: dict[str, str], place: Place
+    ) -> dict[str, str]:
+        """For folders such as de_train, de_test and en_train."""
+        rests = {name: without_split(name) for name in paths if sides[name] and split_named(name)}
+        trained = [name for name in rests if sides[name] == "train" and rests[name]]
+        kinds = {tuple(words(rests[name])) for name in trained}
+        if place.names or not self._classes or len(kinds) < 2:
+            return {}
+        deeper = [n for n in trained if not all(map(is_container, self._children[paths[n]]))]
+        if set(deeper) & guessed.keys():
+            raise Question(
+                f"the classes could be in the names {first_few(trained, 3)} or in their "
+                "subfolders; for the subfolders, list these names in corpus.splits, and "
+                "otherwise give a table in corpus.labels"
+            )
+        return {} if deeper else {name: rest for name, rest in rests.items() if rest}

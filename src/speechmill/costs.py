@@ -1,0 +1,50 @@
+"""What each stage takes, from the measurements in docs/clusters.md. A network knows its own."""
+
+import math
+
+from speechmill.machine import Cost
+from speechmill.sampling import PICTURE_RATE, SPEECH_RATE
+from speechmill.settings import Frontend
+from speechmill.spectrogram.picture import ROWS, random_view
+
+# Clusters have slower cores, and far slower disks, than the machine that was measured.
+SAFETY, START_UP_MINUTES = 10, 5
+PNG_BYTES_A_PIXEL = 0.65
+
+
+def minutes(cost: Cost) -> int:
+    return START_UP_MINUTES + math.ceil(SAFETY * cost.seconds / 60)
+
+
+def decoding(clips: int, seconds: float, rate: int = PICTURE_RATE) -> Cost:
+    return Cost(seconds / 1500, 900, 2 * rate * seconds, clips)
+
+
+def pictures(frontend: Frontend, clips: float, bytes_a_pixel: float = PNG_BYTES_A_PIXEL) -> Cost:
+    count = round(clips * frontend.views)
+    pixels = count * ROWS * random_view(frontend, 0).width
+    return Cost(pixels / 3e8, 500 + count // 2000, pixels * bytes_a_pixel + 2048 * count, count)
+
+
+def in_store(cost: Cost) -> Cost:
+    return cost._replace(files=3)
+
+
+def export(frontend: Frontend, clips: int, part: str) -> Cost:
+    return in_store(pictures(frontend, clips * (0.81 if part == "train" else 0.19), 1))
+
+
+def predicting(clips: int) -> Cost:
+    return Cost(30 + clips / 200, 6000)
+
+
+def scoring(count: int, seconds: float) -> Cost:
+    return Cost(seconds / 40, 700)
+
+
+def pairs(count: int, seconds: float) -> Cost:
+    return Cost(seconds / 500, 1000, 4 * SPEECH_RATE * seconds, 2)
+
+
+def enhancing(count: int, seconds: float) -> Cost:
+    return Cost(30 + seconds / 50, 4000, 2 * SPEECH_RATE * seconds, count)

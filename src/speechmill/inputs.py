@@ -1,0 +1,135 @@
+"""Reads the inputs of both branches, and lists them shard by shard. Nothing is decoded."""
+
+import os
+from collections.abc import Mapping, Sequence, Sized
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_64_hexdigest
+
+from speechmill.config import FILES, Config
+from speechmill.corpus.folder import Folder, real_path
+from speechmill.corpus.manifest import read_manifest
+from speechmill.corpus.pairs import read_pairs
+from speechmill.corpus.scan import scan
+from speechmill.corpus.shards import (
+    Shard,
+    Source,
+    deal_pairs,
+    deal_recordings,
+    pair_paths,
+    shard_name,
+)
+from speechmill.errors import SpeechmillError
+from speechmill.files import listing_bytes, replacing
+
+
+@dataclass
+class Inputs:
+    memory: Path  # a folder for the listings, the files' hashes and the numbers of shards
+    listings: dict[str, str] = field(default_factory=dict)  # the name of each one's file
+    roots: dict[str, str] = field(default_factory=dict)  # the folders that the files lie in
+    sizes: dict[str, list[tuple[int, float]]] = field(default_factory=dict)  # clips and seconds
+    pair_splits: list[str] = field(default_factory=list)  # those that the corpus itself has
+    sources: set[str] = field(default_factory=set)  # real paths of the tables and folders
+    notes: list[str] = field(default_factory=list)
+
+    def add_listing(self, name: str, rows: Sequence[NamedTuple]) -> None:
+        """Named after its content, so that a dry run cannot alter one that is in use."""
+        data = listing_bytes(rows)
+        self.listings[name] = f"{name}-{xxh3_64_hexdigest(data)}.json"
+        path = self.memory / "listings" / self.listings[name]
+        if not path.exists() or path.read_bytes() != data:
+            with replacing(path, durable=False) as draft:
+                draft.write_bytes(data)
+
+    def add_shards(self, branch: str, shards: Sequence[Shard[Any]]) -> None:
+        self.sizes[branch] = [(shard.clips, shard.seconds) for shard in shards]
+        for number, shard in enumerate(shards):
+            self.add_listing(f"{branch}.{shard_name(number)}", shard.members)
+
+
+def read_inputs(config: Config, memory: Path) -> Inputs:
+    try:
+        memory.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SpeechmillError(
+            f"output: cannot write in {memory.parent}: {error.strerror}"
+        ) from None
+    inputs = Inputs(memory, sources=set(map(os.path.realpath, config.paths(FILES))))
+    if config.corpus.audio:
+        _add_corpus(inputs, config, memory)
+    if config.has_pairs:
+        _add_pairs(inputs, config, memory)
+    return inputs
+
+
+def settle(memory: Path, listings: Mapping[str, str], sizes: Mapping[str, Sized]) -> None:
+    """Keep the numbers of shards, and drop the listings of other inputs."""
+    for branch, shards in sizes.items():
+        _count_file(memory, branch).write_text(str(len(shards)))
+    for listing in (memory / "listings").glob("*.json"):
+        if listings.get(listing.name.rpartition("-")[0]) != listing.name:
+            listing.unlink()
+
+
+def _count_file(memory: Path, branch: str) -> Path:
+    return memory / f"{branch}-shards.json"
+
+
+def _shard_count(config: Config, remembered: Path, suited: int) -> int:
+    """Once chosen, it is kept, because another count would move every clip."""
+    if config.shards != "auto":
+        return config.shards
+    text = remembered.read_text() if remembered.exists() else ""
+    return int(text) if text.isdigit() else suited
+
+
+def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
+    corpus = config.corpus
+    manifest = read_manifest(corpus, seed=config.seed, output=config.output)
+    recordings = manifest.recordings
+    inputs.roots |= {"audio": corpus.audio or "", "test_audio": corpus.test_audio or ""}
+    count = partial(_shard_count, config, _count_file(memory, "corpus"))
+    cache = memory / "corpus-hashes.json"
+    inputs.add_shards(
+        "corpus", deal_recordings(recordings, inputs.roots, config.audio.clip_seconds, cache, count)
+    )
+    if config.split.order == "hashed":  # so that reordering a table changes nothing
+        recordings.sort(key=lambda row: (row.name, row.root, row.file))
+    inputs.add_listing("corpus", recordings)
+    inputs.sources |= manifest.folders
+    inputs.notes += manifest.choices.notes
+    if skipped := [name for name in config.train if name not in config.trained]:
+        inputs.notes.append(f"augment.copies is 0, so there is nothing to train {skipped[0]} on")
+
+
+def _add_pairs(inputs: Inputs, config: Config, memory: Path) -> None:
+    found = read_pairs(config.enhancement, config.output)
+    inputs.roots |= found.roots
+    count = partial(_shard_count, config, _count_file(memory, "pairs"))
+    inputs.add_shards(
+        "pairs", deal_pairs(found.pairs, found.roots, memory / "pair-hashes.json", count)
+    )
+    inputs.add_listing("pairs", found.pairs)
+    noises: list[Source] = []
+    paths = [path for pair in found.pairs for path in pair_paths(pair, found.roots)]
+    if folder := config.enhancement.noise:
+        if not (files := Folder(folder, skip=[config.output]).audio):
+            raise SpeechmillError(f"enhancement.noise: there is no audio in {folder}")
+        paths += (own := [f"{folder}/{file}" for file in files])
+        scanned = zip(files, scan(own, memory / "noise-hashes.json"), strict=True)
+        noises = [Source(file, "noise", file, seen.content) for file, seen in scanned]
+        inputs.roots["noise"] = folder
+    inputs.add_listing("noises", noises)
+    inputs.sources |= {os.path.dirname(real_path(path)) for path in paths}
+    inputs.pair_splits = sorted(
+        {pair.split or "train" for pair in found.pairs if not pair.rejected}
+    )
+    inputs.notes += found.choices.notes
+    if inputs.pair_splits == ["test"]:
+        inputs.notes.append("enhancement has no training pairs, so only the noisy audio is scored")
+    elif "test" not in inputs.pair_splits:
+        inputs.notes.append("enhancement has no test pairs, so its scores are for validation")

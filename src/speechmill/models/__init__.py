@@ -1,1 +1,0 @@
-"""The networks, and the file that a trained one is saved in."""

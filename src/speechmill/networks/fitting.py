@@ -1,0 +1,43 @@
+"""Trains any network, from its settings and data to its model file and history."""
+
+from pathlib import Path
+
+import torch
+
+from speechmill.files import write_csv
+from speechmill.networks.base import Network
+from speechmill.networks.file import save_model
+from speechmill.seeds import stable_hash
+from speechmill.settings import ComputeSettings
+from speechmill.training.checkpoint_folder import checkpoint_path, prune
+from speechmill.training.data import LanguageData, PairData
+from speechmill.training.distributed import process_group
+from speechmill.training.loop import Trainer
+
+
+def fit(
+    network: Network,
+    data: LanguageData | PairData,
+    seed: int,
+    name: str,
+    checkpoints: Path,
+    model: Path,
+    history: Path,
+    compute: ComputeSettings,
+    threads: int,
+) -> None:
+    """Resumes from a checkpoint of the same settings and data, and keeps the best weights."""
+    with process_group(compute, threads) as process:
+        torch.manual_seed(stable_hash(seed, "weights"))
+        task = network.recipe(data)
+        checkpoint = checkpoint_path(checkpoints, data.key(network.version, network, seed))
+        trainer = Trainer(task, process, checkpoint, compute.checkpoint_minutes, name, seed)
+        progress = trainer.run()
+    if process.rank == 0:
+        prune(checkpoints)
+        # Placed even if nothing was trained, so that the file has the same bytes either way.
+        process.hardware.place(task.network).load_state_dict(progress.best_weights)
+        save_model(model, network.name, task.model(progress.best))
+        header = list(progress.history[-1])
+        rows = ([f"{row[k]:.7g}" if k in row else "" for k in header] for row in progress.history)
+        write_csv(history, header, rows)

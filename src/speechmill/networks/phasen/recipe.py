@@ -1,0 +1,76 @@
+"""Training PHASEN on segments of noisy and clean speech."""
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+
+from speechmill.audio.samples import FULL_SCALE
+from speechmill.corpus.clips import Segment
+from speechmill.networks.phasen import PhasenSettings
+from speechmill.networks.phasen.module import PRESETS, Phasen, compressed_loss, level, stft
+from speechmill.store.waveforms import SIDES
+from speechmill.training.data import PairData
+from speechmill.training.hardware import Hardware
+from speechmill.training.task import Batch, Batches, Example, Forward, Model, Scores, Task
+
+SPEEDS = (0.6, 1.2)  # mostly slower, which lowers a voice without losing its top to aliasing
+NOISE_GAIN_DB = 5
+Wave = NDArray[np.floating]
+
+
+class Recipe(Task):
+    weight_decay = 0.0
+
+    def __init__(self, settings: PhasenSettings, data: PairData) -> None:
+        self.data, self.train, self.val, self.remix = data, data.train, data.val, settings.remix
+        self.classes = [0] * len(self.train)
+        self.network = Phasen(**PRESETS[settings.preset])
+        small = settings.preset == "small"
+        self.cpu_micro_batch = 4 if small else 1
+        self.set_schedule(
+            settings, epochs=settings.epochs, min_steps=1, rate=3e-3 if small else 5e-4
+        )
+
+    def example(self, index: int, seed: int) -> Example:
+        noisy, clean = self._read(self.train[index])
+        if self.remix:
+            # Each voice meets every noise, at other pitches too, so neither is learnt by heart.
+            rng = np.random.default_rng(seed)
+            other_noisy, other_clean = self._read(self.train[rng.integers(len(self.train))])
+            gain = (clean.std() + 1e-6) / (other_clean.std() + 1e-3)
+            gain *= 10 ** (rng.uniform(-NOISE_GAIN_DB, NOISE_GAIN_DB) / 20)
+            noise = np.roll(other_noisy - other_clean, rng.integers(len(clean)))
+            if rng.random() < 0.8:
+                clean = _at_speed(clean, rng.uniform(*SPEEDS), rng.random())
+            noisy = clean + np.float32(gain) * noise
+        return {"noisy": noisy, "clean": clean}
+
+    def measure(self, forward: Forward, batch: Batch) -> dict[str, Tensor]:
+        scale = level(batch["noisy"])
+        estimate = forward(stft(batch["noisy"] / scale))
+        return {"loss": compressed_loss(estimate, stft(batch["clean"] / scale))}
+
+    def validate(self, batches: Batches, hardware: Hardware) -> Scores:
+        def example(index: int) -> Example:
+            return dict(zip(SIDES, self._read(self.val[index]), strict=True))
+
+        with hardware.autocast():
+            total = sum(
+                float(self.measure(self.network, batch)["loss"]) * len(batch["clean"])
+                for batch in batches(example, len(self.val))
+            )
+        return {"loss": total / len(self.val)}
+
+    def model(self, best: Scores) -> Model:
+        return Model(self.network, self.data.frontend)
+
+    def _read(self, segment: Segment) -> tuple[Wave, Wave]:
+        noisy, clean = (self.data.samples(segment, side) / np.float32(FULL_SCALE) for side in SIDES)
+        return noisy, clean
+
+
+def _at_speed(wave: Wave, speed: float, start: float) -> Wave:
+    """As many samples of the wave played faster or slower, looping, from a share of the way in."""
+    stretched = round(len(wave) / speed / 256) * 256  # a length that the FFT is quick at
+    played = np.fft.irfft(np.fft.rfft(wave, norm="forward"), stretched, norm="forward")
+    return np.resize(np.roll(played, int(start * stretched)), len(wave)).astype(np.float32)

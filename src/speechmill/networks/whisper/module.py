@@ -1,0 +1,134 @@
+"""A frozen Whisper encoder with a linear head.
+
+The encoder is written out here, so that it takes clips shorter than 30 s and so that a trained
+model opens with torch alone.
+"""
+
+import json
+import os
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from speechmill.errors import SpeechmillError
+from speechmill.networks.mel import MelPower
+
+POSITIONS = 1500
+POOLED_LAYERS = 3
+
+
+class Layer(nn.Module):
+    """Attribute names are those of the published checkpoints."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.self_attn_layer_norm, self.final_layer_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.self_attn = nn.ModuleDict(
+            {f"{n}_proj": nn.Linear(width, width, bias=n != "k") for n in ("q", "k", "v", "out")}
+        )
+        self.fc1, self.fc2 = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        normal = self.self_attn_layer_norm(x)
+        query, key, value = (
+            self.self_attn[f"{name}_proj"](normal).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+            for name in "qkv"
+        )
+        attended = functional.scaled_dot_product_attention(query, key, value)
+        x = x + self.self_attn["out_proj"](attended.transpose(1, 2).flatten(2))
+        output: Tensor = x + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(x))))
+        return output
+
+
+class Encoder(nn.Module):
+    def __init__(self, *, bands: int, width: int, heads: int, depth: int) -> None:
+        super().__init__()
+        self.conv1 = nn.Conv1d(bands, width, 3, padding=1)
+        self.conv2 = nn.Conv1d(width, width, 3, stride=2, padding=1)
+        self.embed_positions = nn.ParameterDict({"weight": torch.empty(POSITIONS, width)})
+        self.layers = nn.ModuleList(Layer(width, heads) for _ in range(depth))
+
+    def forward(self, features: Tensor) -> list[Tensor]:
+        """Each layer's output [batch, frames / 2, width] for features [batch, bands, frames]."""
+        x = functional.gelu(self.conv2(functional.gelu(self.conv1(features)))).transpose(1, 2)
+        x = x + self.embed_positions["weight"][: x.shape[1]]
+        return [x := layer(x) for layer in self.layers]
+
+
+class Head(nn.Module):
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(features))
+        self.register_buffer("deviation", torch.ones(features))
+        self.dropout, self.linear = nn.Dropout(0.5), nn.Linear(features, classes)
+
+    def forward(self, embeddings: Tensor) -> Tensor:
+        logits: Tensor = self.linear(self.dropout((embeddings - self.mean) / self.deviation))
+        return logits
+
+
+class Whisper(nn.Module):
+    def __init__(self, *, classes: int, bands: int, width: int, heads: int, depth: int) -> None:
+        super().__init__()
+        self.arguments = dict(classes=classes, bands=bands, width=width, heads=heads, depth=depth)
+        self.mel = MelPower(bands)
+        self.encoder = Encoder(bands=bands, width=width, heads=heads, depth=depth)
+        self.head = Head(min(POOLED_LAYERS, depth) * width, classes)
+
+    def features(self, samples: Tensor) -> Tensor:
+        logs = self.mel(samples)[..., : 2 * POSITIONS].clamp(min=1e-10).log10()
+        scaled: Tensor = (logs.maximum(logs.amax((1, 2), keepdim=True) - 8) + 4) / 4
+        return scaled
+
+    def embed(self, samples: Tensor) -> Tensor:
+        """One vector a clip: the mean over time of each of the last layers."""
+        layers = self.encoder(self.features(samples))[-POOLED_LAYERS:]
+        return torch.cat(
+            [functional.layer_norm(x.float(), x.shape[-1:]).mean(1) for x in layers], 1
+        )
+
+    def forward(self, samples: Tensor) -> Tensor:
+        """Logits [batch, classes] for 16-bit samples [batch, time] at 16 kHz."""
+        logits: Tensor = self.head(self.embed(samples))
+        return logits
+
+
+def pretrained_whisper(source: str, *, classes: int) -> Whisper:
+    """`source` is a folder or a Hugging Face name. Only JSON and safetensors are read from it."""
+    try:
+        from huggingface_hub import hf_hub_download
+        from safetensors import safe_open
+    except ImportError:
+        raise SpeechmillError(
+            "install the `whisper` extra: huggingface-hub and safetensors"
+        ) from None
+
+    def fetch(name: str) -> str:
+        return (
+            os.path.join(source, name) if os.path.isdir(source) else hf_hub_download(source, name)
+        )
+
+    try:
+        shape = json.loads(Path(fetch("config.json")).read_bytes())
+        network = Whisper(
+            classes=classes,
+            bands=shape["num_mel_bins"],
+            width=shape["d_model"],
+            heads=shape["encoder_attention_heads"],
+            depth=shape["encoder_layers"],
+        )
+        with safe_open(fetch("model.safetensors"), "pt") as file:
+            keys = {key.removeprefix("model."): key for key in file.keys()}  # noqa: SIM118
+            wanted = network.encoder.state_dict()
+            weights = {name: file.get_tensor(keys[f"encoder.{name}"]) for name in wanted}
+        network.encoder.load_state_dict(weights)
+    except Exception as error:  # the hub's, the network's and the files' many kinds of error
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        raise SpeechmillError(f"cannot load a Whisper encoder from {source} ({cause})") from None
+    return network

@@ -1,0 +1,176 @@
+"""What each output was made from. It is kept in the output folder, and so travels with it."""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from hashlib import file_digest
+from pathlib import Path
+from typing import NamedTuple
+
+from xxhash import xxh3_64, xxh3_64_hexdigest
+
+from speechmill.contents import CONTENTS, foreign_file, read_contents, sizes_in
+from speechmill.errors import DamagedFile
+from speechmill.files import replacing
+
+JOURNAL = ".state/records.jsonl"
+REDO = ".state/redo"  # holds the names of outputs that were found wanting
+NEWEST_FILES = 100_000  # whose sizes every run checks: a power cut can spoil only new files
+Params = dict[str, str]
+
+
+class Record(NamedTuple):
+    """With nothing in it, it says only that the path is speechmill's to replace."""
+
+    params: Params | None = None  # hashed
+    inputs: str = ""  # a hash of their identities
+    identity: str = ""  # a file's hash; for a folder or a store, that of its params and inputs
+    size: int = 0  # of a file, or of a folder's list of contents
+    mtime: int = 0
+    files: int | None = None  # in a folder
+    folder_mtime: int = 0
+
+
+class Records:
+    """They have one writer at a time. Paths start from the working folder."""
+
+    def __init__(self, root: str) -> None:
+        self.root, self.journal = Path(root), Path(root, JOURNAL)
+        self._prefix = os.path.abspath(root).rstrip("/") + "/"
+        self._given = os.path.join(self.root, "").removeprefix("./")
+        self.known: dict[str, Record] = {}
+        for line in self.journal.read_bytes().splitlines() if self.journal.exists() else []:
+            with suppress(ValueError):  # a line may be torn
+                name, *fields = json.loads(line)
+                self.known[name] = Record(*fields)
+        self.adopted: set[str] = set()
+        self.redo = list(self.root.glob(f"{REDO}/*"))
+        for name in (marker.read_text(errors="surrogateescape") for marker in self.redo):
+            self.known |= {n: Record() for n in (name, os.path.dirname(name)) if n in self.known}
+        self._identities: dict[str, str] = {}
+        self._newest, left = set(), NEWEST_FILES
+        for name, record in sorted(self.known.items(), key=lambda item: -item[1].mtime):
+            if record.files is not None and (left := left - record.files) > -record.files:
+                self._newest.add(name)
+
+    def name(self, path: str) -> str:
+        """Relative to the output folder, for a path inside it."""
+        if self._given and path.startswith(self._given):
+            return path[len(self._given) :]
+        return os.path.abspath(path).removeprefix(self._prefix)
+
+    def get(self, path: str) -> Record | None:
+        return self.known.get(self.name(path))
+
+    def digest(self, inputs: Iterable[str]) -> str:
+        return xxh3_64_hexdigest(" ".join(map(self._identity, inputs)).encode())
+
+    def fault(self, outputs: Iterable[str], params: Params, inputs: str) -> tuple[str, str] | None:
+        """Why outputs are stale, and the path or the params concerned. A missing one is not."""
+        for path in outputs:
+            if not ((record := self.get(path)) and record.params):
+                return "unrecorded" if os.path.lexists(path) else "never made", path
+            if changed := {name for name, _ in params.items() ^ record.params.items()}:
+                return "params", ", ".join(sorted(changed))
+            if inputs != record.inputs:
+                return "inputs", path
+            if os.path.exists(path) and not self.is_as_made(path, record):
+                return "altered", path
+        return None
+
+    def is_as_made(self, path: str, record: Record) -> bool:
+        """For an output that exists."""
+        try:
+            status = os.stat(path if record.files is None else f"{path}/{CONTENTS}")
+            # Archives keep whole seconds.
+            times = record.mtime, record.mtime - record.mtime % 10**9
+            same = status.st_size == record.size and status.st_mtime_ns in times
+            if record.files is None:
+                return same or (not _is_store(path) and _hash(path) == record.identity)
+            touched = os.stat(path).st_mtime_ns != record.folder_mtime
+            if same and (touched or self.name(path) in self._newest):
+                return sizes_in(Path(path)).items() >= (read_contents(Path(path)) or {}).items()
+            return same
+        except (OSError, DamagedFile):
+            return False
+
+    def foreign(self, path: str) -> str | Path | None:
+        """What replacing this path would destroy that speechmill did not make."""
+        if os.path.isdir(path) and not os.path.islink(path):
+            with suppress(DamagedFile):
+                return None if self.name(path) in self.adopted else foreign_file(Path(path))
+        return path if os.path.lexists(path) and self.get(path) is None else None
+
+    def add(self, outputs: Iterable[str], params: Params, inputs: str) -> None:
+        made = {}
+        for path in filter(os.path.exists, outputs):
+            contents = read_contents(Path(path)) if os.path.isdir(path) else None
+            status = os.stat(path if contents is None else f"{path}/{CONTENTS}")
+            bulky = contents is not None or _is_store(path)
+            identity = xxh3_64_hexdigest(f"{params}{inputs}".encode()) if bulky else _hash(path)
+            files = None if contents is None else len(contents)
+            stamp = status.st_size, status.st_mtime_ns, files, os.stat(path).st_mtime_ns
+            made[self.name(path)] = Record(params, inputs, identity, *stamp)
+        self.known |= made
+        with self.journal.open("a") as journal:
+            journal.write("\n" + _lines(made))
+
+    def adopt(self, names: Iterable[str]) -> None:
+        self.adopted = set(names)
+        self.known = dict.fromkeys(self.adopted, Record())
+
+    def forget(self, paths: Iterable[str]) -> None:
+        """For files that have just been written."""
+        for path in paths:
+            self._identities.pop(path, None)
+
+    def save(self, claimed: Iterable[str]) -> None:
+        """Before anything is written, so that what a kill leaves behind is known to be ours."""
+        root = str(self.root)
+        kept = {
+            n: r
+            for n, r in self.known.items()
+            if r.params or os.path.lexists(os.path.join(root, n))
+        }
+        self.known = {self.name(path): Record() for path in claimed} | kept
+        with replacing(self.journal) as draft:
+            draft.write_text(_lines(self.known))
+        while self.redo:
+            self.redo.pop().unlink()
+
+    def drop(self, paths: Iterable[str]) -> None:
+        """For outputs that were deleted on purpose. What appears there later is the user's."""
+        if [self.known.pop(name) for name in map(self.name, paths) if name in self.known]:
+            self.save([])
+
+    def _identity(self, path: str) -> str:
+        """Remembered from before the work starts, so that an edit during it is noticed."""
+        if path not in self._identities:
+            record = self.get(path)
+            self._identities[path] = (record and record.identity) or _hash(path)
+        return self._identities[path]
+
+
+def ask_to_redo(root: Path, path: Path) -> None:
+    """Have the output that is, or holds, `path` made again. Any process may ask."""
+    (root / REDO).mkdir(exist_ok=True)
+    name = os.path.abspath(path).removeprefix(os.path.join(os.path.abspath(root), ""))
+    (root / REDO / os.urandom(6).hex()).write_text(name, errors="surrogateescape")
+
+
+def _is_store(path: str) -> bool:
+    return path.endswith("data.mdb")
+
+
+def _hash(path: str) -> str:
+    if os.path.isfile(path) and not _is_store(path):
+        with open(path, "rb") as file:
+            return file_digest(file, xxh3_64).hexdigest()
+    files = sorted(Path(path).rglob("*")) if os.path.isdir(path) else [Path(path)]
+    stamps = [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.exists()]
+    return xxh3_64_hexdigest(repr(stamps).encode())
+
+
+def _lines(records: dict[str, Record]) -> str:
+    return "".join(json.dumps([name, *record]) + "\n" for name, record in records.items())

@@ -1,1 +1,0 @@
-"""Deciding, before any job starts, what each job is to do."""

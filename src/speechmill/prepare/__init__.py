@@ -1,1 +1,0 @@
-"""The preparation jobs, one module a rule. None of them imports torch."""

@@ -1,0 +1,41 @@
+"""Folders of WAVs or PNGs. Each lists its own contents, so that a change to them is noticed."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from speechmill.audio.measure import sound_hash
+from speechmill.audio.samples import Samples, read_wav, write_wav
+from speechmill.contents import read_contents
+from speechmill.errors import DamagedFile
+from speechmill.files import read_json, write_json
+
+CHECKSUMS = ".checksums.json"  # a PNG has checksums of its own, and a WAV has none
+
+
+def write_wavs(folder: Path, clips: Iterable[tuple[str, Samples]], rate: int) -> None:
+    folder.mkdir()
+    checksums = {}
+    for name, samples in clips:
+        write_wav(folder / f"{name}.wav", [samples], rate)
+        checksums[name] = sound_hash(samples)
+    write_json(folder / CHECKSUMS, checksums)
+
+
+def read_wavs(folder: Path) -> Iterator[tuple[str, Samples]]:
+    """Each clip's name and samples."""
+    checksums = read_json(folder / CHECKSUMS) if (folder / CHECKSUMS).exists() else {}
+    for path in files_in(folder, ".wav"):
+        samples = read_wav(path)
+        if checksums and checksums[path.stem] != sound_hash(samples):
+            raise DamagedFile(path, "its samples are not those that were written")
+        yield path.stem, samples
+
+
+def files_in(folder: Path, suffix: str) -> list[Path]:
+    """Those that were written there; or all, in a folder that another program made."""
+    present = set(os.listdir(folder))
+    names = sorted(name for name in read_contents(folder) or present if name.endswith(suffix))
+    if missing := set(names) - present:
+        raise DamagedFile(folder, f"{min(missing)} is missing")
+    return [folder / name for name in names]

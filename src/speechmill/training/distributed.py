@@ -1,0 +1,63 @@
+"""This process's place among those that torchrun started, one for each GPU."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+import torch
+from torch import distributed
+
+from speechmill.errors import SpeechmillError
+from speechmill.settings import ComputeSettings
+from speechmill.training.batches import STOP_SIGNALS
+from speechmill.training.hardware import Hardware, choose_hardware
+
+
+@dataclass
+class Process:
+    """Rank 0 alone validates and saves."""
+
+    hardware: Hardware
+    threads: int = 1
+    rank: int = 0
+    world_size: int = 1
+    signalled: bool = False
+
+    def listen_for_signals(self) -> None:
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda *_: setattr(self, "signalled", True))
+
+    def told_to_stop(self) -> bool:
+        """Whether any rank has had a signal to. All must ask at the same step."""
+        if self.world_size == 1:
+            return self.signalled
+        distributed.all_reduce(votes := torch.tensor(int(self.signalled)))
+        return bool(votes)
+
+
+@contextmanager
+def process_group(compute: ComputeSettings, threads: int) -> Iterator[Process]:
+    """Without torchrun, the process is alone. `threads` are shared by the ranks of a node."""
+    rank, local_rank = (int(os.environ.get(name, 0)) for name in ("RANK", "LOCAL_RANK"))
+    on_node = int(os.environ.get("LOCAL_WORLD_SIZE", 0))
+    process = Process(choose_hardware(compute, rank=local_rank * bool(on_node)), threads)
+    if on_node:
+        process.threads = max(1, threads // on_node)
+        process.rank, process.world_size = rank, int(os.environ["WORLD_SIZE"])
+    torch.set_num_threads(process.threads)
+    if process.world_size == 1:
+        yield process
+        return
+    # The timeout is for rank 0's validation. When a rank fails, torchrun ends the others.
+    backend = "cpu:gloo,cuda:nccl" if process.hardware.is_gpu else "gloo"
+    distributed.init_process_group(backend, timeout=timedelta(hours=6))
+    try:
+        yield process
+    except RuntimeError as error:
+        if "by peer" not in str(error):
+            raise
+        raise SpeechmillError(f"rank {rank} stops, because another rank has") from None
+    distributed.destroy_process_group()

@@ -1,0 +1,100 @@
+"""What the rules must know before any job runs: the config, and which inputs each shard has."""
+
+import json
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from speechmill.config import FOLDERS, Config, config_or_demo, load_config
+from speechmill.contents import OUT_OF_DATE
+from speechmill.corpus.shards import shard_name
+from speechmill.errors import SpeechmillError, say
+from speechmill.files import read_json
+from speechmill.inputs import read_inputs, settle
+from speechmill.machine import tune_memory
+from speechmill.output import tidy
+from speechmill.output.records import Records
+from speechmill.seeds import stable_hash
+from speechmill.validation import refuse_repeated_keys
+
+SECTION = "speechmill"  # holds our settings, in a config that has others too
+
+_plans: dict[str, "Plan"] = {}  # each `use rule` parses a module again
+
+
+@dataclass
+class Plan:
+    config: Config
+    token: str  # names this run's private folder
+    roots: dict[str, str]  # these five are as in `Inputs`
+    listings: dict[str, str]
+    sizes: dict[str, list[tuple[int, float]]]
+    pair_splits: list[str]
+    sources: Collection[str]
+
+    @cached_property
+    def state(self) -> Path:
+        return Path(self.config.output, ".state")
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.state / "runs" / self.token
+
+    def shards(self, branch: str) -> list[str]:
+        """`branch` is corpus or pairs."""
+        return [shard_name(number) for number in range(len(self.sizes.get(branch, [])))]
+
+    def listing(self, name: str) -> Path:
+        if name not in self.listings:
+            raise SpeechmillError(f"nothing in the config gives {name}")
+        return self.state / "listings" / self.listings[name]
+
+    def begin(self, records: Records, replaced: list[str]) -> None:
+        """For a run that holds the output folder, before its first job."""
+        tidy.remove_spare_shards(records, self.sizes, self.sources)
+        for line in list(tidy.set_edited_aside(records, replaced))[:5]:
+            say(line)
+        records.save(claimed=[*replaced, str(records.root / OUT_OF_DATE)])
+        settle(self.state, self.listings, self.sizes)
+        (self.folder / "speechmill").symlink_to(Path(__file__).parents[1])  # see `command`
+        (self.folder / "plan.json").write_text(json.dumps(asdict(replace(self, sources=[]))))
+
+
+def get_plan(
+    home: Path, given: Mapping[str, Any], files: Sequence[Path], *, is_module: bool, is_main: bool
+) -> Plan:
+    """`home` holds the Snakefile, and `given` is what the user set, from the config `files`."""
+    settings = [setting.name for setting in fields(Config)]
+    if isinstance(given.get(SECTION), Mapping):
+        given = given[SECTION]
+    elif is_module:
+        given = {key: value for key, value in given.items() if key in settings}
+    variable = f"SPEECHMILL_PLAN_{stable_hash(given.get('output', Config.output)):x}"
+    if (key := json.dumps(given, default=str)) not in _plans:
+        tune_memory()
+        if is_main:
+            for file in files:
+                refuse_repeated_keys(Path(file), [*settings, SECTION])
+            config = config_or_demo(home, given, may_demo=not (is_module or files))
+            _plans[key] = _make(config)
+            os.environ[variable] = str(_plans[key].folder.absolute() / "plan.json")
+        elif os.path.exists(path := os.environ.get(variable, "")):  # a cluster job scans nothing
+            saved = read_json(Path(path))
+            _plans[key] = Plan(**saved | {"config": load_config(saved["config"])})
+        else:
+            raise SpeechmillError(
+                "the run that submitted this job has been replaced by a newer one"
+            )
+    return _plans[key]
+
+
+def _make(config: Config) -> Plan:
+    tidy.refuse_to_cover(config.output, config.paths(FOLDERS))
+    inputs = read_inputs(config, Path(config.output, ".state"))
+    for note in inputs.notes:
+        say(note)
+    kept = inputs.roots, inputs.listings, inputs.sizes, inputs.pair_splits, inputs.sources
+    return Plan(config, os.urandom(6).hex(), *kept)

@@ -1,0 +1,157 @@
+"""A stage whose output changes must raise its version, or users' old outputs would stay.
+
+After raising it, record the new outputs with `UPDATE_FINGERPRINTS=1 pytest tests/test_versions.py`.
+"""
+
+import json
+import os
+import re
+import zlib
+
+import lmdb
+import numpy as np
+import torch
+from helpers import BRIEF, LABELS, REPOSITORY, save, speech
+from PIL import Image
+from safetensors.torch import save_file
+
+from speechmill.audio.samples import read_wav
+from speechmill.networks import NETWORKS
+from speechmill.networks.whisper.module import Encoder
+from speechmill.store.datum import Datum, datum_pixels
+
+RECORDED = REPOSITORY / "tests/fingerprints.json"
+EXACT, COMPUTED = 1e-5, 3e-3  # arithmetic in floats differs a little between processors
+# For each stage: its outputs, the stages that it reads, and how closely it repeats.
+STAGES = {
+    "convert": ("wav/*/*.wav .state/decoded/wav/*", "", EXACT),
+    "waveforms": ("lmdb/wave*/*/*.mdb .state/decoded/wave*/*", "", EXACT),
+    "screen": (".state/screened.csv", "convert", EXACT),
+    "audit": ("audit.*", "screen", EXACT),
+    "split": ("clips.csv splits/*", "screen", EXACT),
+    "spectrograms": ("png/*/*/*.png", "convert", EXACT),
+    "pack": ("lmdb/[pa][lu]*/*/*.mdb", "spectrograms", EXACT),
+    "export_database": ("export/*/*.mdb export/*.txt", "pack split", EXACT),
+    "cnn": ("models/main/history.csv models/augmented/history.csv", "pack split", COMPUTED),
+    "tdnn": ("models/tdnn/history.csv", "waveforms split", COMPUTED),
+    "whisper": ("models/whisper/history.csv", "waveforms split", COMPUTED),
+    "curves": ("models/tdnn/curves.png", "tdnn", COMPUTED),
+    "predict_clips": (
+        "predictions/[mtw]*/*.npz predictions/aug*/*.npz",
+        "cnn tdnn whisper",
+        COMPUTED,
+    ),
+    "ensemble": ("predictions/ensemble/*.npz", "predict_clips", COMPUTED),
+    "evaluate": ("models/tdnn/metrics.json", "predict_clips", COMPUTED),
+    "pairs": ("lmdb/pairs/*/*.mdb .state/decoded/pairs/*", "", EXACT),
+    "screen_pairs": (".state/screened_pairs.csv", "pairs", EXACT),
+    "segments": ("enhancement/segments.csv enhancement/splits/*", "screen_pairs", EXACT),
+    "phasen": ("models/phasen/history.csv", "segments", COMPUTED),
+    "enhance_clips": ("enhancement/enhanced/*/*.wav", "phasen", COMPUTED),
+    "score": (".state/score/noisy/*", "segments", COMPUTED),
+    "average_quality": ("enhancement/noisy.json", "score", COMPUTED),
+    "tabulate_quality": ("enhancement/scores.csv", "score enhance_clips", COMPUTED),
+    "rejected": ("rejected.csv", "screen screen_pairs", EXACT),
+    "write_report": ("report.html", "evaluate ensemble audit average_quality rejected", COMPUTED),
+}
+NUMBER = re.compile(r"(?<![\w.])-?\d+\.?\d*(?:e-?\d+)?(?![\w.])")
+
+
+def versions():
+    text = "".join(path.read_text() for path in (REPOSITORY / "rules").glob("*.smk"))
+    in_rules = re.findall(r'script\("(\w+)"\),\s+version=(\d+)', text)
+    return {n: int(v) for n, v in in_rules} | {n: kind.version for n, kind in NETWORKS.items()}
+
+
+def parts_of(path):
+    """A file's content, as texts that must be equal and arrays that must be close."""
+    if path.suffix == ".wav":
+        yield read_wav(path)
+    elif path.suffix == ".png":
+        yield np.array(Image.open(path))
+    elif path.suffix == ".npz":
+        yield from (str(v.tolist()) if v.dtype.kind == "U" else v for v in np.load(path).values())
+    elif path.suffix == ".mdb":
+        with lmdb.open(str(path.parent), readonly=True, lock=False) as env, env.begin() as records:
+            for key, value in records.cursor():
+                yield key.decode()
+                if "waveform" in str(path.parent.parent.name) or path.parent.parent.name == "pairs":
+                    yield np.frombuffer(value, "<i2")
+                    continue
+                datum = Datum.FromString(value)
+                yield datum_pixels(value) if datum.encoded else np.frombuffer(datum.data, "u1")
+                datum.ClearField("data")
+                yield datum.SerializeToString().hex()
+    elif path.suffix == ".html":  # its wording and layout, without this machine's figures
+        page = path.read_text().partition('<h2 id="resources"')[0]
+        yield " ".join(sorted(set(re.findall("[A-Za-z]+", re.sub(r'data:[^"]*', "", page)))))
+    else:
+        yield NUMBER.sub("0", text := path.read_text())
+        yield np.arcsinh([float(number) for number in NUMBER.findall(text)])
+
+
+def fingerprint(output, patterns):
+    paths = sorted(path for pattern in patterns.split() for path in output.glob(pattern))
+    assert paths, patterns
+    texts, arrays = [path.name for path in paths], [np.ones(1)]
+    for part in (part for path in paths for part in parts_of(path)):
+        texts.append(part if isinstance(part, str) else str(part.shape))
+        arrays += [] if isinstance(part, str) else [part.ravel().astype(float)]
+    values = np.concatenate(arrays)
+    weights = np.random.RandomState(0).random_sample((3, len(values))) ** 8
+    return [zlib.crc32("\n".join(texts).encode()), *(weights @ np.abs(values) / weights.sum(1))]
+
+
+def upstream(stage):
+    return {stage}.union(*map(upstream, STAGES[stage][1].split()))
+
+
+def run_every_stage(project):
+    folder = project.with_corpus().folder
+    for number in range(12):  # at the picture's rate, so that hashes of the samples are exact
+        seconds, pitch = 7 if number == 0 else 2, 120 * (number % 2 + 1)
+        save(folder / f"audio/clip{number}.wav", speech(number, seconds, 44_100, pitch), 44_100)
+    project.write_labels(project.labels() | {"missing.wav": LABELS[0]})
+    for number, speaker in enumerate("aabbcc"):
+        save(folder / f"clean/{speaker}_{number}.wav", speech(70 + number, 1.5))
+    save(folder / "noise/hiss.wav", np.random.RandomState(0).normal(0, 2000, 32_000))
+    (folder / "encoder").mkdir()
+    shapes = Encoder(bands=80, width=16, heads=2, depth=1).state_dict()
+    draw = np.random.RandomState(0).normal
+    weights = {f"encoder.{name}": torch.tensor(draw(0, 0.1, w.shape)) for name, w in shapes.items()}
+    save_file(weights, folder / "encoder/model.safetensors")
+    sizes = {"num_mel_bins": 80, "d_model": 16, "encoder_attention_heads": 2, "encoder_layers": 1}
+    (folder / "encoder/config.json").write_text(json.dumps(sizes))
+    phasen = {"preset": "small", **BRIEF}
+    project.configure(
+        shards=1,
+        train=["main", "augmented", "tdnn", "whisper"],
+        models={"tdnn": {"width": 16, **BRIEF}, "whisper": {"encoder": "encoder", **BRIEF}},
+        enhancement={"clean": "clean", "noise": "noise", "segment_seconds": 1, "model": phasen},
+        compute={"device": "cpu", "precision": "float32"},
+    ).run("all", "export")
+
+
+def test_no_stages_output_changes_without_its_version(project):
+    run_every_stage(project)
+    recorded, now = json.loads(RECORDED.read_text()), versions()
+    assert now.keys() == STAGES.keys()
+    found = {
+        stage: [now[stage], *fingerprint(project.output, STAGES[stage][0])] for stage in STAGES
+    }
+    raised = {stage for stage in STAGES if recorded.get(stage, [0])[0] != now[stage]}
+    changed = [
+        stage
+        for stage, (_, _, tolerance) in STAGES.items()
+        if not upstream(stage) & raised
+        and not (
+            found[stage][1] == recorded[stage][1]
+            and np.allclose(found[stage][2:], recorded[stage][2:], rtol=tolerance, atol=0)
+        )
+    ]
+    assert changed == [], "raise the version of the first of these stages"
+    if os.environ.get("UPDATE_FINGERPRINTS"):
+        lines = (f' "{stage}": {json.dumps(values)}' for stage, values in found.items())
+        RECORDED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    else:
+        assert not raised, "record the new outputs, as this file's first lines say"

@@ -1,0 +1,19 @@
+"""Joins the enhancement pairs with the shards' decode reports, into one row for each pair."""
+
+from pathlib import Path
+
+from speechmill.workflow.script import Output, run
+
+from speechmill.corpus.clips import Utterance
+from speechmill.corpus.recording import Pair
+from speechmill.corpus.screen import screen_pairs
+from speechmill.files import read_listing, read_rows, write_rows
+
+
+def main(pairs: Path, decoded: list[Path], utterances: Output) -> None:
+    reports = (read_rows(path, Utterance) for path in decoded)
+    write_rows(utterances, Utterance, screen_pairs(read_listing(pairs, Pair), reports))
+
+
+if __name__ == "__main__":
+    run(main)
