@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -34,10 +35,11 @@ LANGUAGE_MODEL = rf"{{name,(?!{ENHANCER}/|{ENSEMBLE}/)[\w-]+}}"
 
 def script(name, torchrun=False):
     """The command that starts workflow_scripts/<name>.py. It also marks the rule as ours."""
-
-    def start(wildcards, resources):
-        return command(engine, HOME / f"workflow_scripts/{name}.py", resources if torchrun else {})
-
+    path = HOME / f"workflow_scripts/{name}.py"
+    alone = cache(lambda: command(engine, path, {}))  # asking for a job's resources is slow
+    start = (
+        (lambda w, resources: command(engine, path, resources)) if torchrun else lambda w: alone()
+    )
     start.engine = engine
     return start
 

@@ -1,5 +1,6 @@
 """Reads the inputs of both branches, and lists them shard by shard. Nothing is decoded."""
 
+import gc
 import os
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from speechmill.config import FILES, Config
+from speechmill.corpus.clips import shard_name
 from speechmill.corpus.folder import Folder, real_path
 from speechmill.corpus.manifest import read_manifest
 from speechmill.corpus.pairs import read_pairs
@@ -20,7 +22,6 @@ from speechmill.corpus.shards import (
     deal_pairs,
     deal_recordings,
     pair_paths,
-    shard_name,
 )
 from speechmill.errors import SpeechmillError
 from speechmill.files import listing_bytes, replacing
@@ -59,10 +60,14 @@ def read_inputs(config: Config, memory: Path) -> Inputs:
             f"output: cannot write in {memory.parent}: {error.strerror}"
         ) from None
     inputs = Inputs(memory, sources=set(map(os.path.realpath, config.paths(FILES))))
-    if config.corpus.audio:
-        _add_corpus(inputs, config, memory)
-    if config.has_pairs:
-        _add_pairs(inputs, config, memory)
+    gc.disable()  # it would go through every row again and again, and rows form no cycles
+    try:
+        if config.corpus.audio:
+            _add_corpus(inputs, config, memory)
+        if config.has_pairs:
+            _add_pairs(inputs, config, memory)
+    finally:
+        gc.enable()
     return inputs
 
 

@@ -6,6 +6,10 @@ PARTS = ("train", "val", "test")
 SCORED_PARTS = ("val", "test")
 
 
+def shard_name(number: int) -> str:
+    return f"{number:03d}"
+
+
 class Clip(NamedTuple):
     """A contiguous piece of a recording; or, with no sound, a recording that gave none."""
 

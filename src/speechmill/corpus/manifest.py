@@ -137,16 +137,16 @@ def _without_repeats(rows: list[Recording], paths: list[str]) -> list[Recording]
 
 
 def _named(rows: list[Recording]) -> list[Recording]:
-    names = unique_names(
-        [row.name or stem(row.file) for row in rows],
-        (
-            (row.root, row.file, row.span, *filter(None, [row.channel, row.rejected and row.name]))
-            for row in rows
-        ),
-        [row.split == "test" for row in rows],
-    )
+    def origin(at: int) -> object:
+        row = rows[at]
+        return row.root, row.file, row.span, *filter(None, [row.channel, row.rejected and row.name])
+
+    wanted = [row.name or stem(row.file) for row in rows]
+    names = unique_names(wanted, origin, [row.split == "test" for row in rows])
     # Positional, because `_replace` would take a second on a corpus of half a million.
-    rows = [Recording(*row[:5], name, *row[6:]) for row, name in zip(rows, names, strict=True)]
+    rows = [
+        Recording._make((*row[:5], name, *row[6:])) for row, name in zip(rows, names, strict=True)
+    ]
     for at, row in enumerate(rows):
         if row.split == "unused":
             rows[at] = row._replace(unused="left out by corpus.splits")

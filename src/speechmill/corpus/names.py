@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import compress
 
 from speechmill.seeds import stable_hash
@@ -14,20 +14,20 @@ MAX_BYTES = 160
 
 
 def unique_names(
-    wanted: Sequence[str], origins: Iterable[object], is_test: Sequence[bool]
+    wanted: Sequence[str], origin: Callable[[int], object], is_test: Sequence[bool]
 ) -> list[str]:
-    """Each wanted name as it is, or tagged by its origin when it is unsafe or not alone.
+    """Each wanted name as it is, or tagged by its `origin` when it is unsafe or not alone.
 
     A test recording changes no other's name, which decides that one's split and views.
     """
-    uses = Counter(name.casefold() for name in wanted)
-    test_uses = Counter(name.casefold() for name in compress(wanted, is_test))
-    names = []
-    for name, origin, test in zip(wanted, origins, is_test, strict=True):
-        safe = UNSAFE.sub("_", name).encode()[:MAX_BYTES].decode(errors="ignore")
-        rivals = uses[folded := name.casefold()] - (0 if test else test_uses.get(folded, 0))
-        clear = safe == name and rivals == 1
-        names.append(name if clear else f"{safe}~{stable_hash(origin) >> 16:012x}")
+    folded = [name.casefold() for name in wanted]
+    uses, test_uses = Counter(folded), Counter(compress(folded, is_test))
+    names = list(wanted)
+    for at, (name, key, test) in enumerate(zip(wanted, folded, is_test, strict=True)):
+        rivals = uses[key] > 1 and (test or uses[key] - test_uses[key] > 1)
+        if rivals or UNSAFE.search(name) or len(name.encode()) > MAX_BYTES:
+            safe = UNSAFE.sub("_", name).encode()[:MAX_BYTES].decode(errors="ignore")
+            names[at] = f"{safe}~{stable_hash(origin(at)) >> 16:012x}"
     return names
 
 

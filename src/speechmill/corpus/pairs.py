@@ -71,7 +71,7 @@ def read_pairs(settings: PairSettings, output: str = "") -> Pairs:
     ]
     names = unique_names(
         [stem(pair.noisy or pair.clean) for pair in pairs],
-        (pair[:3] for pair in pairs),
+        lambda at: pairs[at][:3],
         [pair.split == "test" for pair in pairs],
     )
     named = (pair._replace(name=name) for pair, name in zip(pairs, names, strict=True))

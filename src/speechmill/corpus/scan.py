@@ -14,7 +14,6 @@ from typing import NamedTuple
 from xxhash import xxh3_64
 
 from speechmill.audio.container import header_seconds
-from speechmill.corpus.folder import suffix
 from speechmill.errors import DamagedFile, UnreadableAudio
 from speechmill.files import read_json, replacing
 
@@ -84,7 +83,7 @@ def unchanged(path: Path, content: str) -> Iterator[None]:
 
 def estimate_seconds(paths: Sequence[str], sizes: Sequence[int]) -> list[float]:
     """From a few headers for each suffix and size, which is good for estimates and nothing else."""
-    kinds = [(suffix(path), size.bit_length()) for path, size in zip(paths, sizes, strict=True)]
+    kinds = [(path[-4:], size.bit_length()) for path, size in zip(paths, sizes, strict=True)]
     members = defaultdict(list)
     for at, kind in enumerate(kinds):
         members[kind].append(at)

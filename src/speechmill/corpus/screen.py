@@ -3,9 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from speechmill.corpus.clips import Clip, Utterance
+from speechmill.corpus.clips import Clip, Utterance, shard_name
 from speechmill.corpus.recording import Pair, Recording
-from speechmill.corpus.shards import shard_name
 from speechmill.errors import SpeechmillError, first_few
 
 

@@ -53,10 +53,6 @@ class Shard(Generic[Member]):
     seconds: float = 0
 
 
-def shard_name(number: int) -> str:
-    return f"{number:03d}"
-
-
 def deal_recordings(
     recordings: list[Recording], roots: Roots, clip_seconds: float, cache: Path, count: Count
 ) -> list[Shard[Source]]:

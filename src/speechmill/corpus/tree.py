@@ -17,6 +17,9 @@ class Place(NamedTuple):
     names: tuple[str, ...] = ()  # the levels that are neither splits nor mere containers
 
 
+NOWHERE = Place()
+
+
 def answer_for(answers: Mapping[str, str], *names: str) -> str | None:
     """What corpus.splits says of the first of `names` that it has; "" stands for `none`."""
     folded = {key.casefold().strip("/"): side for key, side in answers.items()}
@@ -70,10 +73,10 @@ class Tree:
                 folder, _, name = folder.rpartition("/")
                 self._children[folder].add(name)
         self._places: dict[str, Place] = {}
-        self._descend("", Place(), [])
+        self._descend("", NOWHERE, [])
 
     def place_of(self, file: str) -> Place:
-        return self._places.get(file.rpartition("/")[0], Place())
+        return self._places.get(file.rpartition("/")[0], NOWHERE)
 
     def _descend(self, folder: str, place: Place, peers: list[str]) -> None:
         self._places[folder] = place

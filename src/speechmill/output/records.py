@@ -16,7 +16,7 @@ from speechmill.files import replacing
 
 JOURNAL = ".state/records.jsonl"
 REDO = ".state/redo"  # holds the names of outputs that were found wanting
-NEWEST_FILES = 100_000  # whose sizes every run checks: a power cut can spoil only new files
+NEWEST_FILES = 50_000  # whose sizes every run checks: a power cut can spoil only new files
 Params = dict[str, str]
 
 

@@ -7,8 +7,7 @@ from xxhash import xxh3_128
 
 from speechmill.config import ENHANCER
 from speechmill.contents import CONTENTS, sizes_in, write_contents
-from speechmill.corpus.clips import Clip, Segment
-from speechmill.corpus.shards import shard_name
+from speechmill.corpus.clips import Clip, Segment, shard_name
 from speechmill.errors import SpeechmillError
 from speechmill.files import read_csv, read_json, read_lines, read_rows
 from speechmill.networks import language_network

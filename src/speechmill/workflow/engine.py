@@ -156,8 +156,8 @@ class Engine:
         if not self.records.known:
             self.records.adopt(earlier_outputs(self.records.root, change=self.running))
         # Whatever was asked for, a run that goes past single shards accounts for its inputs.
-        past_shards = any("shard" not in job.wildcards_dict for job in self.jobs())
-        if past_shards and self._producer(rejected):
+        jobs = [job for job in self.jobs() if "shard" not in job.wildcards_dict]
+        if jobs and not any(rejected in job.output for job in jobs) and self._producer(rejected):
             dag.targetjobs.add(await dag.update(await dag.file2jobs(rejected), file=rejected))
             dag.targetfiles.add(rejected)
             dag.cleanup()

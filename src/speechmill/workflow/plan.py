@@ -10,7 +10,7 @@ from typing import Any
 
 from speechmill.config import FOLDERS, Config, config_or_demo, load_config
 from speechmill.contents import OUT_OF_DATE
-from speechmill.corpus.shards import shard_name
+from speechmill.corpus.clips import shard_name
 from speechmill.errors import SpeechmillError, say
 from speechmill.files import read_json
 from speechmill.inputs import read_inputs, settle

@@ -56,6 +56,8 @@ def _with_splits(rows: list[Recording], folder: Folder, corpus: CorpusSettings) 
     sides = [tree.place_of(file).split for file in files]
     if len(set(sides)) < 2 and len(files) == sum(not row.rejected for row in rows):
         sides = splits_in_file_names(files) or [""] * len(files)  # one folder divides nothing
+    if not any(sides):
+        return rows
     side_of = {file: side for file, side in zip(files, sides, strict=True) if side}
     return [
         row._replace(split=side_of[row.file]) if not row.split and row.file in side_of else row
