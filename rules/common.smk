@@ -2,7 +2,6 @@
 
 import json
 import sys
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -36,10 +35,9 @@ LANGUAGE_MODEL = rf"{{name,(?!{ENHANCER}/|{ENSEMBLE}/)[\w-]+}}"
 def script(name, torchrun=False):
     """The command that starts workflow_scripts/<name>.py. It also marks the rule as ours."""
     path = HOME / f"workflow_scripts/{name}.py"
-    alone = cache(lambda: command(engine, path, {}))  # asking for a job's resources is slow
-    start = (
-        (lambda w, resources: command(engine, path, resources)) if torchrun else lambda w: alone()
-    )
+    alone = command(engine, path, {})
+    # Only training looks at its resources, because asking for them slows every start.
+    start = (lambda w, resources: command(engine, path, resources)) if torchrun else lambda w: alone
     start.engine = engine
     return start
 

@@ -238,6 +238,24 @@ def test_kaldi_labels_may_name_whole_recordings(tmp_path):
     assert labelled(recordings) == {"u": "EGY", "v": "EGY"} and len(recordings) == 2
 
 
+@pytest.mark.parametrize(
+    ("layout", "name"), [("kaldi", "data/train/utt2spk"), ("common_voice", "v17/Võro/test.tsv")]
+)
+def test_an_empty_list_of_speakers_or_test_clips_is_refused(tmp_path, layout, name):
+    with pytest.raises(SpeechmillError, match=name):
+        manifest(write(tmp_path, LAYOUTS[layout] | {name: ""}))
+
+
+@pytest.mark.parametrize("layout", ["common_voice", "fleurs"])
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_published_lists_survive_a_spreadsheet(tmp_path, layout, separator):
+    files = dict(LAYOUTS[layout])
+    for name in (name for name in files if name.endswith(".tsv")):
+        resaved = files[name].replace('"Hi', "H | i").replace("\t", separator)
+        files[name] = f"Exported list\r\n\r\n{resaved}".encode("utf-8-sig")
+    assert labelled(manifest(write(tmp_path, files))) == CLIPS
+
+
 def test_max_per_class_caps_before_decoding(tmp_path):
     write(tmp_path, dict.fromkeys([*(f"big/{n}.wav" for n in range(9)), "small/x.wav"], ""))
     assert sorted(labelled(manifest(tmp_path, max_per_class=3)).values()) == ["big"] * 3 + ["small"]

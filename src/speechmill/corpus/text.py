@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from pathlib import Path
 
 from speechmill.corpus.folder import AUDIO_SUFFIXES
@@ -44,7 +45,11 @@ def table_rows(path: Path, *, quotes_are_text: bool = False) -> list[Row]:
     text = read_text(path)
     sample = [line for _, line in numbered_lines(text[:100_000])]
     counts = {mark: sum(mark in line for line in sample) for mark in "\t;|,"}
-    separator = max(counts, key=counts.__getitem__)
+    ends = (
+        line[found.end() :].lstrip('" ') for line in sample if (found := AUDIO_NAME.search(line))
+    )
+    after_names = Counter(end[:1] for end in ends)
+    separator = max(counts, key=lambda mark: (counts[mark], after_names[mark]))
     if counts[separator] * 2 < len(sample):
         return [(number, _at_space(line.strip())) for number, line in numbered_lines(text)]
     if quotes_are_text and separator == "\t":

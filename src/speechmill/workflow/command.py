@@ -10,17 +10,21 @@ from typing import Any
 
 from speechmill.workflow.engine import Engine
 
+PACKAGE = Path(__file__).parents[1]
+
 
 def command(engine: Engine, script: Path, resources: Mapping[str, Any]) -> str:
-    # The run's folder has a link to this package alone, so a job uses the speechmill that planned
-    # it, even in a conda environment that lacks it.
     folder = engine.plan.folder.absolute()
-    paths = [str(folder), *filter(None, [os.environ.get("PYTHONPATH")] * (not engine.uses_conda))]
-    words = [
-        "env",
-        f"PYTHONPATH={os.pathsep.join(paths)}",
-        "python3" if engine.uses_conda else sys.executable,
-    ]
+    words = ["python3" if engine.uses_conda else sys.executable]
+    # A job must use the speechmill that planned it, even in a conda environment that lacks it.
+    if PACKAGE.parent.name == "src":
+        inherited = [] if engine.uses_conda else [os.environ.get("PYTHONPATH", "")]
+        words[:0] = [
+            "env",
+            f"PYTHONPATH={os.pathsep.join([str(PACKAGE.parent), *filter(None, inherited)])}",
+        ]
+    elif engine.uses_conda:
+        words[:0] = ["env", f"PYTHONPATH={folder}"]  # it has a link to this package alone
     if (gpus := gpu_count(resources)) > 1:
         words += [str(script.with_name("torchrun.py")), "--standalone", "--local-addr=127.0.0.1"]
         words += [f"--nproc-per-node={gpus}", "--"]

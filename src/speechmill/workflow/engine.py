@@ -126,6 +126,8 @@ class Engine:
             tidy.refuse_to_destroy(self.records, replaced, self.plan.sources)
             if self.running:
                 self.plan.begin(self.records, replaced)
+                if self.uses_conda:
+                    (self.plan.folder / "speechmill").symlink_to(Path(__file__).parents[1])
                 for job in (j for j in pending if j.rule in dag.forcerules or forced & {*j.output}):
                     if folder := job.params.get("checkpoints"):
                         prune(Path(folder), keep=0)

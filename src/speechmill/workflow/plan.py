@@ -59,7 +59,6 @@ class Plan:
             say(line)
         records.save(claimed=[*replaced, str(records.root / OUT_OF_DATE)])
         settle(self.state, self.listings, self.sizes)
-        (self.folder / "speechmill").symlink_to(Path(__file__).parents[1])  # see `command`
         (self.folder / "plan.json").write_text(json.dumps(asdict(replace(self, sources=[]))))
 
 

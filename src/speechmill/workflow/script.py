@@ -10,7 +10,6 @@ import inspect
 import json
 import logging
 import os
-import shutil
 import sys
 import tempfile
 import threading
@@ -68,8 +67,9 @@ def run(main: Callable[..., bool | None]) -> None:
     except (Exception, KeyboardInterrupt) as error:
         job = str(log_file or Path(sys.argv[0]).name).rpartition("logs/")[2].rpartition(".")[0]
         message = f"speechmill: {job.replace('/', ' ')}: {_explain(error, scratch)}"
-        with suppress(OSError):
-            scratch and (scratch / f"{time.time_ns()}.failed").write_text(message, errors="replace")
+        if scratch:
+            with suppress(OSError):
+                (scratch / f"{time.time_ns()}.failed").write_text(message, errors="replace")
         logging.raiseExceptions = False  # the disk may be full
         log.error(message)
         os._exit(1)  # a normal exit would wait for loader workers, which ignore SIGTERM
@@ -119,7 +119,7 @@ def _call(main: Any, values: dict[str, Any], hints: dict[str, Any], scratch: Pat
             if target.is_dir() and (victim := foreign_file(target)):
                 raise SpeechmillError(f"{victim} is in the way, and speechmill did not make it")
             if target.is_dir():
-                shutil.rmtree(target)
+                target.rename(made.with_name(f".old {made.name}"))
             made.replace(target)
 
 

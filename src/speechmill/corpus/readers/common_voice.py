@@ -47,7 +47,7 @@ def read(folder: Folder, corpus: CorpusSettings) -> Iterator[Recording]:
 
 def _clips(path: Path) -> Iterator[tuple[str, str]]:
     clip = speaker = -1
-    for line, cells in (rows := table_rows(path, quotes_are_text=True)):
+    for line, cells in table_rows(path, quotes_are_text=True):
         if clip < 0 or cells[clip:][:1] == ["path"]:
             header = list(map(simplified, cells))
             if {"path", "clientid"} <= set(header):
@@ -56,5 +56,5 @@ def _clips(path: Path) -> Iterator[tuple[str, str]]:
             raise SpeechmillError(f"{path}, line {line}: the row names no clip under path")
         else:
             yield cells[clip], cells[speaker]
-    if rows and clip < 0:
+    if clip < 0:  # an empty test.tsv would let its clips train, through validated.tsv
         raise SpeechmillError(f"{path}: expected a header with path and client_id")

@@ -53,6 +53,9 @@ def read_mapping(path: Path) -> dict[str, str]:
 
 def _read_one(scp: Path, labels: dict[str, str], folder: Folder) -> Iterator[Recording]:
     place = scp.parent
+    for path in (scp, place / "segments", place / "utt2spk"):
+        if path.exists() and not read_text(path).strip():
+            raise SpeechmillError(f"{path} is empty; restore it, or remove it if it is not needed")
     sources, segments = read_mapping(scp), read_mapping(place / "segments")
     speakers = _speakers(place)
     # Kaldi's paths start from wherever its recipe ran, usually two levels above the table.
