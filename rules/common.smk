@@ -29,15 +29,19 @@ HAS_PESQ = engine.uses_conda or bool(find_spec("pesq"))
 MANY_THREADS = min(usable_cores(), 16)
 # Constraints stand in the patterns, where they cannot meet those of a workflow that uses this one.
 SHARD, KIND, MODEL = r"{shard,\d+}", "{kind,plain|augmented}", r"{name,[\w-]+}"
-LANGUAGE_MODEL = rf"{{name,(?!{ENHANCER}/|{ENSEMBLE}/)[\w-]+}}"
+LANGUAGE_MODEL = f"{{name,{'|'.join(settings.models)}}}"
 
 
 def script(name, torchrun=False):
     """The command that starts workflow_scripts/<name>.py. It also marks the rule as ours."""
     path = HOME / f"workflow_scripts/{name}.py"
     alone = command(engine, path, {})
-    # Only training looks at its resources, because asking for them slows every start.
-    start = (lambda w, resources: command(engine, path, resources)) if torchrun else lambda w: alone
+    # Snakemake does not track a param that takes `input` or `resources`. The latter is slow.
+    start = (
+        (lambda w, resources: command(engine, path, resources))
+        if torchrun
+        else lambda w, input: alone
+    )
     start.engine = engine
     return start
 

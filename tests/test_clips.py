@@ -52,7 +52,9 @@ def test_no_speech_lies_outside_the_windows(seconds, min_seconds):
     assert all(3 * RATE < len(clip) <= 10 * RATE for _, clip in pieces)
 
 
-@pytest.mark.parametrize(("before", "noise"), [(10.2, 0), (9, 0), (11, 150), (40, 150), (130, 0)])
+@pytest.mark.parametrize(
+    ("before", "noise"), [(10.2, 0), (9, 0), (11, 150), (40, 150), (130, 0), (70, 100), (130, 60)]
+)
 def test_late_speech_gets_a_window_of_its_own(before, noise):
     samples = np.r_[pause(before, noise), speech(0, 4, RATE), pause(2, noise)]
     [(start, clip)] = pieces_of(samples)

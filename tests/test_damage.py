@@ -46,6 +46,7 @@ def prepared(project):
         ([".state/*.json*", ".state/decoded/*/000.csv", ".state/listings/*"], "cut"),
         (["wav/000/*.wav", "png/plain/001/*.png", "splits/summary.json"], "empty"),
         (["wav/001/*.wav", "lmdb/waveform16000/000/data.mdb", "lmdb/pairs/000/format.json"], "cut"),
+        (["wav/*/clip0.wav"], "zeros"),
         (["lmdb/plain/000/data.mdb", "clips.csv", "png/augmented/000/.contents.json"], "zeros"),
     ],
 )
@@ -95,6 +96,11 @@ def test_a_damaged_store_is_one_line_also_from_a_loaders_worker(tmp_path, how, w
         next(batches)
 
 
+def test_touch_does_not_pass_damage_as_good(project):
+    spoil(project.output / "lmdb/plain/000/data.mdb", "cut")
+    assert "cannot vouch for results/lmdb/plain/000/data.mdb" in project.refusal("--touch")
+
+
 def test_zeroed_weights_are_noticed(finished, tmp_path):
     data = bytearray((finished.output / "models/main/model.pt").read_bytes())
     data[len(data) // 2 : len(data) // 2 + 99] = bytes(99)
@@ -108,7 +114,7 @@ def test_a_file_that_could_not_be_read_is_tried_again(project, trouble):
     shutil.rmtree(project.output)
     source = project.folder / "audio/clip0.wav"
     original = source.read_bytes()
-    run = project.configure(train=["tdnn"], shards=1, max_rejected=0.5).start("prepare")
+    run = project.configure(train=["main"], shards=1, max_rejected=0.5).start("prepare")
     assert any("this run needs about" in line for line in run.stdout)
     snakemake = psutil.Process(run.pid)
     snakemake.suspend()
@@ -117,8 +123,10 @@ def test_a_file_that_could_not_be_read_is_tried_again(project, trouble):
     assert "Error" not in run.stdout.read() and run.wait() == 0
     assert "clip0.wav" in [row["file"] for row in rows(project.output / "rejected.csv")]
     source.write_bytes(original)
+    project.run("prepare", "--until", "convert")
     project.run("prepare")
     assert [row["file"] for row in rows(project.output / "rejected.csv")] == ["broken.wav"]
+    assert (project.output / "png/plain/000/clip0.png").exists()
 
 
 def test_a_thousand_stores_are_read_with_few_open_files(tmp_path):

@@ -102,3 +102,36 @@ def test_every_option_in_a_rule_comes_from_that_rule():
     assert len(options) > 100
     source = r"\{((input|output|params|wildcards)\.\w+|threads|log)(:q)?\}"
     assert [option for option, value in options if not re.fullmatch(source, value)] == []
+
+
+def test_every_rule_can_be_overridden(outer):
+    text = "".join(path.read_text() for path in (REPOSITORY / "rules").glob("*.smk"))
+    names = re.findall(r"^rule (\w+):", text, re.MULTILINE)
+    overrides = [
+        f"use rule {name} from mill as mill_{name} with:\n    threads: 1\n" for name in names
+    ]
+    seed = "use rule split from mill as mill_split with:\n    params: seed=7\n"
+    outer.snakefile.write_text(
+        HEAD + "".join(overrides).replace(overrides[names.index("split")], seed)
+    )
+    printed = outer.configure(enhancement={"clean": "audio", "noise": "audio"}).run(
+        "-np", "mill_all"
+    )
+    assert {"mill_write_report", "mill_train_enhancer"} <= jobs_in(
+        printed
+    ) and "--seed 7" in printed
+
+
+def test_a_temporary_input_of_the_users_is_no_change_once_it_is_gone(outer):
+    own = """
+rule louder:
+    input: "results/wav/{number}"
+    output: temp(directory("loud/{number}"))
+    shell: "cp -r {input} {output}"
+
+use rule spectrograms from mill as mill_spectrograms with:
+    input: wavs="loud/{shard}"
+"""
+    outer.snakefile.write_text(HEAD + own)
+    assert "louder 000" in jobs_in(outer.run("mill_prepare"))
+    assert "Nothing to be done" in outer.run("mill_prepare")

@@ -1,6 +1,8 @@
 """Splits and speakers are recognised however they are spelt, or else asked about."""
 
 import os
+import re
+from itertools import product
 
 import pytest
 import yaml
@@ -8,6 +10,8 @@ from helpers import manifest, speechmill, write
 from hypothesis import given
 from hypothesis import strategies as st
 
+from speechmill.config import load_config
+from speechmill.corpus.manifest import read_manifest
 from speechmill.corpus.words import split_named
 from speechmill.errors import Question
 
@@ -340,3 +344,146 @@ def test_init_never_advises_a_run_that_cannot_work(tmp_path, files, message):
     tree(tmp_path / "c", *files)
     done, _ = init(tmp_path)
     assert done.returncode == 1 and message in done.stderr and "speechmill run" not in done.stdout
+
+
+def sides_of(recordings):
+    return {row.file.rpartition("/")[2]: row.split for row in recordings if not row.unused}
+
+
+@pytest.mark.parametrize("route", ["kaldi", "absolute paths"])
+def test_folders_give_their_splits_wherever_they_lie(tmp_path, route):
+    files = [
+        tmp_path / f"far/{side}/{c}/{side}{c}.wav" for side in ("train", "test") for c in CLASSES
+    ]
+    write(tmp_path, {str(file): "" for file in files} | {"c/keep": ""})
+    lines = {
+        "l.csv": "{0},{0.parent.name}",
+        "c/wav.scp": "{0.stem} {0}",
+        "c/utt2lang": "{0.stem} x",
+    }
+    write(tmp_path, {name: "\n".join(map(line.format, files)) for name, line in lines.items()})
+    found = manifest(tmp_path / "c", labels=tmp_path / "l.csv" if route != "kaldi" else None)
+    assert [row.split for row in found] == ["train", "train", "test", "test"]
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"testing_list.txt": "{c}/{c}0.wav"},
+        {"lists/train.txt": "{c}/{c}1.wav\n{c}/{c}2.wav", "lists/test.txt": "{c}0"},
+        {
+            "labels.csv": "{c}0.wav,{c}\n{c}1.wav,{c}\n{c}2.wav,{c}",
+            "meta/splits/test.txt": "{c}0.wav",
+        },
+        {
+            "all.csv": "{c}0.wav,{c}\n{c}1.wav,{c}\n{c}2.wav,{c}",
+            "splits.csv": "file,set\n{c}0.wav,test",
+        },
+    ],
+)
+def test_lists_beside_the_labels_are_asked_about_and_can_be_read(tmp_path, monkeypatch, tables):
+    root = tree(tmp_path / "c", "{c}/{c}0.wav", "{c}/{c}1.wav", "{c}/{c}2.wav")
+    write(
+        root, {name: "\n".join(text.format(c=c) for c in CLASSES) for name, text in tables.items()}
+    )
+    labels = next((root / name for name in ("labels.csv", "all.csv") if name in tables), None)
+    with pytest.raises(Question, match="is not read"):
+        manifest(root, labels=labels)
+    done, config = init(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    found = manifest(**config["corpus"])
+    assert done.returncode == 0 and all(row.label == row.file[:2] for row in found)
+    assert [name for name, side in sides_of(found).items() if side == "test"] == [
+        "de0.wav",
+        "en0.wav",
+    ]
+    assert len(sides_of(found)) == 6
+
+
+@pytest.mark.parametrize("table", ["{}.csv", "{}/labels.csv"])
+def test_bare_names_are_looked_for_in_their_own_splits_folder(tmp_path, table):
+    tree(tmp_path, "train/{c}.wav", "test/{c}.wav")
+    tables = [table.format(side) for side in ("train", "test")]
+    write(tmp_path, dict.fromkeys(tables, "de.wav,de\nen.wav,en"))
+    found = manifest(tmp_path, labels=[tmp_path / name for name in tables])
+    assert [row.split for row in found] == [row.file.partition("/")[0] for row in found]
+    assert len(found) == 4
+
+
+def test_abbreviated_splits_are_asked_about(tmp_path):
+    with pytest.raises(Question, match=r"et05.*corpus\.splits"):
+        manifest(kaldi(tmp_path / "k", tr05="a", dt05="b", et05="c"))
+    with pytest.raises(Question, match=r"cv, tr, tt.*corpus\.splits"):
+        manifest(tree(tmp_path / "f", "tr/{c}/a.wav", "cv/{c}/b.wav", "tt/{c}/c.wav"))
+    with pytest.raises(Question, match=r"phase.*corpus\.split_column"):
+        table(tmp_path / "t", "phase", lambda n, who: ("tr", "te")[n % 2])
+
+
+@pytest.mark.parametrize(
+    ("cells", "tests"),
+    [(["train", "", "", "test", "", ""] * 4, 12), (["test", "test"] + [""] * 22, 2)],
+)
+def test_a_split_column_is_filled_only_if_its_cells_were_merged(tmp_path, cells, tests):
+    assert [row.split for row in table(tmp_path, "split", lambda n, who: cells[n])].count(
+        "test"
+    ) == tests
+
+
+def test_yes_and_no_can_be_answered_without_quotes(tmp_path):
+    write(tree(tmp_path, "{c}.wav"), {"l.csv": "file,label,is_test\nde.wav,de,no\nen.wav,en,Yes"})
+    corpus = yaml.safe_load("{split_column: is_test, splits: {yes: test, no: train}}")
+    paths = {"audio": str(tmp_path), "labels": str(tmp_path / "l.csv")}
+    found = read_manifest(load_config({"corpus": corpus | paths}).corpus).recordings
+    assert sides_of(found) == {"de.wav": "train", "en.wav": "test"}
+
+
+@pytest.mark.parametrize(
+    "path", ["{c}/{who}", "wavs/{who}", "{c}/female/{who}", "x/{c}/{c}_wavs/{who}"]
+)
+def test_a_tables_speakers_are_found_whatever_the_folders_above_are_called(tmp_path, path):
+    files = {f"{path.format(c=c, who=who)}/{file}": c for file, c, who in ROWS}
+    write(tree(tmp_path, *files), {"l.csv": "\n".join(f"{f},Tongue {c}" for f, c in files.items())})
+    found = manifest(tmp_path, labels=tmp_path / "l.csv")
+    assert [row.speaker for row in found] == [who for _, _, who in ROWS]
+
+
+def test_one_languages_own_dev_folder_is_held_out(tmp_path):
+    assert sides_of(manifest(tree(tmp_path, "{c}/a.wav", "de/dev/b.wav")))["b.wav"] == "val"
+
+
+def test_a_test_folder_needs_no_metadata(tmp_path):
+    tree(tmp_path, "train/{c}.wav", "test/x.wav")
+    write(tmp_path, {"train/metadata.csv": "file_name,label\nde.wav,de\nen.wav,en"})
+    assert sides_of(manifest(tmp_path)) == {"de.wav": "train", "en.wav": "train", "x.wav": "test"}
+
+
+@pytest.mark.parametrize("place", ["audio/train", "clips"])
+def test_an_ordinary_table_is_not_taken_for_fleurs_or_common_voice(tmp_path, place):
+    files = {f"{place}/{file}": f"{c}\t{who}" for file, c, who in ROWS}
+    lines = "".join(f"{file}\t{rest}\n" for file, rest in files.items())
+    write(tree(tmp_path / "c", *files), {"train.tsv": "path\tlanguage\tspeaker\n" + lines})
+    assert "2 classes (layout: table)" in init(tmp_path)[0].stdout
+
+
+def test_parts_of_files_in_a_table_are_asked_about(tmp_path):
+    write(tmp_path, {"a.wav": "", "l.csv": "id,audio_name,lang,start\n1,a.wav,de,0\n2,a.wav,de,5"})
+    with pytest.raises(Question, match="start gives parts of files"):
+        manifest(tmp_path, labels=tmp_path / "l.csv")
+
+
+@pytest.mark.parametrize(
+    ("files", "section"),
+    [
+        ("{train,test_clean,test_noisy}/{de,en}/{1,2,3}.wav", "corpus"),
+        ("{CleanSpeech,NoisySpeech,Noise}_training/{a,b,c}_1.wav", "enhancement"),
+        ("{clean,noise}_{train,test}/{a,b,c}{}.wav", "enhancement"),
+        ("{ann,bob,cy}/{clean,noisy}/{}.wav", "enhancement"),
+        ("{.,test}/{clean,noisy}/{1,2,3}.wav", "enhancement"),
+    ],
+)
+def test_init_tells_the_two_kinds_of_corpus_apart(tmp_path, files, section):
+    parts = [part.split(",") for part in re.split("[{}]", files.replace("{}", "0"))]
+    tree(tmp_path / "c", *map("".join, product(*parts)))
+    done, config = init(tmp_path)
+    assert section in config and done.returncode == 0, done.stderr
+    assert ("test" in files) == bool(re.search(r"[1-9] (test|of them for)", done.stdout))

@@ -47,6 +47,13 @@ def test_floats_on_any_scale_are_not_clipped(tmp_path, subtype, scale):
         assert_is_the_voice(samples)
 
 
+def test_a_glitch_does_not_turn_a_float_file_down(tmp_path):
+    soundfile.write(
+        tmp_path / "a.wav", np.r_[VOICE / 32_768, np.full(20, 500.0)], RATE, subtype="FLOAT"
+    )
+    assert_is_the_voice(decode(tmp_path / "a.wav")[:-20])
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_samples_that_are_not_numbers(tmp_path, bad):
     values = VOICE / 32_768

@@ -165,3 +165,44 @@ def test_odd_pairs_and_bad_noises_do_not_stop_the_run(project):
         store = project.output / "lmdb/pairs" / row["shard"]
         noisy, clean = (read_waveform(store, pair_key(row["clip"], s)) for s in ("noisy", "clean"))
         assert np.std(noisy - clean.astype(float)) < 1800
+
+
+def test_a_lists_own_columns_are_read(tmp_path):
+    text = "target,input,speaker,split\na.wav,b.wav,ann,train\n# later\nc.wav,d.wav,Dev,test"
+    pairs = pairs_in(tmp_path, {"list.csv": text}, pairs="list.csv")
+    assert [(p.clean, p.speaker, p.split) for p in pairs] == [
+        ("a.wav", "ann", "train"),
+        ("c.wav", "Dev", "test"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("train", "test"),
+    [
+        ("VCTK/{}/1.wav", "{}/2.wav"),
+        ("{}_1.wav", "snr5/{}_2.wav"),
+        ("speaker_{}_1.wav", "Speaker_{}_2.wav"),
+    ],
+)
+def test_a_test_speaker_is_matched_with_the_same_training_speaker(tmp_path, train, test):
+    files = [
+        f"a/{train.format('p1')}",
+        f"a/{train.format('p2')}",
+        f"b/{test.format('P1')}",
+        "n/x.wav",
+    ]
+    pairs = pairs_in(tmp_path, files, clean="a", test_clean="b", noise="n")
+    [held_out] = [pair.speaker for pair in pairs if pair.split == "test"]
+    assert sorted(pair.speaker == held_out for pair in pairs) == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("clean", "noisy"), [("{n}.wav", "{side}/{n}.wav"), ("{side}_{n}.wav",) * 2]
+)
+def test_a_split_may_show_on_either_side_or_in_the_names(tmp_path, clean, noisy):
+    patterns = (f"clean/{clean}", f"noisy/{noisy}")
+    files = [p.format(n=n, side=side) for n, side in enumerate(("train", "test")) for p in patterns]
+    assert {pair.split for pair in pairs_in(tmp_path, files, clean="clean", noisy="noisy")} == {
+        "train",
+        "test",
+    }

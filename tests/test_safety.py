@@ -89,6 +89,14 @@ def test_an_edited_output_is_kept_when_it_is_made_again(finished, tmp_path):
     assert (project.output / ".state/edited/rejected.csv").read_text().endswith("my own note\n")
 
 
+def test_a_file_put_where_a_failed_run_meant_to_write_is_kept(project):
+    project.with_corpus(2).configure(train=["tdnn"], split={"train_per_class": 9}).refusal("report")
+    write(project.output, {"report.html": "mine", "out_of_date.txt": "also mine"})
+    project.configure(split={"train_per_class": 1}).run("report")
+    assert (project.output / ".state/edited/report.html").read_text() == "mine"
+    assert (project.output / "out_of_date.txt").read_text() == "also mine"
+
+
 def test_an_earlier_output_inside_the_corpus_is_not_read_as_a_class(finished, tmp_path):
     project = Project(tmp_path).configure(corpus={"audio": "c"}, train=["tdnn"])
     for number in range(4):

@@ -246,7 +246,22 @@ def test_a_finished_model_returns_after_a_mistake_unless_it_is_forced(project):
     assert trained_in(project.run(model, "--config", "models={tdnn: {steps: 2}}")) == {"tdnn"}
     assert trained_in(project.run(model)) == set()
     assert (project.folder / model).read_bytes() == finished
+    project.run(model, "--forceall", "--until", "waveforms")
+    assert trained_in(project.run(model)) == set()
     assert trained_in(project.run(model, "--forcerun", "train_model")) == {"tdnn"}
+    assert len(list(project.output.glob("models/tdnn/checkpoints/*/latest.pt"))) == 2
+
+
+def test_a_copy_without_times_decodes_and_draws_nothing(finished, tmp_path):
+    shutil.copytree(finished.folder, tmp_path / "copy", copy_function=shutil.copy)
+    rules = {job.split()[0] for job in jobs_in(Project(tmp_path / "copy").run("prepare", "-n"))}
+    assert "pack" in rules and not rules & {"convert", "spectrograms"}
+
+
+def test_snakemakes_summary_agrees(tmp_path):
+    project = Project(tmp_path).with_corpus(2).configure(train=["tdnn"])
+    project.run("prepare")
+    assert "\tok\t" in (summary := project.run("prepare", "--summary")) and "changed" not in summary
 
 
 def test_the_report_trains_nothing_and_says_what_is_out_of_date(project):

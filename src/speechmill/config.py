@@ -35,6 +35,7 @@ from speechmill.settings import (
 from speechmill.validation import validate
 
 ENHANCER, ENSEMBLE = "phasen", "ensemble"  # names under models/ that a user's model cannot have
+BOOLEANS = {True: ["yes", "true"], False: ["no", "false"]}
 FOLDERS = {"audio", "test_audio", "root", "clean", "noisy", "test_clean", "test_noisy", "noise"}
 FILES = {"labels", "test_list", "test_answers", "pairs", "test_pairs"}
 
@@ -140,6 +141,13 @@ def load_config(values: Mapping[str, Any]) -> Config:
         rest["train"] = rest["train"].replace(",", " ").split()
     if isinstance(corpus := rest["corpus"], dict) and isinstance(corpus["ignore_columns"], str):
         corpus["ignore_columns"] = [corpus["ignore_columns"]]
+    if isinstance(corpus, dict) and isinstance(answers := corpus["splits"], dict):
+        # YAML reads yes, no, true and false as booleans, also as keys.
+        corpus["splits"] = {
+            name: side
+            for key, side in answers.items()
+            for name in (BOOLEANS[key] if isinstance(key, bool) else [key])
+        }
     config = validate(Config, rest, "")
     config = replace(
         config,

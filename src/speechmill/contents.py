@@ -4,22 +4,36 @@ import json
 import os
 from pathlib import Path
 
+from speechmill.errors import DamagedFile
 from speechmill.files import read_json, sync
 
 CONTENTS = ".contents.json"
+CHECKSUMS = ".checksums.json"  # of WAVs; a PNG has checksums of its own
 OUT_OF_DATE = "out_of_date.txt"  # at the top of an output: what other settings or data made
 LEFT_BY_TOOLS = {CONTENTS, ".snakemake_timestamp", "lock.mdb", ".DS_Store", "Thumbs.db"}
 
 
-def sizes_in(folder: Path) -> dict[str, int]:
+def stats_in(folder: Path) -> dict[str, os.stat_result]:
     with os.scandir(folder) as entries:
         files = (entry for entry in entries if entry.name not in LEFT_BY_TOOLS)
-        return {entry.name: entry.stat(follow_symlinks=False).st_size for entry in files}
+        return {entry.name: entry.stat(follow_symlinks=False) for entry in files}
 
 
 def write_contents(folder: Path) -> None:
-    (folder / CONTENTS).write_text(json.dumps(sizes_in(folder), sort_keys=True))
+    sizes = {name: status.st_size for name, status in stats_in(folder).items()}
+    (folder / CONTENTS).write_text(json.dumps(sizes, sort_keys=True))
     sync(folder / CONTENTS)
+
+
+def is_whole(folder: Path, *, untouched_since: float) -> bool:
+    """Whether each listed file is there, with its size, and was not written to after that time."""
+    found = stats_in(folder)
+    return all(
+        (status := found.get(name))
+        and status.st_size == size
+        and status.st_mtime <= untouched_since
+        for name, size in (read_contents(folder) or {}).items()
+    )
 
 
 def read_contents(folder: Path) -> dict[str, int] | None:
@@ -29,5 +43,9 @@ def read_contents(folder: Path) -> dict[str, int] | None:
 
 def foreign_file(folder: Path) -> Path | None:
     """Something in the folder that speechmill did not put there."""
-    others = set(os.listdir(folder)) - LEFT_BY_TOOLS - set(read_contents(folder) or ())
+    others = set(os.listdir(folder)) - LEFT_BY_TOOLS
+    try:
+        others -= set(read_contents(folder) or ())
+    except DamagedFile:  # the folder is ours, and only the kinds of file can tell the rest
+        others = {name for name in others if not name.endswith((".wav", ".png", ".mdb", ".json"))}
     return folder / min(others) if others else None

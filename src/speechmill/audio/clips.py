@@ -1,6 +1,7 @@
 """Cuts a stream of any length into clips, in bounded memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ MARGIN = 7  # frames of 23 ms that are kept on each side of a sound
 CLICK = 2 * RATE // 5  # a lone sound that is shorter, with its margins, is not a clip
 QUIETER_DB = 35
 STEADY_NOISE_DB = 20
+HUM_DB = 10  # a whole clip that is steady, and this far below the loudest, is noise
+LONGEST_WAIT = 600 * RATE
 LATE_CUT_DB = 6  # how much louder a place may be and still be chosen for giving a longer clip
 Span = tuple[float, float | None]
 
@@ -41,7 +44,10 @@ def cut(blocks: Iterable[Samples], audio: AudioSettings) -> Iterator[Piece]:
     if len(whole) <= longest and not is_silent(whole[:length]):
         pieces: Iterable[Piece] = [Piece(0, whole)]
     else:
-        pieces, shortest = _at_pauses(tape, length), min(shortest, CLICK, length // 4)
+        pieces, shortest = (
+            _without_steady_noise(_at_pauses(tape, length)),
+            min(shortest, CLICK, length // 4),
+        )
     most = 0
     for piece in pieces:
         most = max(most, len(piece.samples))
@@ -104,6 +110,21 @@ def _at_pauses(tape: Tape, length: int) -> Iterator[Piece]:
             end = start + _clip_frames(sound[start:][:ahead], quietness[start:], most)
             yield Piece(offset + start * FRAME, window[start * FRAME : end * FRAME])
         offset += len(tape.read(start * FRAME))
+
+
+def _without_steady_noise(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Hiss or hum is told from a quiet recording only by what is louder, which may come later."""
+    waiting: list[tuple[Piece, float]] = []
+    loudest = 0.0
+    for piece in chain(pieces, [None]):
+        steady = False
+        if piece is not None:
+            low, high = np.percentile(frame_levels(piece.samples), [10, 95])
+            steady, loudest = high < 2 * low, max(loudest, high)
+            waiting.append((piece, high if steady else np.inf))
+        if not steady or sum(len(own.samples) for own, _ in waiting) > LONGEST_WAIT:
+            yield from (own for own, level in waiting if level > loudest * 10 ** (-HUM_DB / 20))
+            waiting.clear()
 
 
 def _pause_level(levels: NDArray[np.float32], speech: float, peak: float) -> float:

@@ -17,6 +17,8 @@ from speechmill.settings import Channel
 
 BLOCK = 1 << 15
 MAX_BAD_READS = 100  # in a row, before the rest of a file is given up
+HEADROOM = 1.1
+GLITCHES = 0.002  # the share of samples that may lie beyond it in a file of the usual scale
 SPIKES = 8  # samples of a block that may be far louder than the recording is
 
 
@@ -58,7 +60,10 @@ class AudioFile:
             stream = _default_stream(container)
             self.codec = stream.codec_context.codec.canonical_name
             frames = _joined(self._frames(container, stream))
-            if self.codec.startswith("pcm_f"):
+            if self.codec.startswith(("pcm_f", "wavpack")) and stream.format.name[:3] in (
+                "flt",
+                "dbl",
+            ):
                 frames = self._within_full_scale(frames, part)
             # Files that were concatenated change format midway.
             for _, alike in groupby(frames, lambda f: (f.format.name, f.layout.name, f.rate)):
@@ -90,18 +95,21 @@ class AudioFile:
         self, frames: Iterable[av.AudioFrame], part: Part
     ) -> Iterator[av.AudioFrame]:
         """Floating-point files may hold NaN, or samples on the scale of some integer type."""
-        peak, numbers, others = 0.0, 0, 0
+        peak, numbers, others, sounding, beyond = 0.0, 0, 0, 0, 0
         with open_media(self.path, part) as container:
             for frame in _joined(self._frames(container, _default_stream(container))):
                 values = np.abs(channel_views(frame))
                 finite = values[np.isfinite(values)]
                 numbers, others = numbers + finite.size, others + values.size - finite.size
+                sounding += int(np.count_nonzero(finite))
+                beyond += int(np.count_nonzero(finite > HEADROOM))
                 if finite.size > SPIKES:
                     peak = max(peak, float(np.partition(finite, -SPIKES)[-SPIKES]))
         if others > numbers:
             raise UnusableAudio("undecodable: its samples are NaN or infinite, not numbers")
         self.bad_packets += bool(others)
-        scale = 1 if peak <= 1.1 else FULL_SCALE if 256 < peak <= FULL_SCALE else peak
+        usual = beyond <= GLITCHES * sounding
+        scale = 1 if usual else FULL_SCALE if 256 < peak <= FULL_SCALE else max(peak, 1)
         for frame in frames:
             for samples in channel_views(frame) if others or scale != 1 else []:
                 samples[:] = np.nan_to_num(samples, posinf=0, neginf=0) / scale

@@ -3,21 +3,22 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from speechmill.config import Config, load_config
 from speechmill.corpus.clips import Clip, Utterance
-from speechmill.corpus.folder import Choices, Folder, suffix
+from speechmill.corpus.folder import Choices, Folder, stem, suffix
+from speechmill.corpus.label_table import read_table
 from speechmill.corpus.manifest import read_manifest
-from speechmill.corpus.pair_names import side_named
 from speechmill.corpus.pair_split import divide_pairs
 from speechmill.corpus.pairs import read_pairs
 from speechmill.corpus.readers import READERS
-from speechmill.corpus.readers.table import read_table
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.split import divide
-from speechmill.corpus.words import is_container, split_named
+from speechmill.corpus.text import AUDIO_NAME, first_words
+from speechmill.corpus.words import is_container, split_named, words
 from speechmill.errors import Question, SpeechmillError, first_few
 from speechmill.settings import CorpusSettings, SplitSettings
 
@@ -33,21 +34,26 @@ ROLES = ("file", "label", "speaker", "split")
 
 
 def is_for_enhancement(root: Path) -> bool:
-    """Whether a folder of clean speech has noisy speech or noise beside it."""
-    tops = [path for path in root.iterdir() if path.is_dir()]
-    inner = (p for top in tops if split_named(top.name) for p in top.iterdir() if p.is_dir())
-    names = [path.name.lower() for path in (*tops, *inner)]
-    sides = set(map(side_named, names))
-    return "noisy" in sides or "clean" in names or ("clean" in sides and "noise" in names)
+    """Whether nearly all the audio lies in folders of clean speech, noisy speech or noise."""
+    folders = Counter(file.rpartition("/")[0] for file in Folder(str(root)).audio)
+    said = {folder: set(words(folder)) & {"clean", "noisy", "noise"} for folder in folders}
+    share = sum(folders[folder] for folder in folders if said[folder]) / max(1, folders.total())
+    return share > 0.8 and len(set().union(*said.values())) > 1
 
 
 def survey_pairs(root: Path, section: Section) -> None:
-    tops = {path.name.lower(): str(path) for path in sorted(root.iterdir()) if path.is_dir()}
-    plain: Section = {key: tops[key] for key in ("clean", "noisy", "noise") if key in tops}
-    only_those = plain and plain.keys() >= set(filter(side_named, tops))
-    section |= plain if only_those else {"root": str(root)}
-    if "noise" in plain:
-        section["noise"] = plain["noise"]
+    folder = Folder(str(root))
+    tops = {file.partition("/")[0] for file in folder.audio}
+    by_name = {top.lower(): str(root / top) for top in tops}
+    if lists := {_side(Path(t), Path()): t for t in _pair_lists(folder)}:
+        keys = {"train": "pairs", "test": "test_pairs"}
+        section |= {keys[side]: str(root / lists[side]) for side in keys if side in lists}
+    elif by_name.keys() <= {"clean", "noisy", "noise"}:
+        section |= {key: by_name[key] for key in ("clean", "noisy", "noise") if key in by_name}
+    else:
+        section["root"] = str(root)
+        if noises := sorted(top for top in tops if "noise" in words(top)):
+            section["noise"] = str(root / min(noises, key=lambda name: split_named(name) == "test"))
     config = load_config({"enhancement": section})
     found = read_pairs(config.enhancement)
     good = [pair for pair in found.pairs if not pair.rejected]
@@ -60,11 +66,24 @@ def survey_pairs(root: Path, section: Section) -> None:
     _check_rejects([(p.noisy or p.clean, p.rejected) for p in found.pairs], config)
     stand_ins = [
         Utterance(
-            p.name, p.clean, p.speaker, samples=2**30, given_split=p.split, speech_hash=p.clean
+            p.name,
+            p.clean,
+            p.speaker,
+            samples=2**30,
+            given_split=p.split,
+            speech_hash=f"{p.source}/{p.clean}",
         )
         for p in good
     ]
     divide_pairs(stand_ins, config.pair_split, seed=0)
+
+
+def _pair_lists(folder: Folder) -> list[str]:
+    """Lists that are named after a training or test set, and have two files on a line."""
+    named = [file for file in folder.others if split_named(stem(file)) in ("train", "test")]
+    lines = {file: first_words(folder.root / file).strip().splitlines()[:2] for file in named}
+    found = [f for f in named if lines[f] and len(AUDIO_NAME.findall(lines[f][-1])) == 2]
+    return found if "train" in map(split_named, map(stem, found)) else []
 
 
 def survey_language(root: Path, section: Section) -> str:
@@ -104,54 +123,63 @@ def survey_language(root: Path, section: Section) -> str:
 
 
 def _choose_tables(root: Path, section: Section) -> None:
-    """Each table that is named after a split; or else the one that says the most."""
+    """The table that says the most, and those that add to it."""
     folder = Folder(os.path.abspath(section["audio"]))
     others = ("kaldi", "common_voice", "fleurs", "audiofolder")
     if any(READERS[layout].recognises(folder, CorpusSettings()) for layout in others):
         return
-    files: dict[str, set[str]] = {}
-    merits: dict[str, int] = {}
+    tables: dict[str, list[Recording]] = {}
     for table in Folder(str(root)).others:
-        path = root / table
-        if suffix(table) not in ("csv", "tsv", "txt", "lst") or table.count("/") > 1:
-            continue
-        if str(path) in (section.get("test_list"), section.get("test_answers")):
+        path, side = root / table, _side(root / table, root)
+        for_test = str(path) in (section.get("test_list"), section.get("test_answers"))
+        if suffix(table) not in ("csv", "tsv", "txt", "lst") or for_test or table.count("/") > 2:
             continue
         try:
-            rows = list(
-                read_table(path, folder, CorpusSettings(), training_speakers=(), labelled=False)
-            )
-            rows = _with_labels(path, folder, rows)
+            rows = _peek(path, folder, side) if "submission" not in table.lower() else []
         except SpeechmillError as error:
+            if side and AUDIO_NAME.search(first_words(path)):
+                raise  # or the files that it holds out might train
             if suffix(table) in ("csv", "tsv"):
                 print(f"Not a label table: {error}")
             continue
-        if _side(path, root) or any(row.label for row in rows):
-            files[str(path)] = {row.file for row in rows if not row.rejected}
-            merits[str(path)] = sum(bool(row.label) + bool(row.speaker) for row in rows)
-    tables = [table for table in files if files[table]]
-    best = max(tables, key=merits.__getitem__, default=None)
-    # A table that only repeats the best one's files, and speaks of no split, adds nothing.
-    divided = {_side(Path(table), root) for table in tables} - {"", "train"}
-    chosen = [
-        table
-        for table in tables
-        if table == best
-        or not files[table] <= files[best or table]
-        or (divided and _side(Path(table), root))
+        rows = [row._replace(split=row.split or side) for row in rows if not row.rejected]
+        if any(row.label or row.speaker or row.split for row in rows):
+            tables[str(path)] = rows
+
+    def facts(table: str) -> set[tuple[str, str]]:
+        kinds = ("label", "speaker", "split")
+        return {(row.file, kind) for row in tables[table] for kind in kinds if getattr(row, kind)}
+
+    chosen: list[str] = []
+    known: set[tuple[str, str]] = set()
+    for table in sorted(tables, key=lambda table: -len(facts(table))):
+        held_out = any(row.split in ("val", "test") for row in tables[table])
+        # trainingData.csv adds nothing to a table of the same files that also names speakers.
+        if (
+            held_out
+            or {fact for fact in facts(table) if fact[1] != "split"} - known
+            or (not chosen or all(not row.label for row in tables[table]))
+        ):
+            chosen.append(table)
+            known |= facts(table)
+    if chosen:
+        section["labels"] = sorted(chosen) if len(chosen) > 1 else chosen[0]
+    if len(chosen) == 1 and (side := _side(Path(chosen[0]), root)) in ("val", "test"):
+        section["splits"] = {Path(chosen[0]).name: side}
+
+
+def _peek(path: Path, folder: Folder, side: str) -> list[Recording]:
+    """Without questions. A table with no header has labels only if it is read as one that must."""
+    own = [
+        place for place in sorted(folder.root.iterdir()) if side and split_named(place.name) == side
     ]
-    if best and merits[best]:
-        section["labels"] = chosen if len(chosen) > 1 else best
-        if len(chosen) == 1 and _side(Path(best), root) in ("val", "test"):
-            section["splits"] = {Path(best).name: _side(Path(best), root)}
-
-
-def _with_labels(path: Path, folder: Folder, rows: list[Recording]) -> list[Recording]:
-    """A table with no header has labels only if it is read as one that must."""
+    read = partial(
+        read_table, path.absolute(), folder, CorpusSettings(), also_from=own, training_speakers=()
+    )
     try:
-        return list(read_table(path, folder, CorpusSettings(), training_speakers=()))
-    except SpeechmillError:
-        return rows
+        return list(read())
+    except Question:
+        return list(read(labelled=False))
 
 
 def _side(table: Path, root: Path) -> str:

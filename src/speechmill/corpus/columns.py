@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 
 from speechmill.corpus.tree import answer_for
-from speechmill.corpus.words import split_named, words
+from speechmill.corpus.words import abbreviate_splits, split_named, words
 from speechmill.errors import Question, first_few
 
 # Headings, without case, spaces or punctuation, from the likeliest to the least.
 HEADINGS = {
     "file": "path filepath audiopath audiofilepath wavpath samplefilename filename file audiofile "
-    "fname audio wav clip recording sample uttid utterance name id".split(),
+    "audiofilename wavfilename wavfile fname audio wav clip recording sample "
+    "uttid utterance name id".split(),
     "label": "language label lang class locale languagename languagecode languageid langid "
     "dialect category target".split(),
     "speaker": [
@@ -22,9 +24,9 @@ HEADINGS = {
 }
 MAYBE_SPEAKER = re.compile(
     "speak|spk|talker|participant|subject|person|client|user|reader|voice|author|actor|"
-    "contributor|narrator|informant|sprecher|locuteur|hablante|video|session"
+    "contributor|narrator|informant|sprecher|locuteur|hablante|video|session|^who$|^[psu]id$"
 )
-MAYBE_SPLIT = re.compile("split|fold(?!er)|partition|subset")
+MAYBE_SPLIT = re.compile("split|fold(?!er)|partition|subset|blind|unseen")
 # Words of headings that describe a recording, and so name neither its speaker nor its split.
 DESCRIPTIVE = frozenset(
     "accent accents age bit bitrate bits bytes channels codec comment comments confidence count "
@@ -34,6 +36,17 @@ DESCRIPTIVE = frozenset(
     "sr start text time timestamp topic transcript transcription translation variant votes word "
     "words year".split()
 )
+# These may name speakers only if each value keeps to one class.
+CIRCUMSTANCES = {
+    "city",
+    "country",
+    "device",
+    "environment",
+    "genre",
+    "microphone",
+    "region",
+    "source",
+}
 FEW_SPLITS = 12
 IGNORE = "or list it in corpus.ignore_columns if it means nothing"
 Columns = Mapping[str, Sequence[str]]  # each heading's cells
@@ -44,7 +57,9 @@ def simplified(heading: str) -> str:
 
 
 def is_descriptive(heading: str) -> bool:
-    return not DESCRIPTIVE.isdisjoint(words(heading))
+    said = words(heading)
+    names_speaker = MAYBE_SPEAKER.search(heading.casefold()) and said[-1:] in (["id"], ["name"])
+    return not (names_speaker or DESCRIPTIVE.isdisjoint(said))
 
 
 def find_split(table: str, unread: Columns, answers: Mapping[str, str]) -> str | None:
@@ -56,8 +71,11 @@ def find_split(table: str, unread: Columns, answers: Mapping[str, str]) -> str |
         by_heading = MAYBE_SPLIT.search(simplified(heading)) or split_named(heading)
         if all(sides) and {"train", "test"} & set(sides) and max(map(len, values)) < 30:
             certain.append(heading)
-        elif (by_heading and len(values) + ("" in cells) > 1) or (
-            any(sides) and not is_descriptive(heading)
+        elif (
+            (by_heading and len(values) + ("" in cells) > 1)
+            or (any(sides) and not is_descriptive(heading))
+            or (sides and {"train", "test"} & {value.casefold() for value in values})
+            or (sides and abbreviate_splits(values))
         ):
             raise Question(
                 f"{table}: the column {heading} ({first_few(sorted(values), 4)}) may hold the "
@@ -108,6 +126,25 @@ def unmerged(cells: list[str], *contexts: Sequence[str]) -> list[str]:
     return [last := cell or last for cell in cells]
 
 
+def unmerged_splits(cells: list[str]) -> list[str]:
+    """Likewise. A column that marks only the held-out rows, or marks them one by one, is left."""
+    named = [at for at, cell in enumerate(cells) if cell]
+    adjacent = any(cells[a] == cells[b] for a, b in pairwise(named) if b == a + 1)
+    if adjacent or "train" not in map(split_named, set(cells)):
+        return cells
+    return unmerged(cells, list(map(str, range(len(cells)))))
+
+
+def refuse_spans(table: str, unread: Columns, files: Sequence[str]) -> None:
+    """Rows that differ in nothing that is read would be taken for one."""
+    starts = [heading for heading in unread if {"start", "begin", "offset"} & set(words(heading))]
+    if starts and len(set(zip(files, unread[starts[0]], strict=True))) > len(set(files)):
+        raise Question(
+            f"{table}: the column {starts[0]} gives parts of files, which are read only from "
+            "Kaldi's `segments`; to use each file whole, list it in corpus.ignore_columns"
+        )
+
+
 def _could_be_speakers(heading: str, cells: Sequence[str], labels: Sequence[str]) -> bool:
     rows = [row for row in zip(unmerged(list(cells), labels), labels, strict=True) if row[0]]
     values = {value for value, _ in rows}
@@ -122,4 +159,6 @@ def _could_be_speakers(heading: str, cells: Sequence[str], labels: Sequence[str]
     if within_classes:
         return len(values) > len(set(labels))
     numbers = all(value.isdigit() for value in values)
+    if not CIRCUMSTANCES.isdisjoint(words(heading)):
+        return False
     return len(values) > 3 and (not numbers or "id" in words(heading))

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from speechmill.corpus.folder import Choices, Folder, stem
+from speechmill.corpus.label_table import read_table
 from speechmill.corpus.names import one_spelling, one_spelling_of_speakers, unique_names
 from speechmill.corpus.readers import READERS, choose_layout
 from speechmill.corpus.readers.folders import labelled_by_folders
-from speechmill.corpus.readers.table import read_table
 from speechmill.corpus.readers.unread import refuse_unread_metadata
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.words import HELD_OUT, is_container, split_named
@@ -35,11 +35,11 @@ def read_manifest(corpus: CorpusSettings, *, seed: int = 0, output: str = "") ->
     if corpus.test_audio and not audio.root.samefile(corpus.test_audio):
         roots["test_audio"] = Folder(corpus.test_audio, skip=[output, corpus.audio])
     layout = choose_layout(audio, corpus)
-    if corpus.layout == "auto" and layout in ("audiofolder", "folders"):
-        tables = [str(audio.root / table) for table in audio.named("metadata.csv")]
-        refuse_unread_metadata(audio, {*tables, *_test_tables(corpus)}, layout)
     if not (listed := list(READERS[layout].read(audio, corpus))):
         raise SpeechmillError(f"{first_few(corpus.tables) or corpus.audio} lists no recordings")
+    if corpus.layout == "auto" and layout in ("audiofolder", "folders", "table"):
+        read = {*audio.choices.columns, *_test_tables(corpus)}
+        refuse_unread_metadata(audio, listed, read, layout)
     listed += _test_set(corpus, roots, {row.speaker.casefold() for row in listed} - {""})
 
     paths = [roots[row.root].real_path(row.file) for row in listed]

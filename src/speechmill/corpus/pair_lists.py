@@ -3,40 +3,58 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from speechmill.corpus.columns import HEADINGS, simplified
 from speechmill.corpus.folder import is_audio
 from speechmill.corpus.locate import likeliest_base
 from speechmill.corpus.pair_names import says_nothing, side_named, speaker_in_name
+from speechmill.corpus.recording import Pair
 from speechmill.corpus.text import AUDIO_NAME, numbered_lines, read_text
-from speechmill.corpus.words import split_named, words
+from speechmill.corpus.words import most_held_out, split_named, words
 from speechmill.errors import SpeechmillError
 
+SYNONYMS = {"target": "clean", "reference": "clean", "input": "noisy", "mixture": "noisy"}
 
-def read_pair_list(path: Path) -> tuple[list[tuple[str, str]], Path]:
-    """(clean, noisy) for each line, and the folder that they start from."""
+
+def read_pair_list(path: Path, source: str) -> tuple[list[Pair], Path]:
+    """The pairs, with any speaker and split that the list gives, and the folder they start from."""
     heading: list[str] = []
-    rows: list[tuple[str, str]] = []
+    lines: list[list[str]] = []
     for number, line in numbered_lines(read_text(path)):
-        if not (rows or AUDIO_NAME.search(line)):
-            heading = [word for word in words(line) if side_named(word)]  # a title or a header
-        elif line.strip(" \t,;"):
-            if len(files := list(_files(line))) != 2:
+        if not (lines or AUDIO_NAME.search(line)):
+            heading = _cells(line) if len(_cells(line)) > 1 else heading  # or else it is a title
+        elif line.strip(" \t,;") and not line.startswith("#"):
+            lines.append(_cells(line))
+            if sum(map(is_audio, lines[-1])) != 2:
                 raise SpeechmillError(
                     f"{path}, line {number}: expected a noisy file and a clean file"
                 )
-            rows.append((files[1], files[0]))
-    if not rows:
+    if not lines:
         raise SpeechmillError(f"{path} names no audio files")
-    second, first = (set(words(file)) for file in rows[0])
+    order = -1 if _clean_comes_first(list(filter(is_audio, lines[0])), heading) else 1
+    speaker = [at for at, cell in enumerate(heading) if simplified(cell) in HEADINGS["speaker"]]
+    pairs = []
+    for cells in lines:
+        noisy, clean = list(filter(is_audio, cells))[::order]
+        others = [cell for at, cell in enumerate(cells) if not (is_audio(cell) or at in speaker)]
+        split = most_held_out([source, *(split_named(c) for c in others if " " not in c)])
+        name = next((cells[at] for at in speaker if at < len(cells)), "")
+        pairs.append(Pair(clean, noisy, source, name, split))
+    files = [file for pair in pairs for file in pair[:2]]
+    return pairs, likeliest_base(files, [path.parent, Path.cwd()])
+
+
+def _clean_comes_first(files: list[str], heading: list[str]) -> bool:
+    first, second = (set(words(file)) for file in files)
     said = [side_named(" ".join(own - other)) for own, other in ((first, second), (second, first))]
-    if (said if any(said) else heading) in (["clean", "noisy"], ["clean", ""], ["", "noisy"]):
-        rows = [(noisy, clean) for clean, noisy in rows]
-    return rows, likeliest_base([file for row in rows for file in row], [path.parent, Path.cwd()])
+    headed = (SYNONYMS.get(word, word) for cell in heading for word in words(cell))
+    said = said if any(said) else list(filter(side_named, headed))
+    return said in (["clean", "noisy"], ["clean", ""], ["", "noisy"])
 
 
-def below_common_folder(paths: Sequence[str]) -> list[str]:
+def _below_common_folder(paths: Sequence[str]) -> list[str]:
     common = os.path.commonpath([os.path.dirname(path) for path in paths]).rstrip("/")
     return [path[len(common) + 1 :] for path in paths]
 
@@ -44,7 +62,7 @@ def below_common_folder(paths: Sequence[str]) -> list[str]:
 def listed_speakers(pairs: Sequence[tuple[str, str]]) -> list[str]:
     """For whole (clean, noisy) paths: from a folder inside or above the clean one, or the name."""
     inside, above = [], []
-    differing = below_common_folder([clean for clean, _ in pairs])
+    differing = _below_common_folder([clean for clean, _ in pairs])
     for (clean, noisy), own in zip(pairs, differing, strict=True):
         levels, common = clean.split("/")[:-1], clean.count("/") - own.count("/")
         side = _side_level(levels, noisy.split("/")[:-1])
@@ -68,11 +86,12 @@ def _first_name(levels: list[str]) -> str:
     return next((name for name in names if not split_named(name) or name.istitle()), "")
 
 
-def _files(line: str) -> Iterator[str]:
+def _cells(line: str) -> list[str]:
     cells = shlex.shlex(line.replace("\\", "/"), posix=True)
     cells.whitespace_split, cells.commenters, cells.quotes = True, "", '"'
-    cells.whitespace = next((mark for mark in "\t;," if re.search(rf"\.\w+\W*{mark}", line)), " ")
+    after = r"\.\w+\W*" if AUDIO_NAME.search(line) else ""
+    cells.whitespace = next((mark for mark in "\t;," if re.search(after + mark, line)), " ")
     try:
-        yield from [cell.strip() for cell in cells if is_audio(cell.strip())]
+        return [cell.strip() for cell in cells]
     except ValueError:  # a quote is not closed
-        return
+        return []

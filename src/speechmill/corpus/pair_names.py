@@ -10,6 +10,7 @@ from speechmill.corpus.words import WORD, is_container, split_named, words
 SIDES = ("clean", "noisy")
 FILE_ID = re.compile(r"fileid_\d+$")  # how the DNS challenge's names end
 READER = re.compile(r"reader_\d+")  # and how its read speech names the speaker
+LEVEL = re.compile(r"snr\w*[\d._-]+(db)?|[\d.-]+_?db", re.IGNORECASE)
 NO_SPEAKER = re.compile(
     r"clean|clip|file|fileid|mix|mixed|mixture|noisy|pair|read|rec|recording|sample|seg|segment|"
     r"speech|utt|utterance"
@@ -30,14 +31,14 @@ def without_side(name: str) -> str:
 def says_nothing(name: str) -> bool:
     found = words(name)
     generic = all(map(NO_SPEAKER.fullmatch, found)) and not re.search(r"\d", name)
-    return generic or is_container(name)
+    return generic or is_container(name) or bool(LEVEL.fullmatch(name))
 
 
 def speaker_in_name(clean: str, noisy: str = "") -> str:
     """What stands before the first `_` or `-`, passing over words such as clean and train."""
     if reader := READER.search(stem(noisy)) or READER.search(stem(clean)):
         return reader[0]
-    tokens = re.split("[_-]", stem(clean))
+    tokens = re.split("[_-]", re.sub(r"(?i)^(speaker|spk)[_-]", r"\1", stem(clean)))
     tokens = [t for t in tokens if not says_nothing(t) and not (split_named(t) and t.islower())]
     return tokens[0] if len(tokens) > 1 else ""
 
@@ -77,6 +78,10 @@ def _file_id(file: str) -> str:
     return found[0] if found else ""
 
 
+def _file_id_in_folder(file: str) -> str:
+    return _file_id(file) and f"{file.rpartition('/')[0]}/{_file_id(file)}"
+
+
 def _starts_and_ends(file: str) -> Iterable[str]:
     """`a_b_snr5` may be a noisy `a_b`, and `snr5_a_b` too. The longest fit comes first."""
     tokens = _name(file).split("_")
@@ -88,6 +93,7 @@ Way = tuple[Callable[[str], str], Callable[[str], Iterable[str]]]
 WAYS: list[Way] = [
     (_path, lambda noisy: [_path(noisy)]),
     (lambda clean: without_side(_path(clean)), lambda noisy: [without_side(_path(noisy))]),
+    (_file_id_in_folder, lambda noisy: [_file_id_in_folder(noisy)]),
     (_file_id, lambda noisy: [_file_id(noisy)]),
     (_name, _starts_and_ends),
 ]

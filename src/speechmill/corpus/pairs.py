@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from speechmill.corpus.folder import Choices, Folder, real_path, stem
-from speechmill.corpus.names import unique_names
-from speechmill.corpus.pair_lists import below_common_folder, listed_speakers, read_pair_list
+from speechmill.corpus.names import one_spelling_of_speakers, unique_names
+from speechmill.corpus.pair_lists import listed_speakers, read_pair_list
 from speechmill.corpus.pair_names import (
     match,
     says_nothing,
@@ -18,8 +18,15 @@ from speechmill.corpus.pair_names import (
 )
 from speechmill.corpus.recording import Pair
 from speechmill.corpus.shards import pair_paths
-from speechmill.corpus.tree import Tree, which_split
-from speechmill.corpus.words import HELD_OUT, most_held_out, split_named
+from speechmill.corpus.tree import Tree, splits_in_file_names, which_split
+from speechmill.corpus.words import (
+    HELD_OUT,
+    UNSEEN,
+    abbreviate_splits,
+    most_held_out,
+    split_named,
+    words,
+)
 from speechmill.errors import SpeechmillError, first_few
 from speechmill.settings import PairSettings
 
@@ -35,7 +42,11 @@ class Pairs:
 
 def read_pairs(settings: PairSettings, output: str = "") -> Pairs:
     found = Pairs()
-    in_root = list(_sets_in(settings.root, output, found.choices)) if settings.root else []
+    in_root = (
+        list(_sets_in(settings.root, [output, settings.noise or ""], found.choices))
+        if settings.root
+        else []
+    )
     for source, prefix in (("train", ""), ("test", "test_")):
         clean, noisy, table = (getattr(settings, prefix + k) for k in ("clean", "noisy", "pairs"))
         if table and (clean or noisy):
@@ -52,14 +63,25 @@ def read_pairs(settings: PairSettings, output: str = "") -> Pairs:
                     f"enhancement: {clean or noisy} has no partner; set {prefix}clean with "
                     f"{prefix}noisy, or with a folder of noise"
                 )
+            # Many sets that name no split, as in ann/clean and bob/clean, are speakers.
+            speaker = name.rpartition("/")[2] if len(sets) > 2 and not split else ""
             elsewhere = [settings.noise, settings.test_clean, settings.test_noisy, clean, noisy]
-            _add_folders(found, name, split, clean, noisy, [output, *filter(None, elsewhere)])
+            _add_folders(
+                found, name, split, clean, noisy, [output, *filter(None, elsewhere)], speaker
+            )
     if not found.pairs:
         raise SpeechmillError(
             "enhancement: found no recordings; `root` should hold folders such as "
             "clean_trainset_28spk_wav and noisy_testset_wav, or set clean and noisy"
         )
     _add_listed_speakers(found, settings)
+    named = [*settings.test_speakers, *settings.val_speakers]
+    spelt = one_spelling_of_speakers(pair.speaker for pair in found.pairs)
+    usual = {name.casefold(): name for name in named}
+    found.pairs = [
+        pair._replace(speaker=usual.get(pair.speaker.casefold(), spelt[pair.speaker]))
+        for pair in found.pairs
+    ]
     speakers = {pair.speaker for pair in found.pairs}
     for key in ("test_speakers", "val_speakers"):
         if unknown := sorted(set(getattr(settings, key)) - speakers):
@@ -74,16 +96,16 @@ def read_pairs(settings: PairSettings, output: str = "") -> Pairs:
         lambda at: pairs[at][:3],
         [pair.split == "test" for pair in pairs],
     )
-    named = (pair._replace(name=name) for pair, name in zip(pairs, names, strict=True))
-    found.pairs = sorted(named, key=lambda pair: pair.name)
+    renamed = (pair._replace(name=name) for pair, name in zip(pairs, names, strict=True))
+    found.pairs = sorted(renamed, key=lambda pair: pair.name)
     return found
 
 
-def _sets_in(root: str, output: str, choices: Choices) -> Iterator[tuple[str, str, str, str]]:
+def _sets_in(root: str, skip: list[str], choices: Choices) -> Iterator[tuple[str, str, str, str]]:
     """(name, split, clean folder, noisy folder) for folders that differ only by those two words."""
     sets: dict[str, dict[str, str]] = defaultdict(dict)
     outside = set()
-    for folder in sorted({file.rpartition("/")[0] for file in Folder(root, skip=[output]).audio}):
+    for folder in sorted({file.rpartition("/")[0] for file in Folder(root, skip=skip).audio}):
         levels = folder.split("/")
         # A folder called just clean comes first, since LibriSpeech has sets such as dev-clean.
         sided = [at for at, name in enumerate(levels) if side_named(name)]
@@ -92,15 +114,21 @@ def _sets_in(root: str, output: str, choices: Choices) -> Iterator[tuple[str, st
             name = "/".join([*levels[:at], without_side(levels[at])]).strip("/")
             sets[name][side_named(levels[at])] = os.path.join(root, *levels[: at + 1])
         else:
-            outside.add(levels[0] or ".")
+            outside.add(folder or ".")
+    for name in [name for name in sets if "clean" not in sets[name] and len(sets) > 1]:
+        outside.add(os.path.relpath(sets.pop(name)["noisy"], root))  # a blind test set
     if outside:
         unused = first_few(sorted(outside))
         choices.notes.append(
-            f"the audio in {unused} is called neither clean nor noisy, and is not used"
+            f"the audio in {unused} is in no set of clean and noisy folders, and is not used"
         )
     splits = {name: split_named(name) for name in sets}
-    if "train" in splits.values() and (unnamed := [n or "clean" for n in sets if not splits[n]]):
-        raise which_split("the set", unnamed, filter(splits.get, sets), ADVICE)
+    unnamed = [name for name in sets if not splits[name]]
+    unseen = [name for name in unnamed if UNSEEN & set(words(name))]
+    if unclear := unnamed if "train" in splits.values() or abbreviate_splits(unnamed) else unseen:
+        raise which_split(
+            "the set", [n or "clean" for n in unclear], filter(splits.get, sets), ADVICE
+        )
     for name, sides in sets.items():
         for folder in sides.values():
             choices.splits[os.path.relpath(folder, root)] = splits[name] or "train"
@@ -108,34 +136,57 @@ def _sets_in(root: str, output: str, choices: Choices) -> Iterator[tuple[str, st
 
 
 def _add_folders(
-    found: Pairs, source: str, split: str, clean: str, noisy: str | None, skip: list[str]
+    found: Pairs,
+    source: str,
+    split: str,
+    clean: str,
+    noisy: str | None,
+    skip: list[str],
+    own_speaker: str,
 ) -> None:
     if noisy and os.path.samefile(clean, noisy):
         raise SpeechmillError(f"enhancement: {clean} is given as both clean and noisy")
     found.roots |= {f"{source}_clean": clean, f"{source}_noisy": noisy or ""}
     cleans = Folder(clean, skip=skip).audio
-    tree = Tree(cleans, {}, found.choices, advice=ADVICE)
-    # A folder that is the only split there, such as dev-clean, divides nothing.
-    divided = len({tree.place_of(file).split for file in cleans}) > 1
-    matched = match(cleans, Folder(noisy, skip=skip).audio) if noisy else ((f, "") for f in cleans)
-    for file, partner in matched:
-        place = tree.place_of(file)
-        inside = [name for name in place.names if not says_nothing(name)]
-        speaker = inside[0] if inside else speaker_in_name(file, partner)
-        side = most_held_out([split, place.split * divided])
+    noisies = Folder(noisy, skip=skip).audio if noisy else []
+    splits = _splits_in_paths(cleans, found.choices), _splits_in_paths(noisies, found.choices)
+    speakers = _speakers_in_folders(cleans)
+    for file, partner in match(cleans, noisies) if noisy else ((file, "") for file in cleans):
+        speaker = speakers.get(file) or speaker_in_name(file, partner) or own_speaker
+        side = most_held_out([split, splits[0].get(file, ""), splits[1].get(partner, "")])
         lacking = "clean" if not file else "noisy" if noisy and not partner else ""
         problem = f"unpaired: no one {lacking} file fits this name" if lacking else ""
         found.pairs.append(Pair(file, partner, source, speaker, side, rejected=problem))
 
 
+def _splits_in_paths(files: list[str], choices: Choices) -> dict[str, str]:
+    tree = Tree(files, {}, choices, advice=ADVICE)
+    sides = [tree.place_of(file).split for file in files]
+    if len(set(sides)) < 2:  # a folder that is the only split there, as dev-clean, divides nothing
+        sides = splits_in_file_names(files) or [""] * len(files)
+    return dict(zip(files, sides, strict=True))
+
+
+def _speakers_in_folders(files: list[str]) -> dict[str, str]:
+    """The top subfolder, or the first below a corpus's own folder."""
+    tree = Tree(files, {}, Choices(), asks="never")
+    names = {file: [n for n in tree.place_of(file).names if not says_nothing(n)] for file in files}
+    level = 0
+    while len({tuple(own[: level + 1]) for own in names.values()}) == 1 and all(
+        len(own) > level + 1 for own in names.values()
+    ):
+        level += 1
+    return {file: own[level] for file, own in names.items() if own}
+
+
 def _add_list(found: Pairs, path: Path, source: str) -> None:
-    rows, base = read_pair_list(path)
+    pairs, base = read_pair_list(path, source)
     found.roots |= {f"{source}_clean": str(base), f"{source}_noisy": str(base)}
-    inner = below_common_folder([os.path.normpath(base / clean) for clean, _ in rows])
-    tree = Tree(inner * (source != "test"), {}, found.choices, advice="give it a list of its own")
+    cleans = [os.path.normpath(base / pair.clean) for pair in pairs]
+    tree = Tree(cleans * (source != "test"), {}, found.choices, advice="give it a list of its own")
     found.pairs += [
-        Pair(clean, noisy, source, split=most_held_out([source, tree.place_of(file).split]))
-        for (clean, noisy), file in zip(rows, inner, strict=True)
+        pair._replace(split=most_held_out([pair.split, tree.place_of(file).split]))
+        for pair, file in zip(pairs, cleans, strict=True)
     ]
 
 
@@ -146,7 +197,7 @@ def _add_listed_speakers(found: Pairs, settings: PairSettings) -> None:
     paths = (map(os.path.normpath, pair_paths(found.pairs[at], found.roots)) for at in listed)
     speakers = listed_speakers([(clean, noisy) for clean, noisy in paths]) if listed else []
     for at, speaker in zip(listed, speakers, strict=True):
-        found.pairs[at] = found.pairs[at]._replace(speaker=speaker)
+        found.pairs[at] = found.pairs[at]._replace(speaker=found.pairs[at].speaker or speaker)
 
 
 def _without_repeats(found: Pairs) -> list[Pair]:

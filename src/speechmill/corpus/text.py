@@ -25,6 +25,12 @@ def read_text(path: Path) -> str:
         ) from None
 
 
+def first_words(path: Path) -> str:
+    """Enough of a text file to tell what kind of table it is."""
+    with path.open("rb") as file:
+        return file.read(1 << 16).replace(b"\0", b"").decode(errors="ignore")
+
+
 def numbered_lines(text: str) -> list[tuple[int, str]]:
     """The lines that are not blank. Unlike `splitlines`, only real line ends count."""
     lines = enumerate(io.StringIO(text, newline=None), 1)

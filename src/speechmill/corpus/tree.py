@@ -1,14 +1,23 @@
 """What the folders of a corpus stand for: splits first, and then classes and speakers."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from speechmill.corpus.folder import Choices, stem
-from speechmill.corpus.words import is_container, split_named, without_split, words
+from speechmill.corpus.words import (
+    UNSEEN,
+    abbreviate_splits,
+    is_container,
+    split_named,
+    without_split,
+    words,
+)
 from speechmill.errors import Question, first_few
 
 ALSO_PERSONAL_NAMES = {"dev", "val"}
+KINDS_OF_SPEECH = {"female", "male", "read", "scripted", "spont", "spontaneous"}
 SAMPLE = 200
 
 
@@ -30,13 +39,11 @@ def answer_for(answers: Mapping[str, str], *names: str) -> str | None:
 def which_split(
     what: str, names: Sequence[str], beside: Iterable[str], advice: str = ""
 ) -> Question:
-    advice = (
-        advice
-        or f"say in corpus.splits, as in {{{names[0]!r}: test}}, with train, val, test or unused"
-    )
+    example = f"as in {{{names[0]!r}: test}}, with train, val, test, unused or none"
+    others = first_few(sorted(set(beside) - set(names)), 3)
     return Question(
-        f"cannot tell which split {what} {first_few(names)} belongs to, beside "
-        f"{first_few(sorted(beside), 3)}; {advice}"
+        f"cannot tell which split {what} {first_few(names)} belongs to"
+        f"{f', beside {others}' if others else ''}; {advice or f'say in corpus.splits, {example}'}"
     )
 
 
@@ -68,7 +75,11 @@ class Tree:
         self._answers, self._choices, self._advice = answers, choices, advice
         self._classes, self._asks = classes, asks
         self._children: dict[str, set[str]] = defaultdict(set)
-        for folder in {file.rpartition("/")[0] for file in files if file[:1] != "/"}:
+        folders = {file.rpartition("/")[0] for file in files}
+        # Files outside the corpus's folder are read from where their paths part.
+        outside = [folder for folder in folders if folder[:1] == "/"]
+        self._outside = f"{os.path.commonpath(outside).rstrip('/')}/" if outside else "/"
+        for folder in map(self._relative, folders):
             while folder:
                 folder, _, name = folder.rpartition("/")
                 self._children[folder].add(name)
@@ -76,7 +87,10 @@ class Tree:
         self._descend("", NOWHERE, [])
 
     def place_of(self, file: str) -> Place:
-        return self._places.get(file.rpartition("/")[0], NOWHERE)
+        return self._places.get(self._relative(file.rpartition("/")[0]), NOWHERE)
+
+    def _relative(self, folder: str) -> str:
+        return f"{folder}/".removeprefix(self._outside)[:-1] if folder[:1] == "/" else folder
 
     def _descend(self, folder: str, place: Place, peers: list[str]) -> None:
         self._places[folder] = place
@@ -84,11 +98,15 @@ class Tree:
         answered = {name: answer_for(self._answers, path, name) for name, path in paths.items()}
         guessed = {name: split_named(name) for name in paths if answered[name] is None}
         sides = {name: answered[name] or guessed.get(name, "") for name in paths}
-        if len(set(sides.values()) - {""}) < 2:
-            for name, side in guessed.items():
-                if side and self._is_only_a_name(name, place, peers):
-                    sides[name] = ""
-                    self._choices.splits[paths[name]] = "none"
+        kinds, crowd = set(sides.values()) - {""}, "" in sides.values()
+        for name in (name for name in guessed if sides[name]):
+            if kinds == {"val", "test"} and sides[name] == "val" and "train" in name.casefold():
+                sides[name] = "train"  # trainval, when there is no other to train on
+            elif (len(kinds) < 2 or (crowd and "train" not in kinds)) and self._is_only_a_name(
+                name, place, peers, crowd
+            ):
+                sides[name] = ""
+                self._choices.splits[paths[name]] = "none"
         self._check(paths, sides, guessed, place)
         labels = self._labels_in_split_names(paths, sides, guessed, place)
         ordinary = [paths[name] for name in paths if not sides[name]]
@@ -97,17 +115,24 @@ class Tree:
             if sides[name]:
                 self._choices.splits[name] = sides[name]
                 names += (labels[name],) if name in labels else ()
-            elif not is_container(name) and (name,) != names[-1:]:
+            elif not self._is_passed_over(name, path, names):
                 names += (name,)
             inner = place.split if place.split == "unused" else sides[name] or place.split
             self._descend(path, Place(inner, names), ordinary if not place.names else peers)
 
-    def _is_only_a_name(self, name: str, place: Place, peers: list[str]) -> bool:
-        """For a folder with no other split beside it, such as that of a speaker called Dev."""
+    def _is_passed_over(self, name: str, path: str, above: tuple[str, ...]) -> bool:
+        """As in de/wav, de/de, de/de_wavs, and de/female with the speakers below it."""
+        rest = name.casefold().removeprefix(above[-1].casefold()) if above else name
+        sorts_speakers = name.casefold() in KINDS_OF_SPEECH and above and self._children[path]
+        return is_container(name) or not rest or is_container(rest) or bool(sorts_speakers)
+
+    def _is_only_a_name(self, name: str, place: Place, peers: list[str], crowd: bool) -> bool:
+        """As that of a speaker called Dev is. With `crowd`, ordinary folders lie beside it."""
         side = split_named(name)
         if place.split and side == "train":
             return True
-        if side != "val" or not place.names:
+        among_speakers = place.names or (crowd and name.istitle() and not self._classes)
+        if side != "val" or not among_speakers or not (crowd or name.istitle()):
             return False
         said = {word for word in words(name) if split_named(word)}
         siblings = [self._children[peer] for peer in peers]
@@ -120,7 +145,11 @@ class Tree:
     ) -> None:
         splits = [name for name, side in sides.items() if side not in ("", "unused")]
         others = [name for name in guessed if not sides[name]]
-        if not (splits and others) or self._asks == "never":
+        if self._asks == "never":
+            return
+        if not splits and abbreviate_splits(others):
+            raise which_split("the folder", [paths[n] for n in others], [], self._advice)
+        if not (splits and others):
             return
         if not (self._asks == "beside any" or "train" in sides.values()):
             # Classes may lie beside a held-out set, but a folder of those same classes may not.
@@ -131,6 +160,9 @@ class Tree:
             if top:
                 others = [n for n in beside if self._children[paths[n]] & inside]
                 others = [n for n in others if n not in inside and not is_container(n)]
+            others += [n for n in beside if UNSEEN & set(words(n))]
+            if self._classes and place.names:  # test_ood is a split, and test_user a speaker
+                others += [n for n in splits if guessed.get(n) == "test" and without_split(n)]
             for name in splits if top else []:
                 if guessed.get(name) == "val" and not (inside or without_split(name)):
                     raise Question(

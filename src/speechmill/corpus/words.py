@@ -1,7 +1,7 @@
 """What the words in a name say: of a folder, a table, a column or a cell."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 HELD_OUT = {"": 0, "train": 1, "val": 2, "test": 3}
@@ -13,11 +13,14 @@ SPLIT_WORDS = {
 FILLER = "sets?|data|split|list|files|audio|wavs?"
 COMPOUND = re.compile(rf"(?:{'|'.join(SPLIT_WORDS.values())})+(?:{FILLER}|s)?")
 WORD = re.compile(r"[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+")
+# Short names that some corpora give their splits. Most are also codes of languages.
+ABBREVIATION = re.compile(r"(tr|cv|dt|va|tt|et|te|ts)(\d.*|_.*)?", re.IGNORECASE)
+UNSEEN = {"blind", "ood", "unseen"}
 NEGATIONS = {"no", "non", "not", "without"}
 # Folders that hold recordings and say nothing about them.
 CONTAINER = re.compile(
     r"(?:[\W_]*+(?:audios?|clips|data|files|flac|mp3s?|ogg|opus|recordings|sounds|wave?s?|"
-    r"\d+k(?:hz)?))+\d*",
+    r"converted|normali[sz]ed|processed|raw|resampled|samples|segments|\d+k(?:hz)?))+\d*",
     re.IGNORECASE,
 )
 
@@ -50,6 +53,12 @@ def without_split(name: str) -> str:
         name,
     )
     return rest.strip(" ._-") if WORD.search(rest) else ""
+
+
+def abbreviate_splits(names: Collection[str]) -> bool:
+    """Whether names such as tr05, dt05 and et05, taken together, may be splits."""
+    starts = {found[1].lower() if (found := ABBREVIATION.fullmatch(n)) else "" for n in names}
+    return "tr" in starts and len(starts) > 1 and "" not in starts
 
 
 def most_held_out(splits: Iterable[str]) -> str:

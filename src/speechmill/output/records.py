@@ -1,6 +1,7 @@
 """What each output was made from. It is kept in the output folder, and so travels with it."""
 
 import json
+import math
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,12 +11,14 @@ from typing import NamedTuple
 
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
-from speechmill.contents import CONTENTS, foreign_file, read_contents, sizes_in
+from speechmill.contents import CHECKSUMS, CONTENTS, foreign_file, is_whole, read_contents
 from speechmill.errors import DamagedFile
 from speechmill.files import replacing
 
 JOURNAL = ".state/records.jsonl"
 REDO = ".state/redo"  # holds the names of outputs that were found wanting
+SEEN = ".state/seen"  # names the records of inputs that another program made
+CLOCK_SECONDS = 0.1
 NEWEST_FILES = 50_000  # whose sizes every run checks: a power cut can spoil only new files
 Params = dict[str, str]
 
@@ -25,7 +28,7 @@ class Record(NamedTuple):
 
     params: Params | None = None  # hashed
     inputs: str = ""  # a hash of their identities
-    identity: str = ""  # a file's hash; for a folder or a store, that of its params and inputs
+    identity: str = ""  # a hash of its content
     size: int = 0  # of a file, or of a folder's list of contents
     mtime: int = 0
     files: int | None = None  # in a folder
@@ -41,7 +44,7 @@ class Records:
         self._given = os.path.join(self.root, "").removeprefix("./")
         self.known: dict[str, Record] = {}
         for line in self.journal.read_bytes().splitlines() if self.journal.exists() else []:
-            with suppress(ValueError):  # a line may be torn
+            with suppress(ValueError, TypeError):  # a line may be torn
                 name, *fields = json.loads(line)
                 self.known[name] = Record(*fields)
         self.adopted: set[str] = set()
@@ -49,6 +52,7 @@ class Records:
         for name in (marker.read_text(errors="surrogateescape") for marker in self.redo):
             self.known |= {n: Record() for n in (name, os.path.dirname(name)) if n in self.known}
         self._identities: dict[str, str] = {}
+        self._seen: dict[str, Record] = {}
         self._newest, left = set(), NEWEST_FILES
         for name, record in sorted(self.known.items(), key=lambda item: -item[1].mtime):
             if record.files is not None and (left := left - record.files) > -record.files:
@@ -86,20 +90,22 @@ class Records:
             # Archives keep whole seconds.
             times = record.mtime, record.mtime - record.mtime % 10**9
             same = status.st_size == record.size and status.st_mtime_ns in times
+            if not same and (_is_store(path) or _identify(path, record) != record.identity):
+                return False
             if record.files is None:
-                return same or (not _is_store(path) and _hash(path) == record.identity)
+                return True
             touched = os.stat(path).st_mtime_ns != record.folder_mtime
-            if same and (touched or self.name(path) in self._newest):
-                return sizes_in(Path(path)).items() >= (read_contents(Path(path)) or {}).items()
-            return same
+            # In a copy that did not keep the times, only sizes can be compared.
+            since = status.st_mtime + CLOCK_SECONDS if same else math.inf
+            look = touched or self.name(path) in self._newest
+            return not look or is_whole(Path(path), untouched_since=since)
         except (OSError, DamagedFile):
             return False
 
     def foreign(self, path: str) -> str | Path | None:
         """What replacing this path would destroy that speechmill did not make."""
         if os.path.isdir(path) and not os.path.islink(path):
-            with suppress(DamagedFile):
-                return None if self.name(path) in self.adopted else foreign_file(Path(path))
+            return None if self.name(path) in self.adopted else foreign_file(Path(path))
         return path if os.path.lexists(path) and self.get(path) is None else None
 
     def add(self, outputs: Iterable[str], params: Params, inputs: str) -> None:
@@ -107,14 +113,16 @@ class Records:
         for path in filter(os.path.exists, outputs):
             contents = read_contents(Path(path)) if os.path.isdir(path) else None
             status = os.stat(path if contents is None else f"{path}/{CONTENTS}")
-            bulky = contents is not None or _is_store(path)
-            identity = xxh3_64_hexdigest(f"{params}{inputs}".encode()) if bulky else _hash(path)
+            identity = _identify(path, Record(params, inputs))
             files = None if contents is None else len(contents)
             stamp = status.st_size, status.st_mtime_ns, files, os.stat(path).st_mtime_ns
             made[self.name(path)] = Record(params, inputs, identity, *stamp)
-        self.known |= made
-        with self.journal.open("a") as journal:
-            journal.write("\n" + _lines(made))
+        # A temporary input of the user's may be gone at the next run, and is no change then.
+        made |= {n: r for n, r in self._seen.items() if self.known.get(n) != r}
+        self._append(made)
+
+    def claim(self, path: str) -> None:
+        self._append({self.name(path): Record()})
 
     def adopt(self, names: Iterable[str]) -> None:
         self.adopted = set(names)
@@ -134,21 +142,32 @@ class Records:
             if r.params or os.path.lexists(os.path.join(root, n))
         }
         self.known = {self.name(path): Record() for path in claimed} | kept
-        with replacing(self.journal) as draft:
-            draft.write_text(_lines(self.known))
+        self._rewrite()
         while self.redo:
             self.redo.pop().unlink()
 
     def drop(self, paths: Iterable[str]) -> None:
         """For outputs that were deleted on purpose. What appears there later is the user's."""
         if [self.known.pop(name) for name in map(self.name, paths) if name in self.known]:
-            self.save([])
+            self._rewrite()
+
+    def _append(self, records: dict[str, Record]) -> None:
+        self.known |= records
+        with self.journal.open("a") as journal:
+            journal.write("\n" + _lines(records))
+
+    def _rewrite(self) -> None:
+        with replacing(self.journal) as draft:
+            draft.write_text(_lines(self.known))
 
     def _identity(self, path: str) -> str:
         """Remembered from before the work starts, so that an edit during it is noticed."""
         if path not in self._identities:
-            record = self.get(path)
-            self._identities[path] = (record and record.identity) or _hash(path)
+            name = f"{SEEN}/{xxh3_64_hexdigest(os.fsencode(os.path.abspath(path)))}"
+            record = self.get(path) or (None if os.path.exists(path) else self.known.get(name))
+            self._identities[path] = identity = (record and record.identity) or _hash(path)
+            if not (record or self.name(path).startswith(".state")):
+                self._seen[name] = Record({"path": path}, identity=identity)
         return self._identities[path]
 
 
@@ -161,6 +180,17 @@ def ask_to_redo(root: Path, path: Path) -> None:
 
 def _is_store(path: str) -> bool:
     return path.endswith("data.mdb")
+
+
+def _identify(path: str, record: Record) -> str:
+    """A folder or a store is too large to read, but says what it holds."""
+    if _is_store(path):
+        about = [os.path.join(os.path.dirname(path), "format.json")]
+    elif os.path.exists(f"{path}/{CONTENTS}"):
+        about = [f"{path}/{CONTENTS}", f"{path}/{CHECKSUMS}"]
+    else:
+        return _hash(path)
+    return xxh3_64_hexdigest(repr([record.params, record.inputs, *map(_hash, about)]).encode())
 
 
 def _hash(path: str) -> str:

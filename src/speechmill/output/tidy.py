@@ -1,15 +1,17 @@
 """Keeps the output folder in order without destroying anything that speechmill did not make."""
 
+import filecmp
 import os
 import re
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from speechmill.contents import OUT_OF_DATE
 from speechmill.errors import SpeechmillError
-from speechmill.files import replacing, write_lines
+from speechmill.files import write_lines
 from speechmill.output.records import Records
 
 WRITTEN = ".state wav png lmdb splits export models predictions enhancement logs".split()
@@ -30,11 +32,13 @@ def refuse_to_cover(output: str, folders: Iterable[str]) -> None:
 
 def refuse_to_destroy(records: Records, paths: Iterable[str], sources: Collection[str]) -> None:
     """`sources` has the real paths of the input tables, and of the input recordings' folders."""
-    for path in filter(os.path.lexists, [*paths, str(records.root / OUT_OF_DATE)]):
+    for path in filter(os.path.lexists, paths):
         if victim := records.foreign(path):
+            lost = not records.known and (records.root / "logs").exists()
             raise SpeechmillError(
-                f"{victim} is in the way, and speechmill did not make it; "
-                "move it, or choose another output"
+                f"{victim} is in the way, and speechmill did not make it"
+                f"{', or its records in .state were deleted' * lost}; "
+                f"move {'the old outputs' if lost else 'it'}, or choose another output"
             )
         if os.path.realpath(path) in sources:
             raise SpeechmillError(f"{path} is both an input and an output; choose another output")
@@ -58,19 +62,17 @@ def set_edited_aside(records: Records, paths: Iterable[str]) -> Iterator[str]:
     """Of outputs that are about to be replaced. Yields a line for each that was altered."""
     for path in filter(os.path.exists, paths):
         name, record = records.name(path), records.get(path)
-        if not (record and record.params) or records.is_as_made(path, record):
+        if record and record.params and records.is_as_made(path, record):
             continue
-        if (
-            name.startswith((".state", "lmdb", "/"))
-            or os.path.isdir(path)
-            or not os.path.getsize(path)
-        ):
-            yield f"{path} is damaged or incomplete, and is made again"
-        else:
-            (kept := records.root / ".state/edited" / name).parent.mkdir(
-                parents=True, exist_ok=True
-            )
-            shutil.copyfile(path, kept)
+        if name.startswith((".state", "lmdb", "logs", "/")) or not _has_bytes(path):
+            if record and record.params:
+                yield f"{path} is not as it was written, and is made again"
+            continue
+        copies = (records.root / f".state/edited/{name}{f'.{n}' * bool(n)}" for n in count())
+        kept = next(copy for copy in copies if not copy.exists() or filecmp.cmp(copy, path, False))
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, kept)
+        if name not in records.adopted:
             yield f"{path} was changed, and is made again; the changed file is now {kept}"
 
 
@@ -86,12 +88,17 @@ def list_out_of_date(
         and not is_current(path := os.path.join(records.root, name).removeprefix("./"))
         and os.path.exists(path)
     ]
-    if names:
-        with replacing(records.root / OUT_OF_DATE, durable=False) as draft:
-            write_lines(draft, names)
-    else:
-        (records.root / OUT_OF_DATE).unlink(missing_ok=True)
+    if not records.foreign(str(listed := records.root / OUT_OF_DATE)):
+        listed.unlink(missing_ok=True)
+        records.drop([str(listed)])
+        if names:
+            records.claim(str(listed))
+            write_lines(listed, names)
     return names
+
+
+def _has_bytes(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0
 
 
 def _branch(name: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from xxhash import xxh3_128
 
 from speechmill.config import ENHANCER
-from speechmill.contents import CONTENTS, sizes_in, write_contents
+from speechmill.contents import CONTENTS, stats_in, write_contents
 from speechmill.corpus.clips import Clip, Segment, shard_name
 from speechmill.errors import SpeechmillError
 from speechmill.files import read_csv, read_json, read_lines, read_rows
@@ -17,7 +17,7 @@ from speechmill.training.data import LanguageData, PairData
 
 N = "[0-9][0-9][0-9]*"
 FILES = f"""
-    audit.csv audit.json rejected.csv report.html clips.csv out_of_date.txt
+    audit.csv audit.json rejected.csv report.html
     splits/train.csv splits/val.csv splits/test.csv splits/unused.csv splits/labels.txt
     splits/summary.json lmdb/*/{N}/data.mdb lmdb/*/{N}/format.json export/*_train.txt
     export/*_val.txt models/*/model.pt models/*/history.csv models/*/curves.png
@@ -43,7 +43,8 @@ def earlier_outputs(root: Path, *, change: bool) -> list[str]:
                 _rename_checkpoint(root, order)
             except (OSError, SpeechmillError):  # its data is gone, so it could not have resumed
                 continue
-    files = [path for pattern in FILES for path in root.glob(pattern) if path.is_file()]
+    later = ["clips.csv", "out_of_date.txt"] * (root / ".state/decoded").exists()
+    files = [path for pattern in FILES + later for path in root.glob(pattern) if path.is_file()]
     return [str(path.relative_to(root)) for path in files + folders]
 
 
@@ -53,7 +54,7 @@ def _is_ours(folder: Path, root: Path) -> bool:
         return folder.is_dir()
     count = root / ".state/tallies" / folder.relative_to(root)
     written = count.read_text().strip() if count.is_file() else ""
-    names = sizes_in(folder).keys()
+    names = stats_in(folder).keys()
     return names <= {"data.mdb", "format.json"} or (
         written.isdigit() and len(names) <= int(written)
     )

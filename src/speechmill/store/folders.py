@@ -6,11 +6,9 @@ from pathlib import Path
 
 from speechmill.audio.measure import sound_hash
 from speechmill.audio.samples import Samples, read_wav, write_wav
-from speechmill.contents import read_contents
+from speechmill.contents import CHECKSUMS, read_contents
 from speechmill.errors import DamagedFile
 from speechmill.files import read_json, write_json
-
-CHECKSUMS = ".checksums.json"  # a PNG has checksums of its own, and a WAV has none
 
 
 def write_wavs(folder: Path, clips: Iterable[tuple[str, Samples]], rate: int) -> None:

@@ -16,12 +16,12 @@ from snakemake.jobs import Job
 from xxhash import xxh3_64_hexdigest
 
 from speechmill.contents import OUT_OF_DATE
-from speechmill.errors import first_few, one_line_errors, say
+from speechmill.errors import SpeechmillError, first_few, one_line_errors, say
 from speechmill.machine import usable_cores
 from speechmill.output import tidy
 from speechmill.output.records import Params, Records
 from speechmill.output.upgrade import earlier_outputs
-from speechmill.training.checkpoint_folder import prune
+from speechmill.training.checkpoint_folder import train_afresh
 from speechmill.workflow.plan import Plan, get_plan
 from speechmill.workflow.runs import take_over
 
@@ -78,7 +78,10 @@ class Engine:
         return self._current[path, whole]
 
     def _owns(self, job: Job) -> bool:
-        return getattr(job.rule.params.get("script"), "engine", None) is self
+        return self._owns_rule(job.rule)
+
+    def _owns_rule(self, rule: Any) -> bool:
+        return getattr(rule.params.get("script"), "engine", None) is self
 
     def _producer(self, path: str) -> Job | None:
         """The job that makes a file, whether or not this run needs it."""
@@ -113,7 +116,10 @@ class Engine:
     def _build_dag(self, build: Any) -> None:
         dag, persistence = self.workflow.dag, self.workflow.persistence
         self.targets = list(self.workflow.dag_settings.targets)
-        forced = set(dag.forcefiles)  # before Snakemake adds its own
+        self._forced = set(dag.forcefiles)  # before Snakemake adds its own
+        for rule in filter(self._owns_rule, self.workflow.rules):
+            rule.dependencies.clear()  # they hold other rules' names from before `use rule ... as`
+        _wrap(dag, "register_running", self._start)
         _wrap(dag, "update_needrun", self._update_needrun)
         _wrap(dag, "finish", self._finish)
         _wrap(dag, "clean", self._clean)
@@ -128,9 +134,6 @@ class Engine:
                 self.plan.begin(self.records, replaced)
                 if self.uses_conda:
                     (self.plan.folder / "speechmill").symlink_to(Path(__file__).parents[1])
-                for job in (j for j in pending if j.rule in dag.forcerules or forced & {*j.output}):
-                    if folder := job.params.get("checkpoints"):
-                        prune(Path(folder), keep=0)
                 self.stale = bool(self._list_out_of_date())
 
     async def _update_needrun(self, update: Any, **options: Any) -> None:
@@ -140,6 +143,8 @@ class Engine:
         inputs = {job: job.input for job in self.jobs() if not dag.finished(job)}
         for job in inputs:
             match self.records.fault(job.output, *self._made_from(job)):
+                case "unrecorded" | "altered", path if self.executing and self.workflow.touch:
+                    raise SpeechmillError(f"--touch cannot vouch for {path}; run without it")
                 case "never made", path:
                     dag.reason(job).missing_output.add(path)
                 case kind, what:
@@ -164,6 +169,16 @@ class Engine:
             dag.targetfiles.add(rejected)
             dag.cleanup()
             dag.update_conda_envs()
+
+    def _start(self, register: Any, jobs: Any) -> None:
+        """A forced training starts afresh, and its retries resume."""
+        for job in jobs if self.running and not self.workflow.touch else []:
+            forced = not job.is_group() and (
+                job.rule in self.workflow.dag.forcerules or self._forced & {*job.output}
+            )
+            if forced and job.attempt == 1 and self._owns(job) and job.params.get("checkpoints"):
+                train_afresh(Path(job.params.checkpoints))
+        register(jobs)
 
     async def _finish(self, finish: Any, finished: Any, **options: Any) -> Any:
         for level in finished.toposorted if finished.is_group() else [[finished]]:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from speechmill.config import FOLDERS, Config, config_or_demo, load_config
-from speechmill.contents import OUT_OF_DATE
 from speechmill.corpus.clips import shard_name
 from speechmill.errors import SpeechmillError, say
 from speechmill.files import read_json
@@ -57,7 +56,7 @@ class Plan:
         tidy.remove_spare_shards(records, self.sizes, self.sources)
         for line in list(tidy.set_edited_aside(records, replaced))[:5]:
             say(line)
-        records.save(claimed=[*replaced, str(records.root / OUT_OF_DATE)])
+        records.save(claimed=replaced)
         settle(self.state, self.listings, self.sizes)
         (self.folder / "plan.json").write_text(json.dumps(asdict(replace(self, sources=[]))))
 

@@ -7,7 +7,7 @@ from speechmill.corpus.columns import simplified
 from speechmill.corpus.folder import Folder, stem, suffix
 from speechmill.corpus.locate import locate
 from speechmill.corpus.recording import MISSING, Recording
-from speechmill.corpus.text import table_rows
+from speechmill.corpus.text import first_words, table_rows
 from speechmill.corpus.tree import answer_for
 from speechmill.corpus.words import split_named
 from speechmill.errors import SpeechmillError
@@ -19,7 +19,11 @@ LISTS = ("test.tsv", "dev.tsv", "train.tsv", EVERYTHING)
 
 def recognises(folder: Folder, corpus: CorpusSettings) -> bool:
     return any(
-        name == EVERYTHING or (folder.root / table).with_name("clips").is_dir()
+        name == EVERYTHING
+        or (
+            (folder.root / table).with_name("clips").is_dir()
+            and "clientid" in simplified(first_words(folder.root / table))
+        )
         for name in LISTS
         for table in folder.named(name)
     )

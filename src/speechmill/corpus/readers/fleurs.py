@@ -1,13 +1,15 @@
 """FLEURS: `<language>/<split>.tsv` with no header, and `<language>/audio/<split>/`."""
 
+import re
 from collections.abc import Iterator
 from itertools import dropwhile
 from pathlib import Path
 
+from speechmill.corpus.columns import HEADINGS, simplified
 from speechmill.corpus.folder import Folder, is_audio, stem, suffix
 from speechmill.corpus.locate import locate
 from speechmill.corpus.recording import MISSING, Recording
-from speechmill.corpus.text import table_rows
+from speechmill.corpus.text import first_words, table_rows
 from speechmill.corpus.tree import answer_for, which_split
 from speechmill.corpus.words import split_named
 from speechmill.errors import SpeechmillError
@@ -15,7 +17,12 @@ from speechmill.settings import CorpusSettings
 
 
 def recognises(folder: Folder, corpus: CorpusSettings) -> bool:
-    return any(split_named(stem(table)) for table in _tables(folder))
+    """A table that heads a label, speaker or split is an ordinary one, and says more."""
+    tables = [table for table in _tables(folder) if split_named(stem(table))]
+    first_line = first_words(folder.root / tables[0]).partition("\n")[0] if tables else ""
+    headings = set(map(simplified, re.split("[\t,;]", first_line)))
+    roles = ("label", "speaker", "split")
+    return bool(tables) and all(headings.isdisjoint(HEADINGS[role]) for role in roles)
 
 
 def read(folder: Folder, corpus: CorpusSettings) -> Iterator[Recording]:

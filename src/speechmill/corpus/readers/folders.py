@@ -1,7 +1,6 @@
 """A folder for each language, with or without levels for splits and speakers."""
 
 import re
-from collections import defaultdict
 
 from speechmill.corpus.folder import Choices, Folder
 from speechmill.corpus.recording import Recording
@@ -9,7 +8,7 @@ from speechmill.corpus.tree import Tree, splits_in_file_names
 from speechmill.corpus.words import is_container, split_named, without_split
 from speechmill.settings import CorpusSettings
 
-VIDEO_ID = re.compile(r"([\w-]{11})__")  # how VoxLingua107's names start
+VIDEO_ID = re.compile(r"([\w-]{11})__(?=.*\d)")  # how VoxLingua107's names start
 
 
 def recognises(folder: Folder, corpus: CorpusSettings) -> bool:
@@ -68,18 +67,22 @@ def _with_splits(rows: list[Recording], folder: Folder, corpus: CorpusSettings) 
 def _with_speakers(
     rows: list[Recording], folder: Folder, corpus: CorpusSettings
 ) -> list[Recording]:
-    """Folders inside a class's own folder are speakers, if there are several."""
+    """The first level of folders that divides the classes holds the speakers."""
     if any(row.speaker for row in rows):
         return rows
-    inside: dict[tuple[str, str], str] = {}
-    found: dict[str, set[str]] = defaultdict(set)
     tree = Tree((row.file for row in rows), corpus.splits, Choices(), asks="never")
-    for label, path in {(row.label, row.file.rpartition("/")[0]) for row in rows}:
-        names = tree.place_of(f"{path}/").names
-        if label.casefold() in (folded := [name.casefold() for name in names]):
-            inside[label, path] = (*names, "")[folded.index(label.casefold()) + 1]
-            found[label].add(inside[label, path])
-    inside = {key: name for key, name in inside.items() if len(found[key[0]]) > 1}
+    places = {(row.label, row.file.rpartition("/")[0]) for row in rows if row.label}
+    names = {(label, path): tree.place_of(f"{path}/").names for label, path in places}
+    inside: dict[tuple[str, str], str] = {}
+    below_classes = False
+    for level in range(max(map(len, names.values()), default=0)):
+        here = {key: own[level] for key, own in names.items() if len(own) > level}
+        found = {(label, name) for (label, _), name in here.items()}
+        within_classes = len({name for _, name in found}) == len(found)
+        if len(found) > len({label for label, _ in found}) and (within_classes or below_classes):
+            inside = here
+            break
+        below_classes |= within_classes and len(found) > 1
     folder.choices.folders["speakers"].update(inside.values())
     if not (inside or any("__" in row.file for row in rows)):
         return rows

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.locate import locate
+from speechmill.corpus.readers.folders import with_what_paths_say
 from speechmill.corpus.recording import MISSING, Recording
 from speechmill.corpus.text import numbered_lines, read_text
 from speechmill.corpus.tree import Tree
@@ -22,7 +23,7 @@ def recognises(folder: Folder, corpus: CorpusSettings) -> bool:
     return bool(folder.named("wav.scp"))
 
 
-def read(folder: Folder, corpus: CorpusSettings) -> Iterator[Recording]:
+def read(folder: Folder, corpus: CorpusSettings) -> list[Recording]:
     lists = [scp for scp in folder.named("wav.scp") if not JOB_COPY.search(scp)]
     labels = {scp: read_mapping((folder.root / scp).with_name("utt2lang")) for scp in lists}
     if not any(labels.values()):
@@ -31,11 +32,13 @@ def read(folder: Folder, corpus: CorpusSettings) -> Iterator[Recording]:
     # Nothing without labels can train, so there is no need to ask what it is.
     wanted = [scp for scp in lists if labels[scp] or split_named(scp) == "test"]
     tree = Tree(wanted, corpus.splits, folder.choices, asks="beside any")
+    rows: list[Recording] = []
     for scp in lists:
         split = tree.place_of(scp).split
         unused = "" if labels[scp] or split == "test" else "its Kaldi folder has no utt2lang"
         for row in _read_one(folder.root / scp, labels[scp], folder):
-            yield row._replace(split="" if unused else split, unused=unused)
+            rows.append(row._replace(split="" if unused else split, unused=unused))
+    return rows if any(row.split for row in rows) else with_what_paths_say(rows, folder, corpus)
 
 
 def read_mapping(path: Path) -> dict[str, str]:

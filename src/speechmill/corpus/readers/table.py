@@ -1,29 +1,16 @@
-"""Label tables, with or without a header."""
+"""One label table, or several tables that each give a split, labels or speakers."""
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import takewhile
 from pathlib import Path
-from typing import NamedTuple
 
-from speechmill.corpus import columns
-from speechmill.corpus.columns import HEADINGS, IGNORE, simplified
-from speechmill.corpus.folder import Folder, is_audio
-from speechmill.corpus.locate import locate
-from speechmill.corpus.readers.folders import with_what_paths_say
-from speechmill.corpus.recording import MISSING, Recording
-from speechmill.corpus.text import Row, table_rows
+from speechmill.corpus.columns import is_descriptive
+from speechmill.corpus.folder import Folder
+from speechmill.corpus.label_table import read_table
+from speechmill.corpus.readers.folders import labelled_by_folders, with_what_paths_say
+from speechmill.corpus.recording import Recording
 from speechmill.corpus.tree import answer_for, which_split
 from speechmill.corpus.words import split_named
-from speechmill.errors import Question, SpeechmillError
+from speechmill.errors import Question
 from speechmill.settings import CorpusSettings
-
-TITLE_ROWS = 20
-
-
-class Table(NamedTuple):
-    header: list[str]
-    roles: dict[str, int]  # the position of the file column, and of the others that are known
-    body: list[Row]
 
 
 def recognises(folder: Folder, corpus: CorpusSettings) -> bool:
@@ -31,187 +18,51 @@ def recognises(folder: Folder, corpus: CorpusSettings) -> bool:
 
 
 def read(folder: Folder, corpus: CorpusSettings) -> list[Recording]:
-    """Of several tables, each is the split that its name speaks of."""
-    recordings, named, unnamed = [], [], []
-    for path in map(Path, corpus.tables):
-        answer = answer_for(corpus.splits, path.name, path.stem)
-        by_name = split_named(path.stem) or split_named(path.parent.name) * _apart(corpus.tables)
-        side = by_name * (len(corpus.tables) > 1) if answer is None else answer
-        rows = list(read_table(path, folder, corpus, labelled=side not in ("test", "unused")))
+    """Rows for one file are joined later, so one table may add to what another says."""
+    paths = list(map(Path, corpus.tables))
+    recordings: list[Recording] = []
+    placed: dict[str, set[str]] = {}  # the files of each labelled table that gives a split
+    unplaced: dict[str, set[str]] = {}
+    for path in paths:
+        # Tables that lie apart, as train/labels.csv does, may be named by their folders.
+        by_folder = len({other.parent for other in paths}) > 1 and not split_named(path.stem)
+        name = path.parent.name if by_folder else path.name
+        answer = answer_for(corpus.splits, path.name, path.stem, name)
+        side = split_named(name) if answer is None else answer
+        rows = _rows(path, folder, corpus, side)
+        labelled = any(row.label for row in rows)
+        if labelled and len(paths) == 1 and answer is None:
+            side = ""  # it was given to be trained on, whatever it is called
         if side:
-            folder.choices.splits[path.name if split_named(path.stem) else path.parent.name] = side
-            named.append(path.name)
+            folder.choices.splits[name] = side
             rows = [row._replace(split=row.split or side) for row in rows]
-        elif answer is None and not any(row.split for row in rows):
-            unnamed.append(path.name)
+        if labelled and len(paths) > 1:
+            undivided = answer is None and not any(row.split for row in rows)
+            (unplaced if undivided else placed)[path.name] = {row.file for row in rows}
         recordings += rows
-    if named and unnamed:
-        raise which_split("the table", unnamed, named)
-    return with_what_paths_say(recordings, folder, corpus)
+    known = set().union(*placed.values())
+    if placed and (strays := [name for name, files in unplaced.items() if not files <= known]):
+        raise which_split("the table", strays, placed)
+    if not recordings or any(row.label for row in recordings):
+        return with_what_paths_say(recordings, folder, corpus)
+    if not any(row.split == "train" for row in recordings):  # as in Speech Commands
+        listed = {row.file for row in recordings}
+        recordings += [Recording(file) for file in folder.audio if file not in listed]
+    return labelled_by_folders(recordings, folder, corpus)
 
 
-def read_table(
-    path: Path,
-    folder: Folder,
-    corpus: CorpusSettings,
-    *,
-    labelled: bool = True,
-    bases: Sequence[Path] = (),
-    training_speakers: Collection[str] | None = None,
-) -> Iterator[Recording]:
-    """The table's rows, whose paths start from one of `bases`.
-
-    A table of test files comes with `training_speakers`. It needs none of the named columns.
-    """
-    rows, is_test = table_rows(path), training_speakers is not None
-    table = _with_header(path, rows, corpus, labelled, is_test) or _headerless(
-        path, rows, folder, labelled
-    )
-    cells, roles = _columns_of(path, table), dict(table.roles)
-    ignored = set(map(simplified, corpus.ignore_columns))
-    headings = [heading or f"number {at + 1}" for at, heading in enumerate(table.header)]
-    blank = [""] * len(cells[0])
-
-    def column(role: str) -> list[str]:
-        return cells[roles[role]] if role in roles else blank
-
-    def unread() -> dict[str, list[str]]:
-        spare = (at for at in range(len(cells)) if at not in roles.values())
-        return {headings[at]: cells[at] for at in spare if simplified(headings[at]) not in ignored}
-
-    if training_speakers is not None:
-        roles.pop("split", None)
-        if heading := "speaker" not in roles and columns.find_known_speakers(
-            unread(), training_speakers
+def _rows(path: Path, folder: Folder, corpus: CorpusSettings, side: str) -> list[Recording]:
+    """A table may lack labels, unless it has a column that might hold them."""
+    own = [p for p in sorted(folder.root.iterdir()) if side and split_named(p.name) == side]
+    try:
+        return list(read_table(path, folder, corpus, also_from=own))
+    except Question:
+        if not side and len(corpus.tables) == 1:
+            raise
+        rows = list(read_table(path, folder, corpus, labelled=False, also_from=own))
+        unread = [h for h, role in folder.choices.columns[str(path)].items() if not role]
+        if side != "test" and not all(
+            is_descriptive(h) or h in corpus.ignore_columns for h in unread
         ):
-            roles["speaker"] = headings.index(heading)
-    else:
-        if heading := not any(column("split")) and columns.find_split(
-            str(path), unread(), corpus.splits
-        ):
-            roles["split"] = headings.index(heading)
-        if not any(column("speaker")):
-            labels = column("label") if "label" in roles else _folders(column("file"))
-            columns.refuse_possible_speakers(str(path), unread(), labels)
-    used = {at: role for role, at in roles.items()}
-    folder.choices.columns[str(path)] = {
-        heading: used.get(at, "") for at, heading in enumerate(table.header) if heading
-    }
-
-    speakers = columns.unmerged(column("speaker"), column("label"))
-    splits = columns.unmerged(column("split"), column("label"), speakers)
-    if (speakers, splits) != (column("speaker"), column("split")):
-        folder.choices.notes.append(f"{path}: blank cells repeat the speaker or split above them")
-    sides = {value: _side(path, value, folder, corpus) for value in sorted(set(splits))}
-    files = column("file")
-    beside = [path.parent] * any("/" in file or "\\" in file for file in files[:TITLE_ROWS])
-    found = locate(folder, files, bases or [folder.root, *beside])
-    for listed, file, label, speaker, split in zip(
-        files, found, column("label"), speakers, splits, strict=True
-    ):
-        yield Recording(file or listed, label, speaker, sides[split], rejected=MISSING * (not file))
-
-
-def _apart(tables: Sequence[str]) -> bool:
-    """Whether the tables lie in different folders, whose names may then give their splits."""
-    return len({Path(table).parent for table in tables}) > 1
-
-
-def _folders(files: Sequence[str]) -> list[str]:
-    return [file.rpartition("/")[0] for file in files]
-
-
-def _side(path: Path, value: str, folder: Folder, corpus: CorpusSettings) -> str:
-    if (side := value and columns.split_of(value, corpus.splits)) is None:
-        raise Question(
-            f"{path}: the split column holds {value!r}; say what that is in corpus.splits, as in "
-            f"{{{value!r}: test}}, with train, val, test or unused, {IGNORE}"
-        )
-    if value:
-        folder.choices.splits[value] = side or "none"
-    return side
-
-
-def _columns_of(path: Path, table: Table) -> list[list[str]]:
-    width, file = len(table.header), table.roles["file"]
-    rows = []
-    for line, cells in table.body:
-        if cells == table.header:
-            continue
-        if len(cells) > width and any(cells[width:]):
-            raise SpeechmillError(
-                f"{path}, line {line}: {len(cells)} cells where {width} are expected; "
-                "put quotes around a cell that holds the separator"
-            )
-        if len(cells) <= file or not cells[file]:
-            raise SpeechmillError(f"{path}, line {line}: the row names no file")
-        rows.append(cells if len(cells) >= width else cells + [""] * (width - len(cells)))
-    return [[cells[at] for cells in rows] for at in range(width)]
-
-
-def _with_header(
-    path: Path, rows: list[Row], corpus: CorpusSettings, labelled: bool, is_test: bool
-) -> Table | None:
-    chosen = {role: getattr(corpus, f"{role}_column") for role in HEADINGS}
-    taken = set(map(simplified, [*corpus.ignore_columns, *filter(None, chosen.values())]))
-    usual = {role: [name for name in HEADINGS[role] if name not in taken] for role in HEADINGS}
-    above_data = takewhile(lambda row: not any(map(is_audio, row[1])), rows[:TITLE_ROWS])
-    candidates = []
-    for at, (_, cells) in enumerate(above_data):
-        simple = [simplified(cell) for cell in cells]
-        found = {}
-        for role, name in chosen.items():
-            named = [simplified(name)] if name and simplified(name) in simple else []
-            guessed = [] if name and not is_test else [h for h in usual[role] if h in simple]
-            found[role] = named or guessed
-        if found["file"] and not (labelled and sum(map(bool, cells)) < 2):
-            candidates.append((sum(map(bool, found.values())), at, simple, found))
-    if candidates:
-        _, at, simple, found = max(candidates, key=lambda candidate: candidate[0])
-        line, cells = rows[at]
-        where = f"{path}, line {line}"
-        for role in HEADINGS:
-            needed = labelled if role == "label" else chosen[role] and not is_test
-            if needed and not found[role]:
-                raise Question(
-                    f"{where}: no {chosen[role] or role} column among {', '.join(cells)}; "
-                    f"name it in corpus.{role}_column"
-                )
-        _refuse_rival_labels(where, simple, found["label"][:2], rows[at + 1 :])
-        roles = {role: simple.index(names[0]) for role, names in found.items() if names}
-        return Table(cells, roles, rows[at + 1 :])
-    named = [f"corpus.{role}_column: {name}" for role, name in chosen.items() if name]
-    if named and not is_test:
-        raise SpeechmillError(f"{path}: found no header with a file column and {', '.join(named)}")
-    return None
-
-
-def _refuse_rival_labels(where: str, header: list[str], names: list[str], body: list[Row]) -> None:
-    """Two columns that could be the label are fine only if they sort the rows alike."""
-    rivals = [at for at, heading in enumerate(header) if heading in names]
-    if len(rivals) < 2 or names == ["language", "dialect"]:
-        return
-    pairs = {tuple(cells[at] for at in rivals) for _, cells in body if len(cells) > rivals[-1]}
-    if any(len(set(column)) != len(pairs) for column in zip(*pairs, strict=True)):
-        options = " or ".join(header[at] for at in rivals)
-        raise Question(f"{where}: the label could be {options}; set corpus.label_column")
-
-
-def _headerless(path: Path, rows: list[Row], folder: Folder, labelled: bool) -> Table:
-    """Whatever stands above the first row that names audio is a title or an unknown header."""
-    for at, (line, cells) in enumerate(rows[:TITLE_ROWS]):
-        files = [i for i, cell in enumerate(cells) if is_audio(cell)]
-        files = files or [i for i, cell in enumerate(cells) if cell and locate(folder, [cell])[0]]
-        if not files:
-            continue
-        used = {i for _, later in rows[at:] for i, cell in enumerate(later) if cell}
-        others = sorted(used - {files[0]})
-        if labelled and len(others) != 1:
-            raise Question(
-                f"{path}, line {line}: expected a file and a label, but the table has "
-                f"{len(used)} column(s) and no known header; head them file, label and speaker, "
-                "or set corpus.file_column and corpus.label_column"
-            )
-        roles = {"file": files[0]} | ({"label": others[0]} if labelled else {})
-        return Table([""] * (max(used) + 1), roles, rows[at:])
-    raise SpeechmillError(f"{path}: none of its first rows names an audio file in {folder.root}")
+            raise
+        return rows

@@ -1,11 +1,13 @@
-"""Finds metadata that a corpus of plain folders comes with, and that no reader has used."""
+"""Finds metadata that a corpus comes with, and that no reader has used."""
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from speechmill.corpus.columns import HEADINGS, is_descriptive, simplified
 from speechmill.corpus.folder import Folder, stem, suffix
+from speechmill.corpus.recording import Recording
+from speechmill.corpus.text import first_words
 from speechmill.corpus.words import split_named, words
 from speechmill.errors import Question
 
@@ -15,12 +17,13 @@ TABLES = {"csv", "tsv"}
 LISTS = {"", "list", "lst", "scp", "txt"}
 METADATA = {"annotations", "labels", "lang", "manifest", "meta", "metadata", "speakers", "spk"}
 KEY = re.compile(r'"(speaker|spk|client_id|split|lang|label|locale)\w*"\s*:', re.IGNORECASE)
-HEAD_BYTES = 1 << 16
 LOOKED_AT = 300  # files of each suffix, the shallowest first
 
 
-def refuse_unread_metadata(folder: Folder, read: Collection[str], layout: str) -> None:
-    """`read` has the paths of the tables that were used."""
+def refuse_unread_metadata(
+    folder: Folder, rows: Sequence[Recording], read: Collection[str], layout: str
+) -> None:
+    """`rows` are what the reader of `layout` gave, and `read` has the paths of its tables."""
     seen: Counter[str] = Counter()
     names: set[str] = set()
     for file in sorted(folder.others, key=lambda file: file.count("/")):
@@ -28,17 +31,37 @@ def refuse_unread_metadata(folder: Folder, read: Collection[str], layout: str) -
         path = folder.root / file
         if kind not in BINARY | STRUCTURED | TABLES | LISTS or seen[kind] > LOOKED_AT:
             continue
-        names = names or {stem(audio).casefold() for audio in folder.audio}
         if str(path) in read or not path.is_file():
             continue
-        with path.open("rb") as opened:
-            head = opened.read(HEAD_BYTES).replace(b"\0", b"").decode(errors="ignore")
-        if _may_matter(file, kind, head, names):
+        names = names or {stem(row.file).casefold() for row in rows if row.split in ("", "train")}
+        head = first_words(path)
+        if (
+            _adds_to_a_table(file, head, names, any(row.speaker for row in rows))
+            if layout == "table"
+            else _may_matter(file, kind, head, names)
+        ):
             raise Question(
                 f"{path} may hold labels, speakers or splits, and is not read; name it in "
-                "corpus.labels, saved as CSV, or to go on without it set "
+                "corpus.labels, which takes a list of CSVs, or to go on without it set "
                 f"corpus.layout: {layout}"
             )
+
+
+def _adds_to_a_table(file: str, head: str, names: set[str], has_speakers: bool) -> bool:
+    """Whether it gives splits or speakers to recordings that the label table lets train."""
+    said = set(words(stem(file)))
+    by_speakers = not has_speakers and bool(said & {"speakers", "speaker", "spk"})
+    by_split = split_named(stem(file)) in ("val", "test") or bool(
+        said & {"split", "splits", "folds"}
+    )
+    return (
+        stem(file).casefold() not in names and (by_split or by_speakers) and _mentions(head, names)
+    )
+
+
+def _mentions(head: str, names: set[str]) -> bool:
+    tokens = re.split(r'[\s,;|"\'/\\<>]+', head.casefold())
+    return any(stem(token) in names and len(token) > 3 for token in tokens)
 
 
 def _may_matter(file: str, kind: str, head: str, names: set[str]) -> bool:
@@ -48,8 +71,7 @@ def _may_matter(file: str, kind: str, head: str, names: set[str]) -> bool:
     metadata = not METADATA.isdisjoint(words(name))
     if kind in BINARY or file.endswith(".gz") or split_named(name):
         return kind in BINARY or bool(head.strip())
-    tokens = re.split(r'[\s,;|"\'/\\<>]+', head.casefold())
-    if not any(stem(token) in names and (len(token) > 3) for token in tokens):
+    if not _mentions(head, names):
         return metadata and kind in STRUCTURED and bool(KEY.search(head))
     if kind in TABLES:
         headings = filter(None, re.split(r"[,;|\t]", head.strip().splitlines()[0]))

@@ -1,0 +1,195 @@
+"""Reads one of the user's tables, with or without a header."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+from speechmill.corpus import columns
+from speechmill.corpus.columns import HEADINGS, IGNORE, simplified
+from speechmill.corpus.folder import Folder, is_audio
+from speechmill.corpus.locate import locate
+from speechmill.corpus.recording import MISSING, Recording
+from speechmill.corpus.text import Row, table_rows
+from speechmill.corpus.words import split_named
+from speechmill.errors import Question, SpeechmillError
+from speechmill.settings import CorpusSettings
+
+TITLE_ROWS = 20
+
+
+class Table(NamedTuple):
+    header: list[str]
+    roles: dict[str, int]  # the position of the file column, and of the others that are known
+    body: list[Row]
+
+
+def read_table(
+    path: Path,
+    folder: Folder,
+    corpus: CorpusSettings,
+    *,
+    labelled: bool = True,
+    bases: Sequence[Path] = (),
+    also_from: Sequence[Path] = (),
+    training_speakers: Collection[str] | None = None,
+) -> Iterator[Recording]:
+    """The table's rows, whose paths start from one of `bases` or `also_from`.
+
+    A table of test files comes with `training_speakers`. It needs none of the named columns.
+    """
+    rows, is_test = table_rows(path), training_speakers is not None
+    table = _with_header(path, rows, corpus, labelled, is_test) or _headerless(
+        path, rows, folder, labelled
+    )
+    cells, roles = _columns_of(path, table), dict(table.roles)
+    ignored = set(map(simplified, corpus.ignore_columns))
+    headings = [heading or f"number {at + 1}" for at, heading in enumerate(table.header)]
+    blank = [""] * len(cells[0])
+
+    def column(role: str) -> list[str]:
+        return cells[roles[role]] if role in roles else blank
+
+    def unread() -> dict[str, list[str]]:
+        spare = (at for at in range(len(cells)) if at not in roles.values())
+        return {headings[at]: cells[at] for at in spare if simplified(headings[at]) not in ignored}
+
+    if training_speakers is not None:
+        if heading := "speaker" not in roles and columns.find_known_speakers(
+            unread(), training_speakers
+        ):
+            roles["speaker"] = headings.index(heading)
+    else:
+        if heading := len(set(column("split"))) < 2 and columns.find_split(
+            str(path), unread(), corpus.splits
+        ):
+            roles["split"] = headings.index(heading)
+        columns.refuse_spans(str(path), unread(), column("file"))
+        if not any(column("speaker")):
+            labels = column("label") if "label" in roles else _folders(column("file"))
+            columns.refuse_possible_speakers(str(path), unread(), labels)
+    used = {at: role for role, at in roles.items()}
+    folder.choices.columns[str(path)] = {
+        heading: used.get(at, "") for at, heading in enumerate(table.header) if heading
+    }
+
+    speakers = columns.unmerged(column("speaker"), column("label"))
+    splits = columns.unmerged_splits(column("split"))
+    if (speakers, splits) != (column("speaker"), column("split")):
+        folder.choices.notes.append(f"{path}: blank cells repeat the speaker or split above them")
+    sides = {
+        value: split_named(value) if is_test else _side(path, value, folder, corpus)
+        for value in sorted(set(splits))
+    }
+    files = column("file")
+    has_folders = any("/" in file or "\\" in file for file in files[:TITLE_ROWS])
+    beside = [path.parent] * (has_folders or path.parent.is_relative_to(folder.root))
+    found = locate(folder, files, bases or [folder.root, *beside, *also_from])
+    for listed, file, label, speaker, split in zip(
+        files, found, column("label"), speakers, splits, strict=True
+    ):
+        yield Recording(file or listed, label, speaker, sides[split], rejected=MISSING * (not file))
+
+
+def _folders(files: Sequence[str]) -> list[str]:
+    return [file.rpartition("/")[0] for file in files]
+
+
+def _side(path: Path, value: str, folder: Folder, corpus: CorpusSettings) -> str:
+    if (side := value and columns.split_of(value, corpus.splits)) is None:
+        raise Question(
+            f"{path}: the split column holds {value!r}; say what that is in corpus.splits, as in "
+            f"{{{value!r}: test}}, with train, val, test or unused, {IGNORE}"
+        )
+    if value:
+        folder.choices.splits[value] = side or "none"
+    return side
+
+
+def _columns_of(path: Path, table: Table) -> list[list[str]]:
+    width, file = len(table.header), table.roles["file"]
+    rows = []
+    for line, cells in table.body:
+        if cells == table.header:
+            continue
+        if len(cells) > width and any(cells[width:]):
+            raise SpeechmillError(
+                f"{path}, line {line}: {len(cells)} cells where {width} are expected; "
+                "put quotes around a cell that holds the separator"
+            )
+        if len(cells) <= file or not cells[file]:
+            raise SpeechmillError(f"{path}, line {line}: the row names no file")
+        rows.append(cells if len(cells) >= width else cells + [""] * (width - len(cells)))
+    return [[cells[at] for cells in rows] for at in range(width)]
+
+
+def _with_header(
+    path: Path, rows: list[Row], corpus: CorpusSettings, labelled: bool, is_test: bool
+) -> Table | None:
+    chosen = {role: getattr(corpus, f"{role}_column") for role in HEADINGS}
+    taken = set(map(simplified, [*corpus.ignore_columns, *filter(None, chosen.values())]))
+    usual = {role: [name for name in HEADINGS[role] if name not in taken] for role in HEADINGS}
+    above_data = takewhile(lambda row: not any(map(is_audio, row[1])), rows[:TITLE_ROWS])
+    candidates = []
+    for at, (_, cells) in enumerate(above_data):
+        simple = [simplified(cell) for cell in cells]
+        found = {}
+        for role, name in chosen.items():
+            exact = [simplified(name)] if name and simplified(name) in simple else []
+            guessed = [] if name and not is_test else [h for h in usual[role] if h in simple]
+            found[role] = exact or guessed
+        if found["file"] and not (labelled and sum(map(bool, cells)) < 2):
+            candidates.append((sum(map(bool, found.values())), at, simple, found))
+    if candidates:
+        _, at, simple, found = max(candidates, key=lambda candidate: candidate[0])
+        line, cells = rows[at]
+        where = f"{path}, line {line}"
+        for role in HEADINGS:
+            needed = labelled if role == "label" else chosen[role] and not is_test
+            if needed and not found[role]:
+                raise Question(
+                    f"{where}: no {chosen[role] or role} column among {', '.join(cells)}; "
+                    f"name it in corpus.{role}_column"
+                )
+        _refuse_rival_labels(where, simple, found["label"][:2], rows[at + 1 :])
+        roles = {role: simple.index(names[0]) for role, names in found.items() if names}
+        first = rows[at + 1][1] if at + 1 < len(rows) else []
+        named = [number for number, cell in enumerate(first) if is_audio(cell)]
+        if named and roles["file"] not in named and not chosen["file"]:
+            roles["file"] = named[0]  # an id is only the next best thing
+        return Table(cells, roles, rows[at + 1 :])
+    given = [f"corpus.{role}_column: {name}" for role, name in chosen.items() if name]
+    if given and not is_test:
+        raise SpeechmillError(f"{path}: found no header with a file column and {', '.join(given)}")
+    return None
+
+
+def _refuse_rival_labels(where: str, header: list[str], names: list[str], body: list[Row]) -> None:
+    """Two columns that could be the label are fine only if they sort the rows alike."""
+    rivals = [at for at, heading in enumerate(header) if heading in names]
+    if len(rivals) < 2 or names == ["language", "dialect"]:
+        return
+    pairs = {tuple(cells[at] for at in rivals) for _, cells in body if len(cells) > rivals[-1]}
+    if any(len(set(column)) != len(pairs) for column in zip(*pairs, strict=True)):
+        options = " or ".join(header[at] for at in rivals)
+        raise Question(f"{where}: the label could be {options}; set corpus.label_column")
+
+
+def _headerless(path: Path, rows: list[Row], folder: Folder, labelled: bool) -> Table:
+    """Whatever stands above the first row that names audio is a title or an unknown header."""
+    for at, (line, cells) in enumerate(rows[:TITLE_ROWS]):
+        files = [i for i, cell in enumerate(cells) if is_audio(cell)]
+        files = files or [i for i, cell in enumerate(cells) if cell and locate(folder, [cell])[0]]
+        if not files:
+            continue
+        used = {i for _, later in rows[at:] for i, cell in enumerate(later) if cell}
+        others = sorted(used - {files[0]})
+        if labelled and len(others) != 1:
+            raise Question(
+                f"{path}, line {line}: expected a file and a label, but the table has "
+                f"{len(used)} column(s) and no known header; head them file, label and speaker, "
+                "or set corpus.file_column and corpus.label_column"
+            )
+        roles = {"file": files[0]} | ({"label": others[0]} if labelled else {})
+        return Table([""] * (max(used) + 1), roles, rows[at:])
+    raise SpeechmillError(f"{path}: none of its first rows names an audio file in {folder.root}")
