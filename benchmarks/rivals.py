@@ -147,11 +147,11 @@ def identify(output: Path, model_file: str, corpus: str) -> None:
     model = load_model(Path(model_file))
     network, frontend = as_stock(model.network), model.frontend
     for file in _files(corpus):
-        heard = np.resize(librosa.load(file, sr=frontend.rate)[0], frontend.clip_samples) * 32768
+        features = np.resize(librosa.load(file, sr=frontend.rate)[0], frontend.clip_samples) * 32768
         if frontend.shows == "plain":
-            heard = _grey(librosa.stft(heard, n_fft=1024, hop_length=512)[:256, 2:860])
+            features = _grey(librosa.stft(features, n_fft=1024, hop_length=512)[:256, 2:860])
         with torch.no_grad():
-            print(file, model.labels[network(torch.from_numpy(heard)[None]).argmax()])
+            print(file, model.labels[network(torch.from_numpy(features)[None]).argmax()])
 
 
 def denoise(output: Path, model_file: str, corpus: str) -> None:

@@ -12,6 +12,7 @@ dependencies:
       - lmdb==3.1.0
       - numba==0.68.1
       - numpy==2.4.6
+      - pillow==13.0.0
       - protobuf==7.37.1
       - safetensors==0.8.0
       - torch==2.13.0

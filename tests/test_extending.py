@@ -135,3 +135,14 @@ use rule spectrograms from mill as mill_spectrograms with:
     outer.snakefile.write_text(HEAD + own)
     assert "louder 000" in jobs_in(outer.run("mill_prepare"))
     assert "Nothing to be done" in outer.run("mill_prepare")
+
+
+def test_the_users_own_rules_run_without_any_of_ours(outer):
+    own = """
+rule note:
+    output: "note.txt"
+    run: open(output[0], "w").write("hello")
+"""
+    outer.snakefile.write_text(HEAD + own)
+    outer.run("note.txt")
+    assert (outer.folder / "note.txt").read_text() == "hello"

@@ -35,7 +35,7 @@ STAGES = {
     "cnn": ("models/main/history.csv models/augmented/history.csv", "pack split", COMPUTED),
     "tdnn": ("models/tdnn/history.csv", "waveforms split", COMPUTED),
     "whisper": ("models/whisper/history.csv", "waveforms split", COMPUTED),
-    "curves": ("models/tdnn/curves.png", "tdnn", COMPUTED),
+    "curves": ("models/tdnn/curves.png", "tdnn", 0.03),  # it varies with Matplotlib
     "predict_clips": (
         "predictions/[mtw]*/*.npz predictions/aug*/*.npz",
         "cnn tdnn whisper",

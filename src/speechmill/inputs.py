@@ -49,7 +49,7 @@ class Inputs:
     def add_shards(self, branch: str, shards: Sequence[Shard[Any]]) -> None:
         self.sizes[branch] = [(shard.clips, shard.seconds) for shard in shards]
         for number, shard in enumerate(shards):
-            self.add_listing(f"{branch}.{shard_name(number)}", shard.members)
+            self.add_listing(f"{branch}.{shard_name(number)}", shard.entries)
 
 
 def read_inputs(config: Config, memory: Path) -> Inputs:

@@ -60,9 +60,11 @@ class AudioFile:
             stream = _default_stream(container)
             self.codec = stream.codec_context.codec.canonical_name
             frames = _joined(self._frames(container, stream))
-            if self.codec.startswith(("pcm_f", "wavpack")) and stream.format.name[:3] in (
-                "flt",
-                "dbl",
+            kind = stream.codec_context.format
+            if (
+                self.codec.startswith(("pcm_f", "wavpack"))
+                and kind
+                and kind.name[:3] in ("flt", "dbl")
             ):
                 frames = self._within_full_scale(frames, part)
             # Files that were concatenated change format midway.

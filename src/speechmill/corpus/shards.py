@@ -43,12 +43,12 @@ class PairSource(NamedTuple):
     test_noise: bool
 
 
-Member = TypeVar("Member", Source, PairSource)
+Entry = TypeVar("Entry", Source, PairSource)
 
 
 @dataclass
-class Shard(Generic[Member]):
-    members: list[Member] = field(default_factory=list)
+class Shard(Generic[Entry]):
+    entries: list[Entry] = field(default_factory=list)
     clips: int = 0  # these two are estimates, made before any decoding
     seconds: float = 0
 
@@ -86,7 +86,7 @@ def deal_recordings(
         # Spans of one file share a shard, so that it is decoded once.
         _add(shards, stem(source.file) if source.span else source.name, source, clips, seconds)
     for shard in shards:
-        shard.members.sort(key=lambda s: (s.root, s.file, s.span[0] if s.span else -1, s.name))
+        shard.entries.sort(key=lambda s: (s.root, s.file, s.span[0] if s.span else -1, s.name))
     return shards
 
 
@@ -129,9 +129,9 @@ def shard_of(name: str, count: int) -> int:
     return stable_hash("shard", name) % count
 
 
-def _add(shards: list[Shard[Member]], key: str, member: Member, clips: int, seconds: float) -> None:
+def _add(shards: list[Shard[Entry]], key: str, entry: Entry, clips: int, seconds: float) -> None:
     shard = shards[shard_of(key, len(shards))]
-    shard.members.append(member)
+    shard.entries.append(entry)
     shard.clips += clips
     shard.seconds += seconds
 

@@ -11,7 +11,7 @@ from typing import Any
 from speechmill.config import FOLDERS, Config, config_or_demo, load_config
 from speechmill.corpus.clips import shard_name
 from speechmill.errors import SpeechmillError, say
-from speechmill.files import read_json
+from speechmill.files import read_json, write_json
 from speechmill.inputs import read_inputs, settle
 from speechmill.machine import tune_memory
 from speechmill.output import tidy
@@ -28,6 +28,7 @@ _plans: dict[str, "Plan"] = {}  # each `use rule` parses a module again
 class Plan:
     config: Config
     token: str  # names this run's private folder
+    variable: str  # of the environment; it tells jobs where the plan is saved
     roots: dict[str, str]  # these five are as in `Inputs`
     listings: dict[str, str]
     sizes: dict[str, list[tuple[int, float]]]
@@ -58,7 +59,8 @@ class Plan:
             say(line)
         records.save(claimed=replaced)
         settle(self.state, self.listings, self.sizes)
-        (self.folder / "plan.json").write_text(json.dumps(asdict(replace(self, sources=[]))))
+        write_json(saved := self.folder.absolute() / "plan.json", asdict(replace(self, sources=[])))
+        os.environ[self.variable] = str(saved)
 
 
 def get_plan(
@@ -70,29 +72,26 @@ def get_plan(
         given = given[SECTION]
     elif is_module:
         given = {key: value for key, value in given.items() if key in settings}
+    if (key := json.dumps(given, default=str)) in _plans:
+        return _plans[key]
+    tune_memory()
     variable = f"SPEECHMILL_PLAN_{stable_hash(given.get('output', Config.output)):x}"
-    if (key := json.dumps(given, default=str)) not in _plans:
-        tune_memory()
-        if is_main:
-            for file in files:
-                refuse_repeated_keys(Path(file), [*settings, SECTION])
-            config = config_or_demo(home, given, may_demo=not (is_module or files))
-            _plans[key] = _make(config)
-            os.environ[variable] = str(_plans[key].folder.absolute() / "plan.json")
-        elif os.path.exists(path := os.environ.get(variable, "")):  # a cluster job scans nothing
-            saved = read_json(Path(path))
-            _plans[key] = Plan(**saved | {"config": load_config(saved["config"])})
-        else:
-            raise SpeechmillError(
-                "the run that submitted this job has been replaced by a newer one"
-            )
-    return _plans[key]
+    if is_main or variable not in os.environ:
+        for file in files:
+            refuse_repeated_keys(Path(file), [*settings, SECTION])
+        plan = _make(config_or_demo(home, given, may_demo=not (is_module or files)), variable)
+    elif os.path.exists(path := os.environ[variable]):  # a cluster job scans nothing
+        saved = read_json(Path(path))
+        plan = Plan(**saved | {"config": load_config(saved["config"])})
+    else:
+        raise SpeechmillError("the run that submitted this job has been replaced by a newer one")
+    return _plans.setdefault(key, plan)
 
 
-def _make(config: Config) -> Plan:
+def _make(config: Config, variable: str) -> Plan:
     tidy.refuse_to_cover(config.output, config.paths(FOLDERS))
     inputs = read_inputs(config, Path(config.output, ".state"))
     for note in inputs.notes:
         say(note)
     kept = inputs.roots, inputs.listings, inputs.sizes, inputs.pair_splits, inputs.sources
-    return Plan(config, os.urandom(6).hex(), *kept)
+    return Plan(config, os.urandom(6).hex(), variable, *kept)
