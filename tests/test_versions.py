@@ -35,7 +35,7 @@ STAGES = {
     "cnn": ("models/main/history.csv models/augmented/history.csv", "pack split", COMPUTED),
     "tdnn": ("models/tdnn/history.csv", "waveforms split", COMPUTED),
     "whisper": ("models/whisper/history.csv", "waveforms split", COMPUTED),
-    "curves": ("models/tdnn/curves.png", "tdnn", 0.03),  # it varies with Matplotlib
+    "curves": ("models/tdnn/curves.png", "tdnn", COMPUTED),
     "predict_clips": (
         "predictions/[mtw]*/*.npz predictions/aug*/*.npz",
         "cnn tdnn whisper",
@@ -67,6 +67,8 @@ def parts_of(path):
     """A file's content, as texts that must be equal and arrays that must be close."""
     if path.suffix == ".wav":
         yield read_wav(path)
+    elif path.name == "curves.png":  # its exact pixels vary with Matplotlib
+        yield np.array(Image.open(path)).mean((0, 1))
     elif path.suffix == ".png":
         yield np.array(Image.open(path))
     elif path.suffix == ".npz":
