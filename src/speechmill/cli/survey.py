@@ -147,7 +147,7 @@ def _choose_tables(root: Path, section: Section) -> None:
             tables[str(path)] = rows
 
     def facts(table: str) -> set[tuple[str, str]]:
-        kinds = ("label", "speaker", "split")
+        kinds = ("label", "speaker")
         return {(row.file, kind) for row in tables[table] for kind in kinds if getattr(row, kind)}
 
     chosen: list[str] = []
@@ -157,7 +157,7 @@ def _choose_tables(root: Path, section: Section) -> None:
         # trainingData.csv adds nothing to a table of the same files that also names speakers.
         if (
             held_out
-            or {fact for fact in facts(table) if fact[1] != "split"} - known
+            or facts(table) - known
             or (not chosen or all(not row.label for row in tables[table]))
         ):
             chosen.append(table)
@@ -189,7 +189,7 @@ def _side(table: Path, root: Path) -> str:
 def _show_choices(choices: Choices) -> None:
     for table, roles in choices.columns.items():
         taken = ", ".join(f"{heading}: {role or 'not read'}" for heading, role in roles.items())
-        print(f"  columns   of {os.path.relpath(table)}: {taken or 'a file, then its label'}")
+        print(f"  columns   of {os.path.relpath(table)}: {taken or 'no header'}")
     for role, names in choices.folders.items():
         if shown := first_few(sorted(name for name in names if name and not is_container(name))):
             print(f"  folders   {shown}: {role}")

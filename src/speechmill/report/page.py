@@ -38,7 +38,7 @@ def _show(value: float | None, style: str = "") -> str:
     return "\N{EN DASH}" if value is None else format(value, style)
 
 
-def _stages(benchmarks: Path) -> dict[str, dict[str, float]]:
+def _stages(benchmarks: Path) -> dict[str, dict[str, float | None]]:
     """Snakemake's benchmarks, gathered over shards, in the order that the stages ran."""
     rows: dict[str, list[dict[str, str]]] = defaultdict(list)
     for path in sorted(benchmarks.rglob("*.tsv"), key=lambda path: path.stat().st_mtime):
@@ -50,12 +50,18 @@ def _stages(benchmarks: Path) -> dict[str, dict[str, float]]:
         stage: {
             "jobs": len(own),
             "seconds": sum(_number(row["s"]) for row in own),
-            "memory_mb": max((_number(row["max_rss"]) for row in own), default=0),
+            "memory_mb": max(
+                (_number(row["max_rss"]) for row in own if _is_long(row)), default=None
+            ),
         }
         for stage, own in rows.items()
     }
 
 
+def _is_long(row: dict[str, str]) -> bool:
+    """Snakemake looks at a job's memory when it starts, and next after half a second."""
+    return _number(row["s"]) > 0.6
+
+
 def _number(cell: str | None) -> float:
-    """A job that ends before it is first looked at has no figure."""
     return float(cell) if cell and cell[0].isdigit() else 0

@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+from speechmill.config import ENSEMBLE
 from speechmill.errors import say
 from speechmill.files import read_json
 from speechmill.machine import duration
@@ -40,7 +41,9 @@ def announce(engine: Engine, logger: logging.Logger) -> None:
 
 
 def summarise(engine: Engine) -> None:
-    jobs = sorted(engine.jobs(), key=lambda job: job.output[0], reverse=True)
+    jobs = sorted(
+        engine.jobs(), key=lambda job: (ENSEMBLE not in job.wildcards, job.output[0]), reverse=True
+    )
     tops = {engine.records.name(path).partition("/")[0] for job in jobs for path in job.output}
     made = [f"{top}/" if top in WRITTEN else top for top in sorted(tops - {".state"})]
     lines = [f"\nspeechmill: up to date in {engine.plan.config.output}: {' '.join(made)}"]
