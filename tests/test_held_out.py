@@ -57,6 +57,8 @@ def test_a_split_is_known_by_the_words_in_a_name(side, names):
         {"{c}/training/a.wav": "train", "{c}/dev/b.wav": "val", "{c}/eval2/c.wav": "test"},
         {"{c}/a.wav": "", "dev/{c}/b.wav": "val", "held_out/{c}/c.wav": "test"},
         {"{c}/a.wav": "", "{c}/dev/b.wav": "val"},
+        {"trainval/{c}/a.wav": "train", "test/{c}/b.wav": "test"},
+        {"{c}/a.wav": "", "train_dev/{c}/b.wav": "val", "test/{c}/c.wav": "test"},
         {"{c}_train/a.wav": "train", "{c}_test/wav/b.wav": "test"},
         {"training_data/train/{c}/a.wav": "train", "training_data/test/{c}/b.wav": "test"},
         {"audio/{c}/train_1.wav": "train", "audio/{c}/test_1.wav": "test"},
@@ -411,6 +413,7 @@ def test_bare_names_are_looked_for_in_their_own_splits_folder(tmp_path, table):
 
 
 def test_abbreviated_splits_are_asked_about(tmp_path):
+    assert len(manifest(tree(tmp_path / "languages", "tr/a.wav", "et/b.wav"))) == 2
     with pytest.raises(Question, match=r"et05.*corpus\.splits"):
         manifest(kaldi(tmp_path / "k", tr05="a", dt05="b", et05="c"))
     with pytest.raises(Question, match=r"cv, tr, tt.*corpus\.splits"):

@@ -100,7 +100,8 @@ class Tree:
         sides = {name: answered[name] or guessed.get(name, "") for name in paths}
         kinds, crowd = set(sides.values()) - {""}, "" in sides.values()
         for name in (name for name in guessed if sides[name]):
-            if kinds == {"val", "test"} and sides[name] == "val" and "train" in name.casefold():
+            joint = sides[name] == "val" and "train" in name.casefold()
+            if joint and kinds == {"val", "test"} and not crowd:
                 sides[name] = "train"  # trainval, when there is no other to train on
             elif (len(kinds) < 2 or (crowd and "train" not in kinds)) and self._is_only_a_name(
                 name, place, peers, crowd
@@ -148,7 +149,10 @@ class Tree:
         if self._asks == "never":
             return
         if not splits and abbreviate_splits(others):
-            raise which_split("the folder", [paths[n] for n in others], [], self._advice)
+            shared = set.intersection(*(self._children[paths[name]] for name in others))
+            # Otherwise, tr and et are Turkish and Estonian.
+            if place.names or shared or len(others) > 2 or not "".join(others).isalpha():
+                raise which_split("the folder", [paths[n] for n in others], [], self._advice)
         if not (splits and others):
             return
         if not (self._asks == "beside any" or "train" in sides.values()):
