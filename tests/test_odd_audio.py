@@ -155,8 +155,10 @@ def test_lengths_are_estimated_for_a_mix_of_formats(tmp_path):
         if number < 3:
             ffmpeg("-i", save(tmp_path / "in.wav", VOICE), *flags, paths[-1])
         paths[-1].write_bytes(paths[number % 3].read_bytes())
-    seconds = estimate_seconds(list(map(str, paths)), [path.stat().st_size for path in paths])
-    assert seconds == pytest.approx([3] * 30, rel=0.1)
+    sizes = [path.stat().st_size for path in paths]
+    for _ in ("from the headers", "from the cache"):
+        seconds = estimate_seconds(list(map(str, paths)), sizes, tmp_path / "cache.json")
+        assert seconds == pytest.approx([3] * 30, rel=0.1)
 
 
 def test_memory_does_not_grow_with_the_clips_that_are_resampled():

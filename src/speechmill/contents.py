@@ -14,9 +14,12 @@ LEFT_BY_TOOLS = {CONTENTS, ".snakemake_timestamp", "lock.mdb", ".DS_Store", "Thu
 
 
 def stats_in(folder: Path) -> dict[str, os.stat_result]:
-    with os.scandir(folder) as entries:
-        files = (entry for entry in entries if entry.name not in LEFT_BY_TOOLS)
-        return {entry.name: entry.stat(follow_symlinks=False) for entry in files}
+    opened = os.open(folder, os.O_RDONLY)  # so that the path is not resolved again for each file
+    try:
+        names = set(os.listdir(opened)) - LEFT_BY_TOOLS
+        return {name: os.lstat(name, dir_fd=opened) for name in names}
+    finally:
+        os.close(opened)
 
 
 def write_contents(folder: Path) -> None:

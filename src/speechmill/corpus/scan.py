@@ -9,11 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xxhash import xxh3_64
 
-from speechmill.audio.container import header_seconds
 from speechmill.errors import DamagedFile, UnreadableAudio
 from speechmill.files import read_json, replacing
 
@@ -31,10 +30,7 @@ class Scanned(NamedTuple):
 
 
 def scan(paths: Sequence[str], cache: Path) -> list[Scanned]:
-    try:
-        before: dict[str, str] = read_json(cache)
-    except (FileNotFoundError, DamagedFile):
-        before = {}
+    before: dict[str, str] = _remembered(cache)
     after: dict[str, str] = {}
     results: dict[str, Scanned] = {}
     changed = []
@@ -59,9 +55,7 @@ def scan(paths: Sequence[str], cache: Path) -> list[Scanned]:
                 results[path] = scanned
                 if not scanned.problem:
                     after[path] = stamp + scanned.content
-    if after != before:
-        with replacing(cache) as draft:
-            draft.write_text(json.dumps(after))
+    _remember(cache, before, after)
     return [results[path] for path in paths]
 
 
@@ -81,19 +75,43 @@ def unchanged(path: Path, content: str) -> Iterator[None]:
             raise UnreadableAudio(CHANGED)
 
 
-def estimate_seconds(paths: Sequence[str], sizes: Sequence[int]) -> list[float]:
+def estimate_seconds(paths: Sequence[str], sizes: Sequence[int], cache: Path) -> list[float]:
     """From a few headers for each suffix and size, which is good for estimates and nothing else."""
     kinds = [(path[-4:], size.bit_length()) for path, size in zip(paths, sizes, strict=True)]
     members = defaultdict(list)
     for at, kind in enumerate(kinds):
         members[kind].append(at)
+    before: dict[str, float] = _remembered(cache)
+    after: dict[str, float] = {}
+
+    def seconds(at: int) -> float:
+        if (key := f"{sizes[at]} {paths[at]}") in before:
+            return after.setdefault(key, before[key])
+        from speechmill.audio.container import header_seconds  # PyAV is slow to import
+
+        return after.setdefault(key, header_seconds(paths[at]) or 0)
+
     paces = {}
     for kind, alike in members.items():
         sample = (at for at in alike[:: -(-len(alike) // PROBES)] if sizes[at])
-        claims = ((header_seconds(paths[at]) or 0) / sizes[at] for at in sample)
+        claims = (seconds(at) / sizes[at] for at in sample)
         believed = [pace for pace in claims if 0 < pace < MOST_SECONDS_PER_BYTE]
         paces[kind] = median(believed or [USUAL_SECONDS_PER_BYTE])
+    _remember(cache, before, after)
     return [size * paces[kind] for size, kind in zip(sizes, kinds, strict=True)]
+
+
+def _remembered(cache: Path) -> Any:
+    try:
+        return read_json(cache)
+    except (FileNotFoundError, DamagedFile):
+        return {}
+
+
+def _remember(cache: Path, before: object, after: object) -> None:
+    if after != before:
+        with replacing(cache, durable=False) as draft:
+            draft.write_text(json.dumps(after))
 
 
 def _stamp(status: os.stat_result) -> str:

@@ -63,7 +63,7 @@ def deal_recordings(
         for row in map(recordings.__getitem__, wanted)
     ]
     scanned = scan(paths, cache)
-    lengths = estimate_seconds(paths, [file.size for file in scanned])
+    lengths = estimate_seconds(paths, [file.size for file in scanned], _beside(cache))
     longest, found = longest_whole(clip_seconds), []
     for at, file, seconds in zip(wanted, scanned, lengths, strict=True):
         row = recordings[at]
@@ -107,7 +107,7 @@ def deal_pairs(
             f"no pair can be used; {first.noisy or first.clean}: {first.rejected}"
         )
     cleans = [paths[at][0] for at in found]
-    lengths = estimate_seconds(cleans, [scanned[path].size for path in cleans])
+    lengths = estimate_seconds(cleans, [scanned[path].size for path in cleans], _beside(cache))
     shards = [Shard[PairSource]() for _ in range(count(_suited(len(found), files=len(found))))]
     for at, seconds in zip(found, lengths, strict=True):
         pair = pairs[at]
@@ -134,6 +134,10 @@ def _add(shards: list[Shard[Entry]], key: str, entry: Entry, clips: int, seconds
     shard.entries.append(entry)
     shard.clips += clips
     shard.seconds += seconds
+
+
+def _beside(cache: Path) -> Path:
+    return cache.with_suffix(".lengths.json")
 
 
 def _suited(clips: int, *, files: int) -> int:

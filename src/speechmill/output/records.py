@@ -141,8 +141,9 @@ class Records:
             for n, r in self.known.items()
             if r.params or os.path.lexists(os.path.join(root, n))
         }
-        self.known = {self.name(path): Record() for path in claimed} | kept
-        self._rewrite()
+        before, self.known = self.known, {self.name(path): Record() for path in claimed} | kept
+        if self.known != before or self.redo or self.adopted:
+            self._rewrite()
         while self.redo:
             self.redo.pop().unlink()
 

@@ -20,7 +20,6 @@ from speechmill.errors import SpeechmillError, first_few, one_line_errors, say
 from speechmill.machine import usable_cores
 from speechmill.output import tidy
 from speechmill.output.records import Params, Records
-from speechmill.output.upgrade import earlier_outputs
 from speechmill.training.checkpoint_folder import train_afresh
 from speechmill.workflow.plan import Plan, get_plan
 from speechmill.workflow.runs import take_over
@@ -161,6 +160,8 @@ class Engine:
             take_over(self.plan.folder)
             self.records, self.running = Records(self.plan.config.output), True
         if not self.records.known:
+            from speechmill.output.upgrade import earlier_outputs  # most runs can do without it
+
             self.records.adopt(earlier_outputs(self.records.root, change=self.running))
         # Whatever was asked for, a run that goes past single shards accounts for its inputs.
         jobs = [job for job in self.jobs() if "shard" not in job.wildcards_dict]
