@@ -21,6 +21,12 @@ corpus: # with no corpus and no enhancement, the demo runs
   splits: {} # what a folder, table or value means: {lre07: test}; or train, val, unused, none
   max_per_class: null # decode at most this many recordings of a class
 
+classes:
+  keep: [] # only these classes; by default all
+  drop: [] # not these
+  rename: {} # such as {de: German}; classes that get one name become one
+  min_clips: auto # smaller classes are set aside; auto: those too small to split
+
 audio:
   channel: mean # or first, as the recipe does
   clip_seconds: 10.0 # shorter clips are repeated; longer recordings are cut at their pauses
@@ -43,7 +49,7 @@ train: [main, augmented] # which entries of `models` to build
 models: # `steps: auto` grows with the corpus; `learning_rate: auto` suits the network
   main:
     network: cnn
-    preset: modern # or caffe: the recipe's exact layers and solver
+    preset: compact # or modern: the recipe's layers; or caffe: its solver too
     pictures: plain
     dropout: 0.5
     start_from: null
@@ -52,10 +58,10 @@ models: # `steps: auto` grows with the corpus; `learning_rate: auto` suits the n
     learning_rate: auto
   augmented:
     network: cnn
-    preset: modern
+    preset: auto # that of the model it starts from, or else compact
     pictures: augmented
     dropout: 0.3
-    start_from: main # take that model's convolutions
+    start_from: main # take that model's weights
     steps: auto
     batch_size: 23
     learning_rate: auto

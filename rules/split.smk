@@ -62,12 +62,13 @@ rule split:
         "../envs/prepare.yaml"
     params:
         script=script("split"),
-        version=1,
+        version=2,
         split=as_json(settings.split),
+        min_clips=as_json(settings.classes.min_clips),
         seed=settings.seed,
         max_rejected=settings.max_rejected,
     shell:
         "{params.script} --screened {input.screened:q} --split {params.split:q}"
-        " --seed {params.seed:q} --max-rejected {params.max_rejected:q} --clips {output.clips:q}"
-        " --lists {output.lists:q} --labels {output.labels:q} --summary {output.summary:q}"
-        " --log {log:q}"
+        " --min-clips {params.min_clips:q} --seed {params.seed:q}"
+        " --max-rejected {params.max_rejected:q} --clips {output.clips:q} --lists {output.lists:q}"
+        " --labels {output.labels:q} --summary {output.summary:q} --log {log:q}"

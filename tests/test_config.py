@@ -78,6 +78,14 @@ def test_settings_as_people_type_them(tmp_path):
     assert (config.train, config.models["main"].learning_rate) == (("main",), 0.001)
 
 
+@pytest.mark.parametrize("preset", ["compact", "modern", "caffe"])
+def test_a_cnn_has_the_preset_of_the_one_that_it_starts_from(preset):
+    third = {"network": "cnn", "start_from": "augmented"}
+    models = {"main": {"preset": preset}, "third": third, "alone": {"network": "cnn"}}
+    found = load_config({"models": models}).models
+    assert [found[n].preset for n in ("augmented", "third", "alone")] == [preset, preset, "compact"]
+
+
 def test_snakemake_shows_a_mistake_without_a_traceback(project):
     assert "did you mean seed?" in project.configure(sede=1).refusal("-n")
 

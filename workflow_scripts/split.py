@@ -3,12 +3,11 @@
 from collections import Counter
 from pathlib import Path
 
-from speechmill.workflow.script import Output, run
+from speechmill.workflow.script import Output, log, run
 
+from speechmill.corpus.classes import divide_classes, set_aside_notice
 from speechmill.corpus.clips import PARTS, Clip
 from speechmill.corpus.screen import check_rejected_share
-from speechmill.corpus.split import divide
-from speechmill.errors import SpeechmillError
 from speechmill.files import read_rows, write_csv, write_json, write_lines, write_rows
 from speechmill.settings import SplitSettings
 
@@ -18,6 +17,7 @@ COLUMNS = ["clip", "file", "label", "speaker", "shard", "seconds"]
 def main(
     screened: Path,
     split: SplitSettings,
+    min_clips: int | str,
     seed: int,
     max_rejected: float,
     clips: Output,
@@ -32,9 +32,10 @@ def main(
     )
     tried = len({row.recording for row in usable}) + len(rejected)
     check_rejected_share(rejected, tried, limit=max_rejected)
-    if not (classes := sorted({row.label for row in usable if row.given_split != "test"})):
-        raise SpeechmillError("no labelled recording could be used; see rejected.csv")
-    result = divide(usable, classes, split, seed=seed)
+    result = divide_classes(usable, split, min_clips, seed=seed)
+    classes = result.labels
+    if result.set_aside:
+        log.warning(f"speechmill: set aside: {set_aside_notice(result.set_aside)}")
 
     parts = {
         part: sorted(clip._replace(split=part) for clip in getattr(result, part))
@@ -58,8 +59,9 @@ def main(
         "clips": {part: len(own) for part, own in parts.items()},
         "unused_because": dict(sorted(Counter(clip.reason for clip in parts["unused"]).items())),
         "topped_up": result.topped_up,
+        "set_aside": result.set_aside,
         "unknown_test_labels": sorted({row.label for row in usable} - {"", *classes}),
-        "emptied_classes": sorted(emptied - {"", *classes}),
+        "emptied_classes": sorted(emptied - {"", *classes, *result.set_aside}),
     }
     write_json(summary, counts)
 

@@ -21,6 +21,7 @@ from speechmill.settings import (
     AudioSettings,
     AugmentSettings,
     Auto,
+    ClassSettings,
     ComputeSettings,
     CorpusSettings,
     Frontend,
@@ -42,7 +43,7 @@ FILES = {"labels", "test_list", "test_answers", "pairs", "test_pairs"}
 
 def default_models() -> dict[str, Network]:
     return {
-        "main": CnnSettings(),
+        "main": CnnSettings(preset="compact"),
         "augmented": CnnSettings(
             pictures="augmented", dropout=0.3, batch_size=23, start_from="main"
         ),
@@ -63,6 +64,7 @@ class Config(Section):
     shards: Annotated[int, Interval(ge=1, le=10_000)] | Auto = "auto"
     max_rejected: Annotated[float, Interval(ge=0, le=1)] = 0.1
     corpus: CorpusSettings = field(default_factory=CorpusSettings)
+    classes: ClassSettings = field(default_factory=ClassSettings)
     audio: AudioSettings = field(default_factory=AudioSettings)
     split: SplitSettings = field(default_factory=SplitSettings)
     augment: AugmentSettings = field(default_factory=AugmentSettings)
@@ -113,11 +115,31 @@ class Config(Section):
 
     @property
     def stores(self) -> list[str]:
-        """The stores that those models are fed from; with no models, the ones for both CNNs."""
+        """The stores that are prepared for those models; with no models, the ones for both CNNs."""
+        return sorted({frontend.store for frontend in self._prepared_for})
+
+    @property
+    def shown_pictures(self) -> list[Frontend]:
+        """The kinds of picture that are drawn, plain first."""
+        drawn = {frontend.shows: frontend for frontend in self._prepared_for}
+        return [drawn[kind] for kind in ("plain", "augmented") if kind in drawn]
+
+    @property
+    def _prepared_for(self) -> list[Frontend]:
         frontends = [self.frontend(name) for name in self.trained] or [
             self.pictures(kind, self.augment.mode) for kind in ("plain", "augmented")
         ]
-        return sorted({frontend.store for frontend in frontends if frontend.views})
+        return [frontend for frontend in frontends if frontend.views]
+
+    def in_use(self) -> dict[str, Any]:
+        """The settings, less the models and the sections that decide nothing in this run."""
+        idle = [] if self.has_pairs else ["enhancement"]
+        if not self.corpus.audio:
+            idle += ["corpus", "classes", "split", "augment", "train", "models"]
+        elif not self.shown_pictures:
+            idle += ["augment"]
+        used = asdict(replace(self, models={name: self.models[name] for name in self.trained}))
+        return {key: value for key, value in used.items() if key not in idle}
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -148,11 +170,15 @@ def load_config(values: Mapping[str, Any]) -> Config:
             for key, side in answers.items()
             for name in (BOOLEANS[key] if isinstance(key, bool) else [key])
         }
+    if isinstance(classes := rest["classes"], dict):
+        rest["classes"] = _class_names_as_text(classes)
     config = validate(Config, rest, "")
     config = replace(
         config,
         output=os.path.expanduser(config.output),
-        models={str(name): _model(str(name), entry) for name, entry in models.items()},
+        models=_with_presets(
+            {str(name): _model(str(name), entry) for name, entry in models.items()}
+        ),
         corpus=_with_found_paths(config.corpus, "corpus"),
         enhancement=_with_found_paths(config.enhancement, "enhancement"),
     )
@@ -177,6 +203,22 @@ def config_or_demo(home: Path, given: Mapping[str, Any], *, may_demo: bool) -> C
     return load_config(merge(merge(defaults, demo), given))
 
 
+def _class_names_as_text(section: dict[str, Any]) -> dict[str, Any]:
+    """YAML reads Norwegian's code, no, as a boolean. One name needs no list."""
+
+    def text(name: Any) -> Any:
+        return BOOLEANS[name][0] if isinstance(name, bool) else name
+
+    section = dict(section)
+    for key in ("keep", "drop"):
+        names = [] if section[key] is None else section[key]
+        names = names if isinstance(names, list | tuple) else [names]
+        section[key] = [text(name) for name in names]
+    if isinstance(renames := section["rename"], Mapping):
+        section["rename"] = {text(old): text(new) for old, new in renames.items()}
+    return section
+
+
 def _model(name: str, entry: Any) -> Network:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name) or name in (ENHANCER, ENSEMBLE):
         raise SpeechmillError(
@@ -190,6 +232,21 @@ def _model(name: str, entry: Any) -> Network:
             f"needs `network`, one of {', '.join(LANGUAGE_NETWORKS)}"
         )
     return validate(LANGUAGE_NETWORKS[network], entry, f"models.{name}.")
+
+
+def _with_presets(models: dict[str, Network]) -> dict[str, Network]:
+    """A CNN's `preset: auto` is that of the model that it starts from, or else compact."""
+
+    def preset(name: str | None, depth: int = 0) -> Any:
+        model = models.get(name or "")
+        if not isinstance(model, CnnSettings) or depth > len(models):
+            return "compact"
+        return preset(model.start_from, depth + 1) if model.preset == "auto" else model.preset
+
+    return {
+        name: replace(model, preset=preset(name)) if isinstance(model, CnnSettings) else model
+        for name, model in models.items()
+    }
 
 
 def _with_found_paths(section: Any, title: str) -> Any:

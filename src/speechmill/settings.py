@@ -4,6 +4,7 @@ A network's settings lie with the network, and `config` puts the sections togeth
 plain dataclasses, so that jobs start without importing pydantic, which checks them once.
 """
 
+import math
 from dataclasses import dataclass, field, is_dataclass
 from typing import Annotated, Any, Literal, get_type_hints
 
@@ -47,6 +48,14 @@ class CorpusSettings(Section):
 
 
 @dataclass(frozen=True)
+class ClassSettings(Section):
+    keep: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    rename: dict[str, Annotated[str, MinLen(1)]] = field(default_factory=dict)
+    min_clips: Count | Auto = "auto"
+
+
+@dataclass(frozen=True)
 class AudioSettings(Section):
     channel: Channel = "mean"
     clip_seconds: Annotated[float, Interval(ge=0.5, le=60)] = 10.0
@@ -74,6 +83,12 @@ class Schedule(Section):
     steps: Count | Auto = "auto"
     batch_size: Count = 32
     learning_rate: Positive | Auto = "auto"
+
+    def auto_steps(self, examples: float) -> float:
+        raise NotImplementedError
+
+    def step_count(self, examples: float) -> int:
+        return math.ceil(self.auto_steps(examples)) if self.steps == "auto" else self.steps
 
 
 @dataclass(frozen=True)
@@ -137,7 +152,7 @@ class ComputeSettings(Section):
 class Frontend:
     """How audio becomes one model's input. It travels in the model's file."""
 
-    shows: Pictures | Literal["waveform"]
+    shows: Pictures | Literal["waveform", "embedding"]
     audio: AudioSettings
     augment: AugmentSettings = AugmentSettings()
     seed: int = 0
@@ -152,12 +167,24 @@ class Frontend:
         return cls(kind, audio, augment, seed)
 
     @property
+    def is_picture(self) -> bool:
+        return self.shows in ("plain", "augmented")
+
+    @property
     def rate(self) -> int:
-        return SPEECH_RATE if self.shows == "waveform" else PICTURE_RATE
+        return PICTURE_RATE if self.is_picture else SPEECH_RATE
 
     @property
     def clip_samples(self) -> int:
         return round(self.audio.clip_seconds * self.rate)
+
+    @property
+    def lengths(self) -> tuple[int, int]:
+        """A clip is repeated up to the first, and cut at the second.
+
+        A pretrained encoder hears short speech better, and sooner, when it is not repeated.
+        """
+        return self.rate // 2 if self.shows == "embedding" else self.clip_samples, self.clip_samples
 
     @property
     def views(self) -> int:
@@ -166,11 +193,11 @@ class Frontend:
 
     @property
     def reads_pngs(self) -> bool:
-        return self.shows != "waveform" and self.augment.mode == "stored"
+        return self.is_picture and self.augment.mode == "stored"
 
     @property
     def store(self) -> str:
-        """The folder under `lmdb/` that the model is fed from."""
+        """The folder under `lmdb/` that preparation makes for the model."""
         return self.shows if self.reads_pngs else f"waveform{self.rate}"
 
 

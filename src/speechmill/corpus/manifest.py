@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from speechmill.corpus.classes import choose_classes
 from speechmill.corpus.folder import Choices, Folder, stem
 from speechmill.corpus.label_table import read_table
 from speechmill.corpus.names import one_spelling, one_spelling_of_speakers, unique_names
@@ -16,7 +17,7 @@ from speechmill.corpus.recording import Recording
 from speechmill.corpus.words import HELD_OUT, is_container, split_named
 from speechmill.errors import Question, SpeechmillError, first_few
 from speechmill.seeds import stable_hash
-from speechmill.settings import CorpusSettings
+from speechmill.settings import ClassSettings, CorpusSettings
 
 Roots = Mapping[str, Folder]
 
@@ -28,7 +29,13 @@ class Manifest(NamedTuple):
     folders: set[str]  # where the files really lie, links resolved
 
 
-def read_manifest(corpus: CorpusSettings, *, seed: int = 0, output: str = "") -> Manifest:
+def read_manifest(
+    corpus: CorpusSettings,
+    classes: ClassSettings = ClassSettings(),
+    *,
+    seed: int = 0,
+    output: str = "",
+) -> Manifest:
     assert corpus.audio is not None
     audio = Folder(corpus.audio, skip=[output, corpus.test_audio or ""])
     roots = {"audio": audio}
@@ -41,6 +48,7 @@ def read_manifest(corpus: CorpusSettings, *, seed: int = 0, output: str = "") ->
         read = {*audio.choices.columns, *_test_tables(corpus)}
         refuse_unread_metadata(audio, listed, read, layout)
     listed += _test_set(corpus, roots, {row.speaker.casefold() for row in listed} - {""})
+    listed = choose_classes(listed, classes)
 
     paths = [roots[row.root].real_path(row.file) for row in listed]
     recordings = _named(_without_repeats(_tidied(listed, audio.choices), paths))

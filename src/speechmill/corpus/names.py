@@ -36,15 +36,17 @@ def nth_clip(recording: str, number: int) -> str:
     return recording if number == 1 else f"{recording}@{number}"
 
 
+def folded(text: str) -> str:
+    """The same for texts that differ only by case or spacing."""
+    return "".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
 def one_spelling(texts: Iterable[str]) -> dict[str, str]:
     """Map each text to the commonest of those that differ from it only by case or spacing."""
     uses = Counter(texts)
     commonest: dict[str, str] = {}
     return {
-        text: commonest.setdefault(
-            "".join(unicodedata.normalize("NFC", text).casefold().split()),
-            re.sub(r"\s*[\r\n]\s*", " ", text).strip(),
-        )
+        text: commonest.setdefault(folded(text), re.sub(r"\s*[\r\n]\s*", " ", text).strip())
         for text in sorted(uses, key=lambda text: (-uses[text], len(text), text))
     }
 

@@ -75,13 +75,15 @@ def unchanged(path: Path, content: str) -> Iterator[None]:
             raise UnreadableAudio(CHANGED)
 
 
-def estimate_seconds(paths: Sequence[str], sizes: Sequence[int], cache: Path) -> list[float]:
+def estimate_seconds(
+    paths: Sequence[str], sizes: Sequence[int], cache: Path | None = None
+) -> list[float]:
     """From a few headers for each suffix and size, which is good for estimates and nothing else."""
     kinds = [(path[-4:], size.bit_length()) for path, size in zip(paths, sizes, strict=True)]
     members = defaultdict(list)
     for at, kind in enumerate(kinds):
         members[kind].append(at)
-    before: dict[str, float] = _remembered(cache)
+    before: dict[str, float] = _remembered(cache) if cache else {}
     after: dict[str, float] = {}
 
     def seconds(at: int) -> float:
@@ -97,7 +99,8 @@ def estimate_seconds(paths: Sequence[str], sizes: Sequence[int], cache: Path) ->
         claims = (seconds(at) / sizes[at] for at in sample)
         believed = [pace for pace in claims if 0 < pace < MOST_SECONDS_PER_BYTE]
         paces[kind] = median(believed or [USUAL_SECONDS_PER_BYTE])
-    _remember(cache, before, after)
+    if cache:
+        _remember(cache, before, after)
     return [size * paces[kind] for size, kind in zip(sizes, kinds, strict=True)]
 
 

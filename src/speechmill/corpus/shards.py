@@ -64,15 +64,13 @@ def deal_recordings(
     ]
     scanned = scan(paths, cache)
     lengths = estimate_seconds(paths, [file.size for file in scanned], _beside(cache))
-    longest, found = longest_whole(clip_seconds), []
+    found = []
     for at, file, seconds in zip(wanted, scanned, lengths, strict=True):
         row = recordings[at]
         if file.problem:
             recordings[at] = row._replace(rejected=file.problem)
             continue
-        if row.span:
-            seconds = max(0, min(row.span[1] or seconds, 10 * seconds) - row.span[0])
-        clips = 1 if seconds <= longest else math.ceil(seconds / clip_seconds / CUT_CLIP_SHARE)
+        clips, seconds = estimate_clips(row, seconds, clip_seconds)
         source = Source(row.name, row.root, row.file, file.content, row.span, row.channel)
         found.append((source, clips, seconds))
     if not found:
@@ -88,6 +86,14 @@ def deal_recordings(
     for shard in shards:
         shard.entries.sort(key=lambda s: (s.root, s.file, s.span[0] if s.span else -1, s.name))
     return shards
+
+
+def estimate_clips(row: Recording, seconds: float, clip_seconds: float) -> tuple[int, float]:
+    """A recording's clips and seconds, from the estimated `seconds` of its file."""
+    if row.span:
+        seconds = max(0, min(row.span[1] or seconds, 10 * seconds) - row.span[0])
+    whole = seconds <= longest_whole(clip_seconds)
+    return 1 if whole else math.ceil(seconds / clip_seconds / CUT_CLIP_SHARE), seconds
 
 
 def deal_pairs(

@@ -16,13 +16,23 @@ HELD_OUT = {"test": 2, "val": 1, "train": 0, "": 0}
 Classes = dict[str, list[Clip]]
 
 
+class TooFew(SpeechmillError):
+    """These classes have too few clips, recordings or speakers for both sides."""
+
+    def __init__(self, message: str, labels: list[str]) -> None:
+        super().__init__(message)
+        self.labels = labels
+
+
 @dataclass
 class Split:
+    labels: list[str]
     train: list[Clip] = field(default_factory=list)
     val: list[Clip] = field(default_factory=list)
     test: list[Clip] = field(default_factory=list)
     unused: list[Clip] = field(default_factory=list)  # each with its reason
     topped_up: list[str] = field(default_factory=list)  # classes whose own validation was too small
+    set_aside: dict[str, int] = field(default_factory=dict)  # classes, with their clips
 
 
 def divide(
@@ -30,7 +40,7 @@ def divide(
 ) -> Split:
     if settings.order == "hashed":
         clips = sorted(clips, key=lambda clip: stable_hash(seed, "split", clip.clip))
-    split = Split()
+    split = Split(list(labels))
     pool, val = _keep_own_splits(_grouped(clips, settings), labels, split)
     train_goal, val_goal = _goals(pool, val, settings)
     if any(val.values()):
@@ -54,7 +64,7 @@ def divide(
     # Whole speakers may fall short of the goal, but validation is never a token.
     need_val = max(1, min(val_goal // 2, FEW)) if settings.val_per_class == "auto" else val_goal
     if short := [c for c in labels if len(train[c]) < need_train or len(val[c]) < need_val]:
-        raise SpeechmillError(_cannot_separate(short, pool, need_train, need_val, settings))
+        raise TooFew(_cannot_separate(short, pool, need_train, need_val, settings), short)
     val_count = min(val_goal, *map(len, val.values()))
     train_count = min(train_goal, *map(len, train.values()))
     for label in labels:
@@ -129,12 +139,13 @@ def _goals(pool: Classes, own_val: Classes, settings: SplitSettings) -> tuple[in
     if not isinstance(train, int):
         train = max(1, min(left.values()))
     if short := [label for label in pool if left[label] < train]:
-        raise SpeechmillError(
+        raise TooFew(
             f"too few usable clips for {train} training and {val} validation a class in "
             f"{first_few(f'{label} ({sizes[label]})' for label in short)}, "
             "not counting duplicates or clips whose speaker or recording is in a held-out set; "
-            "add clips, drop the class, lower split.train_per_class and split.val_per_class, "
-            "or accept shared speakers with split.separate: recordings"
+            "add clips, name the class in classes.drop, lower split.train_per_class and "
+            "split.val_per_class, or accept shared speakers with split.separate: recordings",
+            short,
         )
     return train, val
 
@@ -148,8 +159,8 @@ def _cannot_separate(
     fewer = "lower split.train_per_class and split.val_per_class, " if max(train, val) > 1 else ""
     return (
         f"too few {unit} in {first_few(short)} to put {train} clip(s) in training "
-        f"and {val} from other {unit} in validation; add more, {fewer}or set "
-        f"split.separate: {looser} and expect validation to flatter the model"
+        f"and {val} from other {unit} in validation; add more, name the class in classes.drop, "
+        f"{fewer}or set split.separate: {looser} and expect validation to flatter the model"
     )
 
 
@@ -161,6 +172,7 @@ def _refuse_waste(train: Classes, val: Classes, *, kept: int) -> None:
         small = [label for label in small if sizes[label] < total / len(sizes) / 4] or small[:1]
         raise SpeechmillError(
             f"equal classes would leave {unused} of {total} clips unused, because of "
-            f"{first_few(f'{label} ({sizes[label]} clips)' for label in small)}; drop the small "
-            "classes, set split.train_per_class: all to keep every clip, or set it to a number"
+            f"{first_few(f'{label} ({sizes[label]} clips)' for label in small)}; name the "
+            "small classes in classes.drop, set split.train_per_class: all to keep every clip, "
+            "or set it to a number"
         )

@@ -1,0 +1,109 @@
+import pytest
+import yaml
+from helpers import jobs_in, rows, save, speech, speechmill, write
+from test_split import clip, corpus, counts
+
+from speechmill.config import load_config
+from speechmill.corpus.classes import divide_classes
+from speechmill.corpus.manifest import read_manifest
+from speechmill.errors import SpeechmillError
+from speechmill.settings import SplitSettings
+
+CODES = ["de", "at", "no", "sv", "7"]
+
+
+def chosen(folder, typed):
+    """The label of each class that stays, by its folder."""
+    write(folder, {f"{code}/{code}_{n}.wav": "" for code in CODES for n in range(2)})
+    config = load_config({"corpus": {"audio": str(folder)}, "classes": yaml.safe_load(typed)})
+    found = read_manifest(config.corpus, config.classes).recordings
+    assert len(found) == 10
+    return {row.file.split("/")[0]: row.label for row in found if not row.unused}
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("keep: [no, SV, 7]", {"no": "no", "sv": "sv", "7": "7"}),
+        ("{keep: [de, at, sv], drop: at}", {"de": "de", "sv": "sv"}),
+        ("{rename: {de: German, AT: German}, keep: german}", {"de": "German", "at": "German"}),
+        ("{rename: {de: German, at: German}, drop: [at, no, sv, 7]}", {"de": "German"}),
+        ("{rename: {no: Norsk, sv: no}, keep: [Norsk, sv], drop: }", {"no": "Norsk", "sv": "no"}),
+    ],
+)
+def test_classes_as_people_name_them(tmp_path, typed, expected):
+    assert chosen(tmp_path, typed) == expected
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ("drop: [ger]", "classes.drop: the corpus has no class 'ger'; it has 7, at, de, no, sv"),
+        ("rename: {fr: French}", "classes.rename: the corpus has no class 'fr'"),
+        ("{keep: de, drop: de}", "leave no class"),
+        ("rename: {de: ''}", "classes.rename"),
+    ],
+)
+def test_a_mistaken_class_is_named(tmp_path, typed, message):
+    with pytest.raises(SpeechmillError, match=message):
+        chosen(tmp_path, typed)
+
+
+def divided(clips, min_clips="auto", **options):
+    split = divide_classes(clips, SplitSettings(**options), min_clips, seed=0)
+    assert sum(map(len, (split.train, split.val, split.test, split.unused))) == len(clips)
+    return split
+
+
+@pytest.mark.parametrize("train", ["auto", "all", 20])
+@pytest.mark.parametrize("size", [1, 2, 6])
+def test_a_tiny_class_is_set_aside_and_changes_nothing_else(train, size):
+    split = divided(corpus(a=50, b=60, tiny=size), train_per_class=train)
+    without = divided(corpus(a=50, b=60), train_per_class=train)
+    assert (split.set_aside, split.labels) == ({"tiny": size}, ["a", "b"])
+    assert (split.train, split.val) == (without.train, without.val)
+
+
+def test_a_small_class_of_one_speaker_is_set_aside_and_its_test_clips_stay():
+    lone = [clip(f"c{n}", "c", speaker="ann") for n in range(15)] + [clip("t", "c", split="test")]
+    split = divided(corpus(a=50, b=60) + lone, train_per_class="all")
+    assert split.set_aside == {"c": 15} and counts(split.test) == {"c": 1}
+
+
+def test_much_of_a_corpus_is_never_set_aside_unasked():
+    lone = [clip(f"c{n}", "c", speaker="ann") for n in range(50)]
+    with pytest.raises(SpeechmillError, match=r"too few speakers in c.*classes\.drop"):
+        divided(corpus(a=50, b=60) + lone)
+    with pytest.raises(SpeechmillError, match=r"b \(1\).*classes\.drop"):
+        divided(corpus(a=50, b=1))
+
+
+def test_min_clips_as_a_number():
+    clips = corpus(a=50, b=60, c=30, d=3)
+    assert divided(clips, 31).set_aside == {"c": 30, "d": 3}
+    assert divided(clips, 1, train_per_class="all").labels == ["a", "b", "c", "d"]
+    with pytest.raises(SpeechmillError, match=r"55 leaves under two classes.*b \(60\), a \(50\)"):
+        divided(clips, 55)
+
+
+def test_a_run_accounts_for_every_class_and_renaming_decodes_nothing(project):
+    for label, size in {"de": 8, "sv": 8, "rare": 1, "noise": 2}.items():
+        for n in range(size):
+            save(
+                project.folder / f"audio/{label}/{label}{n}.wav", speech(100 * ord(label[0]) + n, 1)
+            )
+    assert (
+        "set aside too few clips or speakers in rare (1)"
+        in speechmill("init", "audio", cwd=project.folder).stdout
+    )
+    project.configure(corpus={"audio": "audio"}, train=["tdnn"], classes={"drop": ["noise"]})
+    printed = project.run("prepare")
+    assert "SET ASIDE  too few clips or speakers in rare (1)" in printed
+    assert "19 = 16 used + 3 unused + 0 rejected" in printed
+    assert {row["label"]: row["reason"] for row in rows(project.output / "splits/unused.csv")} == {
+        "noise": "its class is in classes.drop",
+        "rare": "its class is too small to split",
+    }
+    jobs = jobs_in(project.configure(classes={"rename": {"de": "German"}}).run("prepare"))
+    assert not any(job.startswith("waveforms") for job in jobs)
+    assert (project.output / "splits/labels.txt").read_text() == "German\nsv\n"
