@@ -10,6 +10,7 @@ include: "rules/targets.smk"
 include: "rules/convert.smk"
 include: "rules/split.smk"
 include: "rules/pictures.smk"
+include: "rules/embed.smk"
 include: "rules/train.smk"
 include: "rules/predict.smk"
 include: "rules/enhance.smk"
@@ -75,4 +76,4 @@ onsuccess:
 
 
 onerror:
-    console.show_failures(plan)
+    console.show_failures(engine)

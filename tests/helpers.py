@@ -51,6 +51,27 @@ def save(path, samples, rate=16_000):
     return path
 
 
+def made_up_encoder(folder, *, seed=0, depth=1, files=1):
+    """A tiny Whisper with random weights, laid out as on Hugging Face."""
+    import torch
+    from safetensors.torch import save_file
+
+    from speechmill.networks.whisper.module import Encoder
+
+    shapes = Encoder(bands=80, width=16, heads=2, depth=depth).state_dict()
+    draw = np.random.RandomState(seed).normal
+    weights = {f"encoder.{name}": torch.tensor(draw(0, 0.1, w.shape)) for name, w in shapes.items()}
+    names = [f"model-{n}.safetensors" for n in range(files)] if files > 1 else ["model.safetensors"]
+    places = {key: names[at % files] for at, key in enumerate(weights)}
+    sizes = {"num_mel_bins": 80, "d_model": 16, "encoder_attention_heads": 2}
+    write(folder, {"config.json": json.dumps(sizes | {"encoder_layers": depth})})
+    for name in names:
+        save_file({key: weights[key] for key in weights if places[key] == name}, folder / name)
+    if files > 1:
+        write(folder, {"model.safetensors.index.json": json.dumps({"weight_map": places})})
+    return str(folder)
+
+
 def ffmpeg(*arguments):
     return subprocess.check_output(["ffmpeg", "-v", "error", "-y", *map(str, arguments)])
 

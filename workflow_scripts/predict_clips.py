@@ -31,6 +31,7 @@ def main(
     torch.set_num_threads(threads)
     classifier, rows = Classifier(model, compute), read_rows(clips, Clip)
     hardware, labels = classifier.hardware, classifier.model.labels
+    embedded = classifier.model.frontend.shows == "embedding"
     for part, table, saved in zip(SCORED_PARTS, tables, probabilities, strict=True):
         own = Clips([r for r in rows if r.split == part], labels, stores, classifier.model.frontend)
         batches = load(
@@ -41,13 +42,15 @@ def main(
         )
         values = np.empty((len(own), len(labels)), np.float32)
         for index, batch in enumerate(batches):
-            values[index] = classifier.probabilities(batch["input"][0])
+            values[index] = classifier.probabilities(batch["input"][0], embedded=embedded)
         result = Probabilities(own.names, [r.file for r in own.rows], labels, own.classes, values)
         write_predictions(result, probabilities=saved, table=table)
 
 
 def example(classifier: Classifier, clips: Clips, index: int) -> Example:
     frontend = clips.frontend
+    if frontend.shows == "embedding":
+        return {"input": clips.embeddings(index)[:1]}
     if frontend.reads_pngs:
         return {"input": np.stack([clips.picture(index, view) for view in range(frontend.views)])}
     return {"input": classifier.inputs(clips.samples(index), clips.names[index])}

@@ -14,12 +14,14 @@ set-resources:
   predict_clips: &one_gpu
     # slurm_partition: gpu
     gres: "gpu:1"
+  embed: *one_gpu
   enhance_clips: *one_gpu
 
 set-threads: # cores that feed the GPUs: eight for each
   train_model: 8
   train_enhancer: 8
   predict_clips: 8
+  embed: 2
 
 jobs: 100 # submitted at once
 # ---- The rest rarely needs a change. ----

@@ -3,14 +3,24 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from speechmill.networks.base import Network
+from speechmill.networks.base import Network, Pace
+from speechmill.settings import AudioSettings, AugmentSettings, Frontend
 
 
 @dataclass(frozen=True)
 class WhisperSettings(Network):
-    name, version, module = "whisper", 1, "Whisper"
-    epochs, megabytes = 30, 400
-    examples_a_second = 1000  # most of the time goes to encoding each clip once
+    name, version, module = "whisper", 2, "Whisper"
+    pace, megabytes = Pace(core=10_000, gpu=20_000), 300
 
     network: Literal["whisper"] = "whisper"
     encoder: str = "openai/whisper-small"
+
+    @property
+    def pretrained(self) -> str:
+        return self.encoder
+
+    def auto_steps(self, examples: float) -> float:
+        return max(1000, 30 * examples / self.batch_size)
+
+    def frontend(self, audio: AudioSettings, augment: AugmentSettings, seed: int) -> Frontend:
+        return Frontend("embedding", audio)

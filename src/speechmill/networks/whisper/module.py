@@ -4,15 +4,10 @@ The encoder is written out here, so that it takes clips shorter than 30 s and so
 model opens with torch alone.
 """
 
-import json
-import os
-from pathlib import Path
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from speechmill.errors import SpeechmillError
 from speechmill.networks.mel import MelPower
 
 POSITIONS = 1500
@@ -81,54 +76,26 @@ class Whisper(nn.Module):
         self.encoder = Encoder(bands=bands, width=width, heads=heads, depth=depth)
         self.head = Head(min(POOLED_LAYERS, depth) * width, classes)
 
-    def features(self, samples: Tensor) -> Tensor:
-        logs = self.mel(samples)[..., : 2 * POSITIONS].clamp(min=1e-10).log10()
-        scaled: Tensor = (logs.maximum(logs.amax((1, 2), keepdim=True) - 8) + 4) / 4
-        return scaled
+    def embed(self, power: Tensor) -> Tensor:
+        """One vector a clip, from its mel power: the mean over time of each of the last layers.
 
-    def embed(self, samples: Tensor) -> Tensor:
-        """One vector a clip: the mean over time of each of the last layers."""
-        layers = self.encoder(self.features(samples))[-POOLED_LAYERS:]
+        Audio past the encoder's 30 s is encoded in equal parts.
+        """
+        parts = power.tensor_split(-(-power.shape[2] // (2 * POSITIONS)), 2)
+        return torch.stack([self._embed_part(part) for part in parts]).mean(0)
+
+    def forward(self, samples: Tensor) -> Tensor:
+        """Logits [batch, classes] for 16-bit samples [batch, time] at 16 kHz."""
+        logits: Tensor = self.head(self.embed(self.mel(samples)))
+        return logits
+
+    def _embed_part(self, power: Tensor) -> Tensor:
+        layers = self.encoder(log_mel(power))[-POOLED_LAYERS:]
         return torch.cat(
             [functional.layer_norm(x.float(), x.shape[-1:]).mean(1) for x in layers], 1
         )
 
-    def forward(self, samples: Tensor) -> Tensor:
-        """Logits [batch, classes] for 16-bit samples [batch, time] at 16 kHz."""
-        logits: Tensor = self.head(self.embed(samples))
-        return logits
 
-
-def pretrained_whisper(source: str, *, classes: int) -> Whisper:
-    """`source` is a folder or a Hugging Face name. Only JSON and safetensors are read from it."""
-    try:
-        from huggingface_hub import hf_hub_download
-        from safetensors import safe_open
-    except ImportError:
-        raise SpeechmillError(
-            "install the `whisper` extra: huggingface-hub and safetensors"
-        ) from None
-
-    def fetch(name: str) -> str:
-        return (
-            os.path.join(source, name) if os.path.isdir(source) else hf_hub_download(source, name)
-        )
-
-    try:
-        shape = json.loads(Path(fetch("config.json")).read_bytes())
-        network = Whisper(
-            classes=classes,
-            bands=shape["num_mel_bins"],
-            width=shape["d_model"],
-            heads=shape["encoder_attention_heads"],
-            depth=shape["encoder_layers"],
-        )
-        with safe_open(fetch("model.safetensors"), "pt") as file:
-            keys = {key.removeprefix("model."): key for key in file.keys()}  # noqa: SIM118
-            wanted = network.encoder.state_dict()
-            weights = {name: file.get_tensor(keys[f"encoder.{name}"]) for name in wanted}
-        network.encoder.load_state_dict(weights)
-    except Exception as error:  # the hub's, the network's and the files' many kinds of error
-        cause = f"{type(error).__name__}: {error}".splitlines()[0]
-        raise SpeechmillError(f"cannot load a Whisper encoder from {source} ({cause})") from None
-    return network
+def log_mel(power: Tensor) -> Tensor:
+    logs = power.clamp(min=1e-10).log10()
+    return (logs.maximum(logs.amax((1, 2), keepdim=True) - 8) + 4) / 4

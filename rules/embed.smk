@@ -1,0 +1,50 @@
+# Pretrained encoders and their embeddings. Every model with the same encoder shares them.
+
+ENCODER = r"{encoder,[\w.-]+}"
+
+
+rule fetch_encoder:
+    """Runs where Snakemake does, since a cluster's nodes may have no internet."""
+    output:
+        encoder=OUT / "encoders" / f"{ENCODER}.pt",
+    log:
+        LOGS / "fetch_encoder/{encoder}.log",
+    priority: 4
+    localrule: True
+    conda:
+        "../envs/train.yaml"
+    params:
+        script=script("fetch_encoder"),
+        version=1,
+        location=lambda w: plan.encoder_location(w.encoder),
+    shell:
+        "{params.script} --location {params.location:q} --encoder {output.encoder:q} --log {log:q}"
+
+
+rule embed:
+    """Each clip's embedding, and that of a short piece of it over a bad channel."""
+    input:
+        encoder=rules.fetch_encoder.output.encoder,
+        waveforms=OUT / "lmdb/waveform16000/{shard}/data.mdb",
+        decoded=STATE / "decoded/waveform16000/{shard}.csv",
+    output:
+        store=store(f"embeddings-{ENCODER}", SHARD),
+    log:
+        LOGS / "embed/{encoder}/{shard}.log",
+    benchmark:
+        LOGS / "embed/{encoder}/{shard}.tsv"
+    conda:
+        "../envs/train.yaml"
+    # Shards scale better than threads do, but each job at once has its own copy of the encoder.
+    threads: -(-usable_cores() // min(4, len(SHARDS) or 1))
+    resources:
+        **needs(lambda w: costs.embedding(*size_of("corpus", w))),
+    params:
+        script=script("embed"),
+        version=1,
+        audio=as_json(settings.audio),
+        compute=as_json(settings.compute),
+    shell:
+        "{params.script} --encoder {input.encoder:q} --waveforms {input.waveforms:q}"
+        " --decoded {input.decoded:q} --audio {params.audio:q} --compute {params.compute:q}"
+        " --store {output.store:q} --threads {threads} --log {log:q}"

@@ -1,0 +1,48 @@
+"""Encodes a shard's clips into a store of embeddings."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from speechmill.workflow.script import Output, Store, run
+
+import torch
+
+from speechmill.audio.samples import to_length
+from speechmill.corpus.clips import Clip
+from speechmill.files import read_rows
+from speechmill.networks.whisper.embedding import embeddings_of
+from speechmill.networks.whisper.pretrained import load_encoder
+from speechmill.progress import report_share
+from speechmill.settings import AudioSettings, ComputeSettings, Frontend
+from speechmill.store.database import write_store
+from speechmill.store.embeddings import VIEWS, embeddings_record
+from speechmill.store.waveforms import read_waveform
+from speechmill.training.hardware import choose_hardware
+
+
+def main(
+    encoder: Path,
+    waveforms: Store,
+    decoded: Path,
+    audio: AudioSettings,
+    store: list[Output],
+    compute: ComputeSettings = ComputeSettings(),
+    threads: int = 1,
+) -> None:
+    torch.set_num_threads(threads)
+    whisper, hardware = load_encoder(encoder), choose_hardware(compute)
+    hardware.freeze(whisper)
+    lengths = Frontend("embedding", audio).lengths
+    clips = [row.clip for row in read_rows(decoded, Clip) if row.sound_hash]
+
+    def records() -> Iterator[tuple[str, bytes]]:
+        for done, clip in enumerate(clips):
+            report_share(done / len(clips))
+            samples = to_length(read_waveform(waveforms, clip), *lengths)
+            yield clip, embeddings_record(embeddings_of(whisper, hardware, samples, clip).numpy())
+
+    write_store(store[0].parent, records(), holds=f"float32 embeddings: {', '.join(VIEWS)}")
+
+
+if __name__ == "__main__":
+    run(main)
