@@ -6,7 +6,7 @@ rule predict_clips:
     input:
         model=rules.train_model.output.model,
         clips=rules.split.output.clips,
-        stores=lambda w: stores(settings.frontend(w.name).store),
+        stores=model_stores,
     output:
         tables=predictions(LANGUAGE_MODEL, ".csv"),
         probabilities=predictions(LANGUAGE_MODEL, ".npz"),
@@ -18,7 +18,7 @@ rule predict_clips:
         "../envs/train.yaml"
     threads: MANY_THREADS
     resources:
-        **needs(costs.predicting(CLIPS)),
+        **needs(lambda w: costs.predicting(CLIPS, settings.frontend(w.name).views)),
     params:
         script=script("predict_clips"),
         version=1,

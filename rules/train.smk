@@ -6,8 +6,8 @@ rule train_model:
     input:
         clips=rules.split.output.clips,
         labels=rules.split.output.labels,
-        stores=lambda w: stores(settings.frontend(w.name).store),
-        start=starting_model,
+        stores=model_stores,
+        start=starting_point,
     output:
         model=OUT / "models" / LANGUAGE_MODEL / "model.pt",
         history=OUT / "models" / LANGUAGE_MODEL / "history.csv",

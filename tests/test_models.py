@@ -6,11 +6,11 @@ import torch
 from helpers import speech
 
 from speechmill.errors import SpeechmillError
+from speechmill.networks.cnn.compact import Compact
 from speechmill.networks.cnn.module import Cnn
 from speechmill.networks.file import load_model, save_model
 from speechmill.networks.phasen.module import PRESETS, Phasen, compressed_loss, istft, level, stft
 from speechmill.networks.tdnn.module import Tdnn
-from speechmill.networks.whisper.module import pretrained_whisper
 from speechmill.settings import AudioSettings, Frontend
 from speechmill.training.task import Model
 
@@ -71,21 +71,19 @@ def test_a_model_from_a_later_release_says_so(tmp_path):
         load_model(tmp_path / "model.pt")
 
 
-def test_our_whisper_encoder_is_hugging_faces(whisper_tiny):
-    from transformers import WhisperFeatureExtractor, WhisperModel
-
-    samples, ours = speech(0, 30), pretrained_whisper(whisper_tiny, classes=2).eval()
-    theirs = WhisperModel.from_pretrained(whisper_tiny).encoder
-    features = WhisperFeatureExtractor()(samples / 32768, sampling_rate=16_000, return_tensors="pt")
-    with torch.no_grad():
-        last = ours.encoder(ours.features(torch.tensor(samples)[None]))[-1]
-        expected = theirs(features.input_features).last_hidden_state
-        assert (theirs.layer_norm(last) - expected).abs().mean() < 1e-3
+@pytest.mark.parametrize("width", [1, 40, 5000])
+def test_the_compact_cnn_takes_any_width(width):
+    pixels = torch.randint(100, 200, (2, 256, width), dtype=torch.uint8)
+    logits = Compact(classes=3, dropout=0).eval()(pixels)
+    assert logits.shape == (2, 3) and logits.isfinite().all()
 
 
-def test_a_folder_that_holds_no_whisper_is_named(tmp_path):
-    with pytest.raises(SpeechmillError, match=f"cannot load a Whisper encoder from {tmp_path}"):
-        pretrained_whisper(str(tmp_path), classes=2)
+def test_the_compact_cnn_does_not_hear_the_level():
+    pixels, network = (
+        torch.randint(150, 200, (1, 256, 99), dtype=torch.uint8),
+        Compact(classes=3, dropout=0).eval(),
+    )
+    assert torch.allclose(network(pixels), network(pixels - 30), atol=1e-4)
 
 
 def test_the_published_phasen_takes_a_step_and_enhances():
@@ -120,6 +118,12 @@ def test_the_output_is_as_long_as_the_input(length):
     wave = waves(0, seconds=1)[:, :length]
     assert torch.allclose(istft(stft(wave), length), wave, atol=1e-5)
     assert Phasen(**PRESETS["small"]).eval().enhance(wave).shape == wave.shape
+
+
+def test_lost_speech_costs_more_than_noise_that_is_left():
+    small, large = torch.ones(1, 2, 1, 1), torch.full((1, 2, 1, 1), 3.0)
+    assert compressed_loss(small, large) == compressed_loss(large, small, lost_speech=1)
+    assert compressed_loss(small, large, lost_speech=1) > 2 * compressed_loss(small, large)
 
 
 def test_the_loss_compresses_each_side_by_its_own_magnitude():

@@ -10,7 +10,7 @@ import psutil
 import pytest
 import torch
 import yaml
-from helpers import LABELS, jobs_in, rows, save, speech, wait_for
+from helpers import jobs_in, rows, save, speech, wait_for
 from torch.utils.data import default_collate, get_worker_info
 
 from speechmill.config import load_config
@@ -94,11 +94,9 @@ def test_the_caffe_solvers_follow_their_formulas(finished, name):
             assert torch.allclose(before[at] - parameter, change, rtol=1e-3, atol=2e-8)
 
 
-def test_augmented_starts_from_mains_convolutions(finished):
+def test_augmented_starts_from_main(finished):
     main = load_model(finished.output / "models/main/model.pt").network
-    assert same(
-        cnn_task(finished, "augmented").network.blocks.state_dict(), main.blocks.state_dict()
-    )
+    assert same(cnn_task(finished, "augmented").network.state_dict(), main.state_dict())
 
 
 def test_running_out_of_memory_splits_the_batch_and_gives_the_same_gradients(finished):
@@ -145,13 +143,12 @@ def test_training_learns_shows_progress_and_keeps_its_best(finished):
     printed = (finished.folder / "printed.txt").read_text()
     assert "tdnn: step 60/60" in printed and " left" in printed
     folder = finished.output / "models/tdnn"
-    accuracies = [
-        float(row["val_accuracy"]) for row in rows(folder / "history.csv") if row["val_loss"]
-    ]
+    validated = [row for row in rows(folder / "history.csv") if row["val_loss"]]
+    best = min(validated, key=lambda row: float(row["val_loss"]))
+    assert f"tdnn: kept step {best['step']}," in printed
     metrics = json.loads((folder / "metrics.json").read_text())
-    assert metrics["val"]["accuracy"] == max(accuracies) == 1
+    assert metrics["val"]["accuracy"] == float(best["val_accuracy"]) == 1
     assert (folder / "curves.png").stat().st_size > 5000
-    assert "main       is near chance" in printed
 
 
 def test_an_interrupted_run_ends_with_the_unbroken_runs_weights(tdnn):
@@ -245,17 +242,3 @@ def test_online_mode_writes_no_png_and_shows_the_stored_views(finished, project)
     pictures = [task.inputs(default_collate([task.val_example(0, 1)])) for task in (stored, online)]
     assert (pictures[0] == pictures[1]).float().mean() > 0.995
     assert len({online.example(0, seed)["destinations"][100] for seed in range(30)}) == 30
-
-
-def test_whisper_trains_from_a_folder_on_the_waveform_store_alone(project, whisper_tiny):
-    from huggingface_hub import hf_hub_download
-
-    (project.folder / "encoder").mkdir()
-    for name in ("config.json", "model.safetensors"):
-        (project.folder / "encoder" / name).symlink_to(hf_hub_download(whisper_tiny, name))
-    project.with_corpus().configure(train=["whisper"], shards=1)
-    project.configure(models={"whisper": {"encoder": "encoder", "steps": 100}})
-    assert "whisper    val  accuracy 100.0%" in project.run("predict")
-    assert [path.name for path in project.output.glob("lmdb/*")] == ["waveform16000"]
-    shutil.rmtree(project.folder / "encoder")
-    assert load_model(project.output / "models/whisper/model.pt").labels == sorted(LABELS)

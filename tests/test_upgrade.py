@@ -1,15 +1,19 @@
 """What the first release made still opens, gives the same answers, and is not trained again."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 
 import av
 import numpy as np
+import psutil
 import pytest
-from helpers import BRIEF, REPOSITORY, Project, save, speech
+from helpers import BRIEF, REPOSITORY, Project, made_up_encoder, save, speech, wait_for
 
 from benchmarks.kills import prepared_bytes
+from speechmill.evaluation.identifier import Identifier
 
 RELEASE = "2302d4c"
 ANSWERS = """if True:
@@ -33,13 +37,49 @@ ANSWERS = """if True:
 """
 
 
-@pytest.mark.skipif(av.__version__ >= "19", reason="the first release needs PyAV 18")
-def test_the_first_releases_output(tmp_path):
+@pytest.fixture
+def release(tmp_path):
+    if av.__version__ >= "19":
+        pytest.skip("the first release needs PyAV 18")
     archive = subprocess.run(["git", "archive", RELEASE], cwd=REPOSITORY, capture_output=True)
     if archive.returncode:
         pytest.skip(f"needs the commit {RELEASE}")
-    (release := tmp_path / "release").mkdir()
-    subprocess.run(["tar", "-x", "-C", release], input=archive.stdout, check=True)
+    (folder := tmp_path / "release").mkdir()
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+    return folder
+
+
+def test_a_training_that_the_first_release_began_is_finished(release, tmp_path):
+    project = Project(tmp_path / "project").with_corpus().configure(shards=1, train=["tdnn"])
+    tdnn = {"width": 16, "steps": 300, "batch_size": 4, "crop_seconds": 1}
+    project.configure(models={"tdnn": tdnn}).snakefile = release / "Snakefile"
+    run = project.start("train")
+    wait_for(lambda: "val_loss" in project.log("train/tdnn"))
+    for job in psutil.Process(run.pid).children(recursive=True):
+        os.kill(job.pid, signal.SIGTERM)
+    run.communicate()
+    wait_for(lambda: "stopped by a signal" in project.log("train/tdnn"))
+    project.snakefile = REPOSITORY / "Snakefile"
+    printed = project.run("train")
+    assert "earlier release" in printed and "resuming at step" in printed
+    assert "val  accuracy 100.0%" in printed
+    assert "resuming" not in project.run("train", "--forcerun", "train_model")
+
+
+def test_the_first_releases_whisper_model_gives_the_same_answers(release, tmp_path):
+    project = Project(tmp_path / "project").with_corpus().configure(shards=1, train=["whisper"])
+    made_up_encoder(project.folder / "encoder", depth=6)
+    project.configure(models={"whisper": {"encoder": "encoder", "steps": 20}})
+    project.snakefile = release / "Snakefile"
+    project.run("train")
+    saved = np.load(project.output / "predictions/whisper/val.npz")
+    identifier = Identifier(project.output / "models/whisper/model.pt")
+    for file, values in zip(saved["files"], saved["values"], strict=True):
+        languages = identifier.identify(project.folder / "audio" / file).languages
+        assert [languages[label] for label in saved["labels"]] == pytest.approx(values, abs=1e-4)
+
+
+def test_the_first_releases_output(release, tmp_path):
     project = Project(tmp_path / "project").with_corpus()
     for number, speaker in enumerate("aabbcc"):
         clean = speech(70 + number, 1.5)
@@ -49,7 +89,7 @@ def test_the_first_releases_output(tmp_path):
     phasen = {"preset": "small", **BRIEF}
     project.configure(
         train=["main", "augmented", "tdnn"],
-        models={"tdnn": {"width": 16, **BRIEF}},
+        models={"main": {"preset": "modern"}, "tdnn": {"width": 16, **BRIEF}},
         enhancement={"clean": "clean", "noisy": "noisy", "segment_seconds": 1, "model": phasen},
     )
 

@@ -10,15 +10,13 @@ import zlib
 
 import lmdb
 import numpy as np
-import torch
-from helpers import BRIEF, LABELS, REPOSITORY, save, speech
+from helpers import BRIEF, LABELS, REPOSITORY, made_up_encoder, save, speech
 from PIL import Image
-from safetensors.torch import save_file
 
 from speechmill.audio.samples import read_wav
 from speechmill.networks import NETWORKS
-from speechmill.networks.whisper.module import Encoder
 from speechmill.store.datum import Datum, datum_pixels
+from speechmill.training.tensors import load_tensors
 
 RECORDED = REPOSITORY / "tests/fingerprints.json"
 EXACT, COMPUTED = 1e-5, 3e-3  # arithmetic in floats differs a little between processors
@@ -32,9 +30,11 @@ STAGES = {
     "spectrograms": ("png/*/*/*.png", "convert", EXACT),
     "pack": ("lmdb/[pa][lu]*/*/*.mdb", "spectrograms", EXACT),
     "export_database": ("export/*/*.mdb export/*.txt", "pack split", EXACT),
-    "cnn": ("models/main/history.csv models/augmented/history.csv", "pack split", COMPUTED),
+    "cnn": ("models/[ma]*/history.csv", "pack split", COMPUTED),
     "tdnn": ("models/tdnn/history.csv", "waveforms split", COMPUTED),
-    "whisper": ("models/whisper/history.csv", "waveforms split", COMPUTED),
+    "fetch_encoder": ("encoders/*", "", EXACT),
+    "embed": ("lmdb/embeddings-*/*/*.mdb", "fetch_encoder waveforms", COMPUTED),
+    "whisper": ("models/whisper/history.csv", "embed split", COMPUTED),
     "curves": ("models/tdnn/curves.png", "tdnn", COMPUTED),
     "predict_clips": (
         "predictions/[mtw]*/*.npz predictions/aug*/*.npz",
@@ -71,12 +71,17 @@ def parts_of(path):
         yield np.array(Image.open(path)).mean((0, 1))
     elif path.suffix == ".png":
         yield np.array(Image.open(path))
+    elif path.suffix == ".pt":
+        yield from (weight.numpy() for weight in load_tensors(path)["weights"].values())
     elif path.suffix == ".npz":
         yield from (str(v.tolist()) if v.dtype.kind == "U" else v for v in np.load(path).values())
     elif path.suffix == ".mdb":
         with lmdb.open(str(path.parent), readonly=True, lock=False) as env, env.begin() as records:
             for key, value in records.cursor():
                 yield key.decode()
+                if path.parent.parent.name.startswith("embeddings"):
+                    yield np.frombuffer(value, "<f4")
+                    continue
                 if "waveform" in str(path.parent.parent.name) or path.parent.parent.name == "pairs":
                     yield np.frombuffer(value, "<i2")
                     continue
@@ -117,18 +122,16 @@ def run_every_stage(project):
     for number, speaker in enumerate("aabbcc"):
         save(folder / f"clean/{speaker}_{number}.wav", speech(70 + number, 1.5))
     save(folder / "noise/hiss.wav", np.random.RandomState(0).normal(0, 2000, 32_000))
-    (folder / "encoder").mkdir()
-    shapes = Encoder(bands=80, width=16, heads=2, depth=1).state_dict()
-    draw = np.random.RandomState(0).normal
-    weights = {f"encoder.{name}": torch.tensor(draw(0, 0.1, w.shape)) for name, w in shapes.items()}
-    save_file(weights, folder / "encoder/model.safetensors")
-    sizes = {"num_mel_bins": 80, "d_model": 16, "encoder_attention_heads": 2, "encoder_layers": 1}
-    (folder / "encoder/config.json").write_text(json.dumps(sizes))
+    made_up_encoder(folder / "encoder")
     phasen = {"preset": "small", **BRIEF}
     project.configure(
         shards=1,
-        train=["main", "augmented", "tdnn", "whisper"],
-        models={"tdnn": {"width": 16, **BRIEF}, "whisper": {"encoder": "encoder", **BRIEF}},
+        train=["main", "augmented", "modern", "tdnn", "whisper"],
+        models={
+            "modern": {"network": "cnn", "preset": "modern", **BRIEF},
+            "tdnn": {"width": 16, **BRIEF},
+            "whisper": {"encoder": "encoder", **BRIEF},
+        },
         enhancement={"clean": "clean", "noise": "noise", "segment_seconds": 1, "model": phasen},
         compute={"device": "cpu", "precision": "float32"},
     ).run("all", "export")

@@ -28,7 +28,7 @@ def main(
     compute: ComputeSettings = ComputeSettings(),
     threads: int = 1,
 ) -> None:
-    """`start` has the model to start from, if there is one."""
+    """`start` has the model or the encoder to start from, if there is one."""
     data = LanguageData(read_rows(clips, Clip), read_lines(labels), stores, frontend, *start)
     fit(language_network(network), data, seed, name, checkpoints, model, history, compute, threads)
 

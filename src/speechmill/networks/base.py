@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from speechmill.machine import Cost
 from speechmill.settings import AudioSettings, AugmentSettings, Frontend, Schedule
@@ -13,6 +13,18 @@ if TYPE_CHECKING:
     from speechmill.training.task import Task
 
 
+class Pace(NamedTuple):
+    """Training examples a second."""
+
+    core: float  # measured on one core with bfloat16
+    gpu: float = 3000  # an estimate
+
+
+def steps_for(clips: float, *, at_a_thousand: int) -> float:
+    """Grows more slowly than the corpus, since a large one needs fewer passes."""
+    return float(at_a_thousand * (max(clips, 100) / 1000) ** (2 / 3))
+
+
 @dataclass(frozen=True)
 class Network(Schedule):
     """A subclass's fields are the network's settings."""
@@ -20,11 +32,9 @@ class Network(Schedule):
     name: ClassVar[str]  # of its package, and in model files
     version: ClassVar[int]  # raise it when the same settings and data would train another model
     module: ClassVar[str]  # the name of the class in `module.py`
-    examples_a_second: ClassVar[int] = 3000  # on a GPU; an estimate
 
     @property
-    def epochs(self) -> int:
-        """Passes over the examples with `steps: auto`."""
+    def pace(self) -> Pace:
         raise NotImplementedError
 
     @property
@@ -37,6 +47,11 @@ class Network(Schedule):
         """The model that this one needs trained first."""
         return None
 
+    @property
+    def pretrained(self) -> str | None:
+        """The encoder whose stored embeddings it learns from."""
+        return None
+
     def can_start_from(self, other: "Network") -> bool:
         return False
 
@@ -45,14 +60,21 @@ class Network(Schedule):
         return Frontend("waveform", audio)
 
     def cost(self, examples: float) -> Cost:
-        seen = self.epochs * examples if self.steps == "auto" else self.steps * self.batch_size
-        return Cost(120 + seen / self.examples_a_second, 8000, self.megabytes * 1e6, 3)
+        seen = self.step_count(examples) * self.batch_size
+        on_gpu, on_core = 10 + seen / self.pace.gpu, 5 + seen / self.pace.core
+        return Cost(on_gpu, 8000, self.megabytes * 1e6, 3, core_seconds=on_core, sharded=False)
 
     @classmethod
-    def module_class(cls) -> "type[nn.Module]":
+    def module_class(cls, arguments: dict[str, Any]) -> "type[nn.Module]":
+        """That which takes a model file's `arguments`."""
         module: type[nn.Module] = resolve_name(f"{cls.__module__}.module:{cls.module}")
         return module
 
+    @property
+    def recipe_name(self) -> str:
+        """Of the class in `recipe.py`."""
+        return "Recipe"
+
     def recipe(self, data: object) -> "Task":
-        task: Task = resolve_name(f"{self.__module__}.recipe:Recipe")(self, data)
+        task: Task = resolve_name(f"{self.__module__}.recipe:{self.recipe_name}")(self, data)
         return task

@@ -33,7 +33,7 @@ def load_model(path: Path) -> Model:
         content = load_tensors(path)
         if content.get("format", FORMAT) != FORMAT:
             raise SpeechmillError(f"{path} has format {content['format']}; upgrade speechmill")
-        module = NETWORKS[content["network"]].module_class()
+        module = NETWORKS[content["network"]].module_class(content["arguments"])
         with torch.device("meta"):  # spares initialising weights that are about to be replaced
             network = module(**content["arguments"])
         network.load_state_dict(content["weights"], assign=True)

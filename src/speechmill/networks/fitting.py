@@ -9,7 +9,7 @@ from speechmill.networks.base import Network
 from speechmill.networks.file import save_model
 from speechmill.seeds import stable_hash
 from speechmill.settings import ComputeSettings
-from speechmill.training.checkpoint_folder import checkpoint_path, prune
+from speechmill.training.checkpoint_folder import checkpoint_paths, prune
 from speechmill.training.data import LanguageData, PairData
 from speechmill.training.distributed import process_group
 from speechmill.training.loop import Trainer
@@ -30,8 +30,11 @@ def fit(
     with process_group(compute, threads) as process:
         torch.manual_seed(stable_hash(seed, "weights"))
         task = network.recipe(data)
-        checkpoint = checkpoint_path(checkpoints, data.key(network.version, network, seed))
+        keys = [data.key(version, network, seed) for version in range(network.version, 0, -1)]
+        checkpoint, *earlier = checkpoint_paths(checkpoints, keys)
         trainer = Trainer(task, process, checkpoint, compute.checkpoint_minutes, name, seed)
+        if not checkpoint.exists() and (found := next(filter(Path.exists, earlier), None)):
+            trainer.take_over(found)
         progress = trainer.run()
     if process.rank == 0:
         prune(checkpoints)

@@ -1,6 +1,7 @@
 """A model's checkpoints: one for each of the last few combinations of settings and data."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,12 +15,12 @@ def train_afresh(folder: Path) -> None:
         (folder / AFRESH).touch()
 
 
-def checkpoint_path(folder: Path, key: str) -> Path:
-    path = folder / key / "latest.pt"
+def checkpoint_paths(folder: Path, keys: Sequence[str]) -> list[Path]:
+    paths = [folder / key / "latest.pt" for key in keys]
     if (folder / AFRESH).exists():
-        path.unlink(missing_ok=True)
-        (folder / AFRESH).unlink(missing_ok=True)
-    return path
+        for path in [*paths, folder / AFRESH]:
+            path.unlink(missing_ok=True)
+    return paths
 
 
 def prune(folder: Path) -> None:

@@ -6,14 +6,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from xxhash import xxh3_128
 
-from speechmill.audio.samples import Samples, fill
+from speechmill.audio.samples import Samples, fill, to_length
 from speechmill.corpus.clips import Clip, Segment
 from speechmill.settings import Frontend
 from speechmill.spectrogram.picture import Pixels, png_name
 from speechmill.store.database import checksums_of, read_record
 from speechmill.store.datum import datum_pixels
+from speechmill.store.embeddings import read_embeddings
 from speechmill.store.waveforms import SIDES, pair_key, read_waveform
 
 
@@ -37,7 +39,10 @@ class Clips:
 
     def samples(self, index: int) -> Samples:
         """The clip at its standard length."""
-        return fill(read_waveform(*self._record(index, 0)), self.frontend.clip_samples)
+        return to_length(read_waveform(*self._record(index, 0)), *self.frontend.lengths)
+
+    def embeddings(self, index: int) -> NDArray[np.float32]:
+        return read_embeddings(*self._record(index, 0)).copy()
 
     def records(self) -> list[tuple[Path, str]]:
         views = range(self.frontend.views if self.frontend.reads_pngs else 1)
@@ -51,7 +56,7 @@ class Clips:
 
 
 class LanguageData:
-    """Training and validation clips, and no test clip. `start` is a model to start from."""
+    """Training and validation clips, and no test clip. `start` is a model or an encoder."""
 
     def __init__(
         self,

@@ -11,6 +11,7 @@ import torch
 
 from speechmill.errors import SpeechmillError
 from speechmill.machine import duration
+from speechmill.progress import report_share
 from speechmill.seeds import stable_hash
 from speechmill.training.batches import draws, in_batches, load, loader_workers
 from speechmill.training.checkpoint import Progress, load_checkpoint, save_checkpoint
@@ -21,7 +22,7 @@ from speechmill.training.task import Batch, Example, Scores, Task
 HISTORY_ROWS = 100
 VALIDATIONS = 10
 MIN_STEPS_BETWEEN_VALIDATIONS = 20
-SECONDS_BETWEEN_LINES = 10
+SECONDS_BETWEEN_LINES = 60
 
 log = logging.getLogger(__name__)
 
@@ -48,10 +49,17 @@ class Trainer:
         apart = max(MIN_STEPS_BETWEEN_VALIDATIONS, task.steps / VALIDATIONS)
         self.validate_every = self.row_every * math.ceil(apart / self.row_every)
 
+    def take_over(self, checkpoint: Path) -> None:
+        """From an earlier release's recipe, so that an upgrade throws no training away."""
+        self.progress = progress = load_checkpoint(checkpoint)
+        if progress.weights:  # unfinished. Its scores may have been measured in another way
+            progress.best, self.task.steps = {}, max(self.task.steps, progress.step + 1)
+        self._say("keeping an earlier release's training; --forcerun starts afresh by this one's")
+
     def run(self) -> Progress:
         """Train to the last step, from wherever the checkpoint stands."""
         progress = self.progress
-        if progress.step < self.task.steps:
+        if progress.step == 0 or (progress.weights and progress.step < self.task.steps):
             self._train()
         else:
             self._say("already trained with these settings and this data")
@@ -64,7 +72,6 @@ class Trainer:
 
     def _train(self) -> None:
         task, process, progress = self.task, self.process, self.progress
-        task.prepare(process.hardware, self.workers)
         step = TrainStep(task, process.hardware)
         if progress.step:
             task.network.load_state_dict(progress.weights)
@@ -88,6 +95,7 @@ class Trainer:
             _seed(stable_hash(self.seed, "step", progress.step, process.rank), process)
             measures = step(batch, progress.step)
             progress.step += 1
+            report_share((progress.step - first) / (task.steps - first))
             if step.micro_batch < micro_batch:
                 micro_batch = step.micro_batch
                 self._say(f"GPU memory is short: accumulating {micro_batch} example(s) at a time")
@@ -124,7 +132,7 @@ class Trainer:
         scores = self._validate(step.micro_batch)
         self._require(math.isfinite(scores["loss"]))
         row |= {f"val_{name}": value for name, value in scores.items()}
-        if not progress.best or _merit(scores) > _merit(progress.best):
+        if not progress.best or self.task.merit(scores) > self.task.merit(progress.best):
             progress.best = scores | {"step": progress.step}
             weights = self.task.network.state_dict().items()
             progress.best_weights = {name: value.to("cpu", copy=True) for name, value in weights}
@@ -174,10 +182,6 @@ class Trainer:
     def _say(self, message: str) -> None:
         if self.process.rank == 0:
             log.info(f"{self.name}: {message}")
-
-
-def _merit(scores: Scores) -> tuple[float, float]:
-    return scores.get("accuracy", 0), -scores["loss"]
 
 
 def _seed(seed: int, process: Process) -> None:

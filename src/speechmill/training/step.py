@@ -17,7 +17,7 @@ class TrainStep:
         self.task, self.hardware = task, hardware
         torch.backends.cudnn.benchmark = True
         self.forward: nn.Module = hardware.place(task.network).train()
-        self.optimiser = task.optimiser()
+        self.optimiser = task.optimiser(hardware)
         self.micro_batch = task.batch_size if hardware.is_gpu else task.cpu_micro_batch
         self.world_size = 1
 

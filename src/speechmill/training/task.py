@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from speechmill.settings import Frontend, Schedule
 from speechmill.training.hardware import Hardware
+from speechmill.training.muon import Muon, is_wide
 
 Batch = dict[str, Tensor]
 Example = dict[str, Any]
@@ -34,32 +35,35 @@ class Task(ABC):
     classes: Sequence[int]  # of each training example; every class is drawn equally often
     cpu_micro_batch: int  # on a CPU, running out of memory cannot be caught
     weight_decay = 0.05
+    muon = False  # for the hidden layers; all else has AdamW
     max_gradient_norm: float | None = 5.0
 
-    def set_schedule(self, settings: Schedule, *, epochs: int, min_steps: int, rate: float) -> None:
-        """Take the user's schedule, with this task's values in place of `auto`."""
-        self.batch_size = settings.batch_size
-        scaled = max(min_steps, math.ceil(epochs * len(self.classes) / self.batch_size))
-        self.steps = scaled if settings.steps == "auto" else settings.steps
+    def set_schedule(self, settings: Schedule, *, rate: float) -> None:
+        """Take the user's schedule, with `rate` in place of `auto`."""
+        self.batch_size, self.steps = settings.batch_size, settings.step_count(len(self.classes))
         self.learning_rate = rate if settings.learning_rate == "auto" else settings.learning_rate
 
-    def prepare(self, hardware: Hardware, workers: int) -> None:  # noqa: B027
-        """Slow work that training needs, and that a finished model does not."""
-
-    def optimiser(self) -> torch.optim.Optimizer:
+    def optimiser(self, hardware: Hardware) -> torch.optim.Optimizer:
         """Each parameter group's `multiplier` scales its rate."""
         weights = list(self.network.parameters())
+        matrices = [w for w in weights if w.ndim > 1]
+        hidden: set[Tensor] = {w for w in matrices[:-1] if self.muon and is_wide(w)}
         groups = [
-            {"params": [w for w in weights if w.ndim > 1], "weight_decay": self.weight_decay},
+            {"params": matrices, "weight_decay": self.weight_decay},
             {"params": [w for w in weights if w.ndim <= 1], "weight_decay": 0.0},
         ]
-        return torch.optim.AdamW([group | {"multiplier": 1} for group in groups], fused=True)
+        precision = torch.bfloat16 if hardware.bfloat16 else torch.float32
+        return Muon([group | {"multiplier": 1} for group in groups], hidden, precision)
 
     def rate(self, step: int) -> float:
         """A linear warm-up, then half a cosine. Steps count from 0."""
         warm_up = min(MAX_WARM_UP, math.ceil(self.steps / 10))
         decay = (1 + math.cos(math.pi * step / self.steps)) / 2
         return self.learning_rate * min(1, (step + 1) / warm_up) * decay
+
+    def merit(self, scores: Scores) -> tuple[float, ...]:
+        """The weights with the highest are kept. On few clips, loss is steadier than accuracy."""
+        return (-scores["loss"],)
 
     @abstractmethod
     def example(self, index: int, seed: int) -> Example:

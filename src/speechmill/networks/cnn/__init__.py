@@ -1,11 +1,12 @@
-"""YerevaNN's convolutional network over spectrogram pictures."""
+"""Convolutional networks over spectrogram pictures: YerevaNN's, and a compact one."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from pkgutil import resolve_name
+from typing import Annotated, Any, Literal
 
 from annotated_types import Interval
 
-from speechmill.networks.base import Network
+from speechmill.networks.base import Network, Pace, steps_for
 from speechmill.settings import AudioSettings, AugmentSettings, Frontend, Pictures
 
 
@@ -14,14 +15,28 @@ class CnnSettings(Network):
     name, version, module = "cnn", 1, "Cnn"
 
     network: Literal["cnn"] = "cnn"
-    preset: Literal["modern", "caffe"] = "modern"
+    preset: Literal["auto", "compact", "modern", "caffe"] = "auto"  # `config` settles auto
     pictures: Pictures = "plain"
     dropout: Annotated[float, Interval(ge=0, lt=1)] = 0.5
     start_from: str | None = None
 
+    def auto_steps(self, examples: float) -> float:
+        if self.preset == "compact":
+            return steps_for(examples, at_a_thousand=5000 if self.pictures == "plain" else 7000)
+        return max(200, (30 if self.pictures == "plain" else 60) * examples / self.batch_size)
+
     @property
-    def epochs(self) -> int:
-        return 30 if self.pictures == "plain" else 60
+    def pace(self) -> Pace:
+        return Pace(core=400 if self.preset == "compact" else 19)
+
+    @property
+    def recipe_name(self) -> str:
+        return f"{self.preset.title()}Recipe"
+
+    @classmethod
+    def module_class(cls, arguments: dict[str, Any]) -> Any:
+        compact = arguments.get("preset") == "compact"
+        return resolve_name(f"{__name__}.compact:Compact") if compact else super().module_class({})
 
     @property
     def starts_from(self) -> str | None:

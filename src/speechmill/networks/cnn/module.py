@@ -1,4 +1,4 @@
-"""Six convolutional blocks and three dense layers."""
+"""YerevaNN's CNN: six convolutional blocks and three dense layers."""
 
 import math
 
@@ -32,7 +32,7 @@ class Cnn(nn.Module):
         if width < 1:
             raise SpeechmillError(
                 f"pictures {self.arguments['width']} columns wide are too narrow for the CNN; "
-                "set audio.clip_seconds to 4 or more, or train tdnn or whisper"
+                "set audio.clip_seconds to 4 or more, or use the compact preset"
             )
         self.dense = nn.Sequential(
             nn.Linear(channels * height * width, DENSE),

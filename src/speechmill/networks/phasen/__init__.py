@@ -3,18 +3,26 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from speechmill.networks.base import Network
+from speechmill.networks.base import Network, Pace, steps_for
 from speechmill.settings import Count
 
 
 @dataclass(frozen=True)
 class PhasenSettings(Network):
-    name, version, module = "phasen", 1, "Phasen"
-    epochs, examples_a_second = 50, 200
+    name, version, module = "phasen", 2, "Phasen"
 
     batch_size: Count = 4
     preset: Literal["published", "small"] = "published"
     remix: bool = True
+
+    def auto_steps(self, examples: float) -> float:
+        if self.preset == "small":
+            return steps_for(examples, at_a_thousand=4500)
+        return 50 * examples / self.batch_size
+
+    @property
+    def pace(self) -> Pace:
+        return Pace(core=0.17 if self.preset == "published" else 10, gpu=200)
 
     @property
     def megabytes(self) -> int:

@@ -44,12 +44,17 @@ def level(waves: Tensor) -> Tensor:
     return 10 * waves.square().mean(1, keepdim=True).sqrt() + 1e-5
 
 
-def compressed_loss(estimate: Tensor, target: Tensor) -> Tensor:
-    """The mean of the squared errors of compressed magnitudes and compressed complex values."""
+def compressed_loss(estimate: Tensor, target: Tensor, *, lost_speech: float = 0) -> Tensor:
+    """The mean of the squared errors of compressed magnitudes and compressed complex values.
+
+    `lost_speech` weights one more term, for the magnitudes that come out too small.
+    """
     sizes = magnitude(estimate), magnitude(target)
     small = sizes[0] ** COMPRESSION, sizes[1] ** COMPRESSION
     complex_error = estimate * (small[0] / sizes[0]) - target * (small[1] / sizes[1])
-    return ((small[0] - small[1]).square().mean() + complex_error.square().mean()) / 2
+    missing = small[1] - small[0]
+    published = (missing.square().mean() + complex_error.square().mean()) / 2
+    return published + lost_speech * missing.relu().square().mean()
 
 
 def convolution(inputs: int, outputs: int, time: int = 1, frequency: int = 1) -> nn.Conv2d:

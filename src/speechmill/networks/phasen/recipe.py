@@ -8,6 +8,7 @@ from speechmill.audio.samples import FULL_SCALE
 from speechmill.corpus.clips import Segment
 from speechmill.networks.phasen import PhasenSettings
 from speechmill.networks.phasen.module import PRESETS, Phasen, compressed_loss, level, stft
+from speechmill.sampling import SPEECH_RATE
 from speechmill.store.waveforms import SIDES
 from speechmill.training.data import PairData
 from speechmill.training.hardware import Hardware
@@ -15,6 +16,7 @@ from speechmill.training.task import Batch, Batches, Example, Forward, Model, Sc
 
 SPEEDS = (0.6, 1.2)  # mostly slower, which lowers a voice without losing its top to aliasing
 NOISE_GAIN_DB = 5
+SMALL_CROP = 2 * SPEECH_RATE  # twice the steps on half a segment teach more
 Wave = NDArray[np.floating]
 
 
@@ -26,17 +28,23 @@ class Recipe(Task):
         self.classes = [0] * len(self.train)
         self.network = Phasen(**PRESETS[settings.preset])
         small = settings.preset == "small"
-        self.cpu_micro_batch = 4 if small else 1
-        self.set_schedule(
-            settings, epochs=settings.epochs, min_steps=1, rate=3e-3 if small else 5e-4
-        )
+        self.cpu_micro_batch, self.muon = 4 if small else 1, small
+        self.lost_speech = 1.0 if small else 0.0
+        segment = data.frontend.clip_samples
+        self.crop = min(segment, SMALL_CROP) if small else segment
+        self.set_schedule(settings, rate=3e-3 if small else 5e-4)
 
     def example(self, index: int, seed: int) -> Example:
-        noisy, clean = self._read(self.train[index])
+        rng = np.random.default_rng(seed)
+
+        def cropped(at: int) -> list[Wave]:
+            start = rng.integers(self.data.frontend.clip_samples - self.crop + 1)
+            return [wave[start : start + self.crop] for wave in self._read(self.train[at])]
+
+        noisy, clean = cropped(index)
         if self.remix:
             # Each voice meets every noise, at other pitches too, so neither is learnt by heart.
-            rng = np.random.default_rng(seed)
-            other_noisy, other_clean = self._read(self.train[rng.integers(len(self.train))])
+            other_noisy, other_clean = cropped(int(rng.integers(len(self.train))))
             gain = (clean.std() + 1e-6) / (other_clean.std() + 1e-3)
             gain *= 10 ** (rng.uniform(-NOISE_GAIN_DB, NOISE_GAIN_DB) / 20)
             noise = np.roll(other_noisy - other_clean, rng.integers(len(clean)))
@@ -48,7 +56,8 @@ class Recipe(Task):
     def measure(self, forward: Forward, batch: Batch) -> dict[str, Tensor]:
         scale = level(batch["noisy"])
         estimate = forward(stft(batch["noisy"] / scale))
-        return {"loss": compressed_loss(estimate, stft(batch["clean"] / scale))}
+        clean = stft(batch["clean"] / scale)
+        return {"loss": compressed_loss(estimate, clean, lost_speech=self.lost_speech)}
 
     def validate(self, batches: Batches, hardware: Hardware) -> Scores:
         def example(index: int) -> Example:
@@ -72,5 +81,9 @@ class Recipe(Task):
 def _at_speed(wave: Wave, speed: float, start: float) -> Wave:
     """As many samples of the wave played faster or slower, looping, from a share of the way in."""
     stretched = round(len(wave) / speed / 256) * 256  # a length that the FFT is quick at
-    played = np.fft.irfft(np.fft.rfft(wave, norm="forward"), stretched, norm="forward")
+    bins = np.fft.rfft(wave, norm="forward")
+    # Slowing leaves the top of the band empty, and the network would learn to remove whatever it
+    # finds there. A copy of the band below fills it, with the same sounds at the same times.
+    empty = max(0, stretched // 2 + 1 - len(bins))
+    played = np.fft.irfft(np.append(bins, bins[len(bins) - empty :]), stretched, norm="forward")
     return np.resize(np.roll(played, int(start * stretched)), len(wave)).astype(np.float32)

@@ -5,14 +5,20 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Interval
 
-from speechmill.networks.base import Network
+from speechmill.networks.base import Network, Pace, steps_for
 
 
 @dataclass(frozen=True)
 class TdnnSettings(Network):
-    name, version, module = "tdnn", 1, "Tdnn"
-    epochs = 100
+    name, version, module = "tdnn", 2, "Tdnn"
 
     network: Literal["tdnn"] = "tdnn"
     width: Annotated[int, Interval(ge=8, le=4096)] = 256
     crop_seconds: Annotated[float, Ge(0.5)] = 3.0
+
+    @property
+    def pace(self) -> Pace:
+        return Pace(core=400 * (256 / self.width) ** 1.5 * 3 / self.crop_seconds)
+
+    def auto_steps(self, examples: float) -> float:
+        return steps_for(examples, at_a_thousand=5000)

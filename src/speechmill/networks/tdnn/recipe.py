@@ -10,6 +10,7 @@ from speechmill.training.task import Example
 class Recipe(LanguageTask):
     cpu_micro_batch = 64
     label_smoothing = 0.1
+    muon = True
 
     def __init__(self, settings: TdnnSettings, data: LanguageData) -> None:
         super().__init__(data)
@@ -17,7 +18,7 @@ class Recipe(LanguageTask):
         self.crop = min(
             round(settings.crop_seconds * self.frontend.rate), self.frontend.clip_samples
         )
-        self.set_schedule(settings, epochs=settings.epochs, min_steps=3000, rate=3e-3)
+        self.set_schedule(settings, rate=4e-3)
 
     def example(self, index: int, seed: int) -> Example:
         start = seed % (self.frontend.clip_samples - self.crop + 1)
