@@ -157,8 +157,8 @@ rule score:
         pesq=as_json(HAS_PESQ),
     shell:
         "{params.script} --utterances {input.utterances:q} --store {input.store:q}"
-        " --shard {wildcards.shard:q} --enhanced {input.enhanced:q} --pesq {params.pesq} --scores {output.scores:q}"
-        " --log {log:q}"
+        " --shard {wildcards.shard:q} --enhanced {input.enhanced:q} --pesq {params.pesq}"
+        " --scores {output.scores:q} --log {log:q}"
 
 
 rule average_quality:

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import soundfile
 from helpers import SHARED, jobs_in, needs_shared, rows, save, speech, speechmill
 from hypothesis import given
 from hypothesis import strategies as st
@@ -221,3 +222,27 @@ def test_chunks_join_without_seams(finished, length):
         list(denoiser.denoise(np.array_split(np.full(length, 20_000, np.int16), 9)))
     )
     assert len(joined) == length and np.abs(np.diff(joined[100:-100])).max() <= 3
+
+
+@pytest.mark.parametrize("rate", [8000, 22_050, 44_100, 48_000])
+def test_any_rate_comes_back_whole_with_its_upper_band_turned_down_alike(finished, rate):
+    denoiser = Denoiser(finished.output / "models/phasen/model.pt")
+    denoiser.network.enhance = lambda waves: waves / 2
+    hiss = np.random.default_rng(0).normal(0, 0.1, 9 * rate + 17)
+    result = np.concatenate([*denoiser.denoise(hiss, rate)])
+    assert result.shape == hiss.shape and np.abs(result - hiss / 2).max() < 0.002
+
+
+def test_denoise_keeps_the_rate_and_the_channels_when_asked(finished, tmp_path):
+    def denoised(source, *flags):
+        model = finished.output / "models/phasen/model.pt"
+        assert speechmill("denoise", model, source, tmp_path / "out.wav", *flags).returncode == 0
+        return soundfile.read(tmp_path / "out.wav", dtype="int16")
+
+    voice = speech(0, 1, 44_100)
+    source = save(tmp_path / "in.wav", np.stack([0 * voice, voice, voice // 4], 1), 44_100)
+    samples, rate = denoised(source, "--keep-rate", "--keep-channels")
+    assert (samples.shape, rate) == ((44_100, 3), 44_100) and not samples[:, 0].any()
+    assert samples[:, 1].std() == pytest.approx(4 * samples[:, 2].std(), rel=0.05)
+    samples, rate = denoised(source, "--keep-channels")
+    assert (samples.shape, rate) == ((16_000, 3), 16_000)

@@ -28,7 +28,7 @@ class AudioFile:
     def __init__(self, path: Path, *, rate: int, channel: Channel | int = "mean") -> None:
         self.path, self.rate, self.channel = path, rate, channel
         self.codec = ""
-        self.source_rate = 0
+        self.source_rate = self.source_channels = 0
         self.bad_packets = 0
         self.failure: UnusableAudio | None = None
 
@@ -85,6 +85,8 @@ class AudioFile:
                         continue
                     if frames and frames[0].rate > self.source_rate:
                         self.source_rate = frames[0].rate
+                    if frames and not self.source_channels:
+                        self.source_channels = frames[0].layout.nb_channels
                     yield from frames
                 return
             except av.FFmpegError as error:

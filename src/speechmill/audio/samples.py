@@ -7,16 +7,21 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from speechmill.errors import DamagedFile
+from speechmill.errors import DamagedFile, UnusableAudio
 
 Samples = NDArray[np.int16]
 FULL_SCALE = 32768
+MAX_WAV_BYTES = 2**32 - 1000
 NOTHING: Samples = np.zeros(0, np.int16)
 
 
 def fill(samples: Samples, length: int) -> Samples:
     """The first `length` samples, repeated from the start if there are fewer."""
     return samples[:length] if len(samples) >= length else np.resize(samples, length)
+
+
+def to_length(samples: Samples, shortest: int, longest: int) -> Samples:
+    return fill(samples, min(max(len(samples), shortest), longest))
 
 
 def quantise(values: NDArray[np.floating]) -> Samples:
@@ -47,10 +52,13 @@ class Tape:
         return samples
 
 
-def write_wav(path: Path, blocks: Iterable[Samples], rate: int) -> None:
+def write_wav(path: Path, blocks: Iterable[Samples], rate: int, channels: int = 1) -> None:
+    """With several channels, blocks are [time, channels]."""
     with path.open("wb") as file, wave.open(file, "wb") as wav:
-        wav.setparams((1, 2, rate, 0, "NONE", ""))
+        wav.setparams((channels, 2, rate, 0, "NONE", ""))
         for block in blocks:
+            if file.tell() + block.nbytes > MAX_WAV_BYTES:
+                raise UnusableAudio("too long: a WAV file holds at most 4 GB")
             wav.writeframesraw(np.ascontiguousarray(block).data)
 
 

@@ -6,6 +6,8 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
+
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.samples import write_wav
 from speechmill.audio.signature import is_signed, sign
@@ -14,6 +16,7 @@ from speechmill.errors import SpeechmillError, UnusableAudio
 from speechmill.evaluation.denoiser import Denoiser
 from speechmill.files import replacing
 from speechmill.sampling import SPEECH_RATE
+from speechmill.settings import Channel
 
 
 def main(options: Namespace) -> int:
@@ -23,8 +26,7 @@ def main(options: Namespace) -> int:
     def denoise(source: Path) -> bool:
         try:
             with replacing(targets[source], durable=False) as draft:
-                blocks = AudioFile(source, rate=SPEECH_RATE, channel=denoiser.channel)
-                write_wav(draft, denoiser.denoise(blocks), SPEECH_RATE)
+                _write(draft, source, denoiser, options)
                 sign(draft)
         except UnusableAudio as reason:
             print(f"speechmill: {source}: {reason}", file=sys.stderr)
@@ -34,6 +36,20 @@ def main(options: Namespace) -> int:
     written = sum(each_file(denoise, list(targets), on_gpu=denoiser.hardware.is_gpu))
     print(f"Wrote {written} of {len(targets)} file(s) to {options.output}")
     return int(written < len(targets))
+
+
+def _write(target: Path, source: Path, denoiser: Denoiser, options: Namespace) -> None:
+    """Each channel is enhanced by itself."""
+    first = AudioFile(source, rate=SPEECH_RATE)
+    if options.keep_rate or options.keep_channels:
+        first.read(max_seconds=0.1)
+    rate = first.source_rate if options.keep_rate else SPEECH_RATE
+    channels: list[Channel | int] = [denoiser.channel]
+    if options.keep_channels:
+        channels = list(range(first.source_channels))
+    streams = [denoiser.denoise(AudioFile(source, rate=rate, channel=c), rate) for c in channels]
+    blocks = (np.stack(together, 1) for together in zip(*streams, strict=True))
+    write_wav(target, blocks, rate, len(channels))
 
 
 def _targets(given: Path, output: Path) -> dict[Path, Path]:

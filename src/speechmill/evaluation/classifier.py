@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from speechmill.audio.samples import Samples, fill
+from speechmill.audio.samples import Samples, to_length
 from speechmill.errors import SpeechmillError
 from speechmill.networks.file import load_model
 from speechmill.settings import ComputeSettings
@@ -27,16 +27,17 @@ class Classifier:
     def inputs(self, samples: Samples, clip: str) -> NDArray[Any]:
         """[views, ...] for a clip at the front end's rate."""
         frontend = self.model.frontend
-        if frontend.shows == "waveform":
-            return fill(samples, frontend.clip_samples)[None].copy()
+        if not frontend.is_picture:
+            return to_length(samples, *frontend.lengths)[None].copy()
         from speechmill.spectrogram.draw import draw_clip  # numba is slow to import
 
         return np.stack(list(draw_clip(samples, clip, frontend)))
 
     @torch.inference_mode()
-    def probabilities(self, inputs: torch.Tensor) -> Floats:
+    def probabilities(self, inputs: torch.Tensor, *, embedded: bool = False) -> Floats:
         """Clips are never batched together, so that rounding cannot depend on their company."""
+        network = self.model.network.get_submodule("head" if embedded else "")
         parts = inputs.to(self.hardware.device).split(32 if self.hardware.is_gpu else 1)
         with self.hardware.autocast():
-            logits = torch.cat([self.model.network(part) for part in parts])
+            logits = torch.cat([network(part) for part in parts])
         return calibrated(mean_over_views(logits).cpu().numpy(), self.model.temperature)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from speechmill.audio.fullband import at_own_rate
 from speechmill.audio.samples import FULL_SCALE, Tape, quantise
 from speechmill.errors import SpeechmillError
 from speechmill.networks.file import load_model
@@ -17,12 +18,12 @@ from speechmill.sampling import SPEECH_RATE
 from speechmill.settings import ComputeSettings
 from speechmill.training.hardware import choose_hardware
 
-CHUNK, OVERLAP = 8 * SPEECH_RATE, SPEECH_RATE
-# Flat at both ends, so a chunk's edges, where the network lacks context, count for nothing.
-FADE_IN = np.sin(np.linspace(0, np.pi / 2, OVERLAP, dtype=np.float32)) ** 2
+CHUNK_SECONDS, OVERLAP_SECONDS = 8, 1
 
 
 class Denoiser:
+    """`numpy.concatenate(list(Denoiser("model.pt").denoise(samples)))`"""
+
     def __init__(self, path: Path | str, compute: ComputeSettings = ComputeSettings()) -> None:
         model = load_model(Path(path))
         if not isinstance(model.network, Phasen):
@@ -31,30 +32,36 @@ class Denoiser:
         self.hardware = choose_hardware(compute)
         self.hardware.freeze(self.network)
 
-    def denoise(self, blocks: Iterable[NDArray[Any]]) -> Iterator[NDArray[Any]]:
-        """Blocks of exactly as many mono 16 kHz samples as come in, in one array or in several.
+    def denoise(
+        self, blocks: Iterable[NDArray[Any]], rate: int = SPEECH_RATE
+    ) -> Iterator[NDArray[Any]]:
+        """Blocks of exactly as many mono samples as come in, in one array or in several.
 
         Integers give 16-bit integers. Floats give floats on the scale that they came in.
         """
+        if not (isinstance(rate, int | np.integer) and 1000 <= rate <= 768_000):
+            raise SpeechmillError(f"the rate should be a whole number of hertz, not {rate!r}")
         stream = iter([blocks] if isinstance(blocks, np.ndarray) and blocks.ndim == 1 else blocks)
         if (first := next(stream, None)) is None:
             return
         floats = np.asarray(first).dtype.kind == "f"
-        for enhanced in self._chunks(Tape(map(_as_floats, chain([first], stream)))):
+        for enhanced in self._chunks(Tape(map(_as_floats, chain([first], stream))), rate):
             yield enhanced if floats else quantise(enhanced)
 
-    def _chunks(self, tape: Tape) -> Iterator[NDArray[np.float32]]:
-        tail = None
-        while len(ahead := tape.peek(CHUNK + 1)):
-            enhanced = self._enhance(ahead[:CHUNK])
+    def _chunks(self, tape: Tape, rate: int) -> Iterator[NDArray[np.float32]]:
+        chunk, overlap, tail = CHUNK_SECONDS * rate, OVERLAP_SECONDS * rate, None
+        # Flat at both ends, so a chunk's edges, where the network lacks context, count for nothing.
+        fade_in = np.sin(np.linspace(0, np.pi / 2, overlap, dtype=np.float32)) ** 2
+        while len(ahead := tape.peek(chunk + 1)):
+            enhanced = at_own_rate(self._enhance, ahead[:chunk], rate)  # type: ignore[arg-type]
             if tail is not None:
-                enhanced[:OVERLAP] = tail + FADE_IN * (enhanced[:OVERLAP] - tail)
-            if len(ahead) <= CHUNK:
+                enhanced[:overlap] = tail + fade_in * (enhanced[:overlap] - tail)
+            if len(ahead) <= chunk:
                 yield enhanced
                 return
-            yield enhanced[:-OVERLAP]
-            tail = enhanced[-OVERLAP:]
-            tape.read(CHUNK - OVERLAP)
+            yield enhanced[:-overlap]
+            tail = enhanced[-overlap:]
+            tape.read(chunk - overlap)
 
     @torch.inference_mode()
     def _enhance(self, values: NDArray[Any]) -> NDArray[np.float32]:
