@@ -12,7 +12,7 @@ if (HOME / "src").is_dir():
 from speechmill import costs
 from speechmill.config import ENHANCER, ENSEMBLE
 from speechmill.errors import one_line_errors
-from speechmill.machine import usable_cores
+from speechmill.machine import MOST_THREADS, usable_cores
 from speechmill.workflow import console
 from speechmill.workflow.command import command
 from speechmill.workflow.engine import attach
@@ -26,7 +26,7 @@ SHARDS, PAIR_SHARDS = plan.shards("corpus"), plan.shards("pairs")
 CLIPS = sum(clips for clips, _ in plan.sizes.get("corpus", []))
 SEGMENTS = sum(seconds for _, seconds in plan.sizes.get("pairs", [])) / 4
 HAS_PESQ = engine.uses_conda or bool(find_spec("pesq"))
-MANY_THREADS = min(usable_cores(), 16)
+MANY_THREADS = min(usable_cores(), MOST_THREADS)
 # Constraints stand in the patterns, where they cannot meet those of a workflow that uses this one.
 SHARD, KIND, MODEL = r"{shard,\d+}", "{kind,plain|augmented}", r"{name,[\w-]+}"
 LANGUAGE_MODEL = f"{{name,{'|'.join(settings.models)}}}"
@@ -60,6 +60,7 @@ def needs(cost):
         mem_mb=lambda wildcards, attempt: of(wildcards).memory_mb * attempt,
         runtime=lambda wildcards, attempt: costs.minutes(of(wildcards)) * attempt,
         slots=lambda wildcards, threads: min(threads, usable_cores()) * engine.is_local,
+        expected_s=lambda wildcards, threads: round(engine.machine.seconds(of(wildcards), threads)),
         new_kb=lambda wildcards: int(of(wildcards).bytes_written / 1000),
         new_files=lambda wildcards: of(wildcards).files,
     )
@@ -89,9 +90,22 @@ def drawing_cost(wildcards):
     return costs.pictures(settings.pictures(wildcards.kind), size_of("corpus", wildcards)[0])
 
 
-def starting_model(wildcards):
-    start = settings.models[wildcards.name].starts_from
-    return expand(rules.train_model.output.model, name=start or [])
+def encoder_of(name):
+    return plan.encoders.get(settings.models[name].pretrained)
+
+
+def model_stores(wildcards):
+    encoder = encoder_of(wildcards.name)
+    return stores(f"embeddings-{encoder}" if encoder else settings.frontend(wildcards.name).store)
+
+
+def starting_point(wildcards):
+    """The trained model or the pretrained encoder that a model starts from, if any."""
+    model, encoder = settings.models[wildcards.name].starts_from, encoder_of(wildcards.name)
+    return [
+        *expand(rules.train_model.output.model, name=model or []),
+        *expand(rules.fetch_encoder.output.encoder, encoder=encoder or []),
+    ]
 
 
 def checkpoints(wildcards, output):
@@ -101,4 +115,4 @@ def checkpoints(wildcards, output):
 
 def start_run():
     with one_line_errors():
-        console.announce(engine, logger)
+        console.announce(engine)

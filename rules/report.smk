@@ -44,11 +44,11 @@ rule write_report:
         "../envs/prepare.yaml"
     params:
         script=script("write_report"),
-        version=1,
+        version=2,
         rate=int(DECODED_TO.removeprefix("waveform")) if not PICTURES else 0,
-        pictures=as_json([settings.pictures("plain"), settings.pictures("augmented")]),
+        pictures=as_json(settings.shown_pictures),
         out_of_date=as_json(lambda w: shown_models()[1] + shown_versions()[1]),
-        config=as_json(settings),
+        config=as_json(settings.in_use()),
         benchmarks=str(LOGS),
     shell:
         "{params.script} --rejected {input.rejected:q} --corpus {input.corpus:q}"

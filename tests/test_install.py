@@ -110,7 +110,8 @@ def test_a_plain_install_on_the_newest_python_prepares_with_no_compiler(wheel, p
 def test_the_wheel_carries_the_demo(installed, tmp_path):
     printed = installed("speechmill", "demo", "prepare", "--config", "train=[tdnn]", cwd=tmp_path)
     assert "this is the demo" in printed and "272 used" in printed
-    assert "site-packages/speechmill/workflow/Snakefile" in printed
+    [log] = tmp_path.glob(".snakemake/log/*")
+    assert "site-packages/speechmill/workflow/Snakefile" in log.read_text()
 
 
 def test_init_then_run_on_a_users_corpus(installed, project):

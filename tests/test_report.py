@@ -14,7 +14,7 @@ def test_the_page_loads_offline_without_errors(finished):
     with opened(path) as page:
         headings = page.evaluate("[...document.querySelectorAll('h2')].map(h => h.id)")
         assert " ".join(headings) == (
-            "corpus audit pictures models mistakes enhancement training rejected resources config"
+            "models mistakes enhancement training corpus audit pictures rejected resources config"
         )
         assert min(page.evaluate("[...document.images].map(image => image.naturalWidth)")) > 100
         assert min(page.evaluate(DURATIONS)) > 1
@@ -31,6 +31,14 @@ def test_report_alone_trains_nothing_and_keeps_labels_as_text(project):
     page = (project.output / "report.html").read_text()
     assert "<script" not in page and "&lt;script&gt;alert(1)" in page and "{{ 7 * 7 }}" in page
     assert 'id="audit"' in page and 'id="models"' not in page
+
+
+def test_what_a_run_did_not_use_is_left_out(project):
+    project.with_corpus().configure(train=["tdnn"], shards=1).run("report")
+    page = (project.output / "report.html").read_text()
+    assert "crop_seconds" in page
+    for unused in ("Spectrograms", "Rejected", "whisper", "enhancement:", "copies"):
+        assert unused not in page
 
 
 def test_snakemakes_own_report(finished, tmp_path):

@@ -41,7 +41,8 @@ def main(
     }
     if corpus:
         clips, audio = read_rows(corpus[0], Clip), language.Sounds(sounds, rate)
-        example = language.example_clip(clips, audio, [restore(Frontend, p) for p in pictures])
+        frontends = [restore(Frontend, picture) for picture in pictures]
+        example = language.example_clip(clips, audio, frontends) if frontends else None
         split, audit = map(read_json, corpus[1:])
         sections["corpus"] = {"split": split, "audit": audit, "example": example}
         sections["models"] = language.models_section(

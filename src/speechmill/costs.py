@@ -34,8 +34,15 @@ def export(frontend: Frontend, clips: int, part: str) -> Cost:
     return in_store(pictures(frontend, clips * (0.81 if part == "train" else 0.19), 1))
 
 
-def predicting(clips: int) -> Cost:
-    return Cost(30 + clips / 200, 6000)
+def embedding(clips: int, seconds: float) -> Cost:
+    """With whisper-small. Each clip's degraded piece adds about 2 s."""
+    heard = seconds + 2 * clips
+    return Cost(10 + heard / 2000, 4000, 24_000 * clips, 2, core_seconds=3 + heard / 32)
+
+
+def predicting(clips: int, views: int) -> Cost:
+    """For a corpus of that many clips, of which about a fifth are held out."""
+    return Cost(10 + clips / 200, 6000, core_seconds=3 + clips * views / 1000, sharded=False)
 
 
 def scoring(count: int, seconds: float) -> Cost:
@@ -47,4 +54,6 @@ def pairs(count: int, seconds: float) -> Cost:
 
 
 def enhancing(count: int, seconds: float) -> Cost:
-    return Cost(30 + seconds / 50, 4000, 2 * SPEECH_RATE * seconds, count)
+    return Cost(
+        10 + seconds / 50, 4000, 2 * SPEECH_RATE * seconds, count, core_seconds=2 + seconds / 100
+    )

@@ -23,6 +23,7 @@ from speechmill.corpus.shards import (
     deal_recordings,
     pair_paths,
 )
+from speechmill.encoders import encoder_key
 from speechmill.errors import SpeechmillError
 from speechmill.files import listing_bytes, replacing
 
@@ -34,6 +35,7 @@ class Inputs:
     roots: dict[str, str] = field(default_factory=dict)  # the folders that the files lie in
     sizes: dict[str, list[tuple[int, float]]] = field(default_factory=dict)  # clips and seconds
     pair_splits: list[str] = field(default_factory=list)  # those that the corpus itself has
+    encoders: dict[str, str] = field(default_factory=dict)  # the key of each folder or name
     sources: set[str] = field(default_factory=set)  # real paths of the tables and folders
     notes: list[str] = field(default_factory=list)
 
@@ -94,7 +96,7 @@ def _shard_count(config: Config, remembered: Path, suited: int) -> int:
 
 def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
     corpus = config.corpus
-    manifest = read_manifest(corpus, seed=config.seed, output=config.output)
+    manifest = read_manifest(corpus, config.classes, seed=config.seed, output=config.output)
     recordings = manifest.recordings
     inputs.roots |= {"audio": corpus.audio or "", "test_audio": corpus.test_audio or ""}
     count = partial(_shard_count, config, _count_file(memory, "corpus"))
@@ -105,6 +107,8 @@ def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
     if config.split.order == "hashed":  # so that reordering a table changes nothing
         recordings.sort(key=lambda row: (row.name, row.root, row.file))
     inputs.add_listing("corpus", recordings)
+    encoders = {model.pretrained for model in config.models.values()}
+    inputs.encoders = {name: encoder_key(name, memory) for name in encoders if name is not None}
     inputs.sources |= manifest.folders
     inputs.notes += manifest.choices.notes
     if skipped := [name for name in config.train if name not in config.trained]:

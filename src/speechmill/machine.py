@@ -6,7 +6,14 @@ import gc
 import os
 import platform
 import sys
+from functools import cache
+from glob import glob
+from pathlib import Path
 from typing import NamedTuple
+
+MOST_THREADS = 16  # of one network
+THREAD_GAIN = 0.7  # a network's speed goes with about this power of its threads
+FLOAT32_COST = 2.5  # beside bfloat16
 
 
 class Cost(NamedTuple):
@@ -16,6 +23,38 @@ class Cost(NamedTuple):
     memory_mb: int
     bytes_written: float = 0
     files: int = 0
+    core_seconds: float = 0  # of a network on one core. If so, `seconds` is for a GPU
+    sharded: bool = True
+
+
+class Machine(NamedTuple):
+    cores: int
+    gpu: bool
+    bfloat16: bool
+
+    def seconds(self, cost: Cost, threads: int = 1) -> float:
+        if self.gpu or not cost.core_seconds:
+            return cost.seconds
+        speed = min(threads, self.cores) ** THREAD_GAIN / (1 if self.bfloat16 else FLOAT32_COST)
+        return float(cost.core_seconds / speed)
+
+    def seconds_alone(self, cost: Cost) -> float:
+        """For a whole stage that has the machine to itself."""
+        if not cost.sharded or (self.gpu and cost.core_seconds):
+            return self.seconds(cost, min(self.cores, MOST_THREADS))
+        return self.seconds(cost) / self.cores
+
+
+@cache
+def this_machine() -> Machine:
+    """As far as can be told without importing torch."""
+    from importlib.metadata import distributions  # too slow an import for every job
+
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    gpu = bool(glob("/dev/nvidia[0-9]*")) and not hidden
+    gpu = gpu and not any(torch.version.endswith("+cpu") for torch in distributions(name="torch"))
+    flags = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
+    return Machine(usable_cores(), gpu, "avx512_bf16" in flags or "amx_bf16" in flags)
 
 
 def usable_cores() -> int:

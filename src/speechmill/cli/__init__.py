@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 
 from speechmill import __version__
-from speechmill.errors import SpeechmillError
+from speechmill.errors import SpeechmillError, in_one_line
 from speechmill.machine import tune_memory
 
 SNAKEMAKE_COMMANDS = {
@@ -42,10 +42,12 @@ def parser() -> argparse.ArgumentParser:
     identify.add_argument("--format", choices=["table", "jsonl", "csv"], default="table")
     identify.add_argument("--top", type=int, default=3, help="languages a file; default: 3")
 
-    denoise = command("denoise", "enhance noisy speech, into 16 kHz WAV")
+    denoise = command("denoise", "enhance noisy speech, into WAV")
     denoise.add_argument("model", help="such as results/models/phasen/model.pt")
     denoise.add_argument("input", help="a file or a folder")
     denoise.add_argument("output", help="a .wav file or a folder")
+    denoise.add_argument("--keep-rate", action="store_true", help="default: 16 kHz")
+    denoise.add_argument("--keep-channels", action="store_true", help="default: mono")
     return top
 
 
@@ -64,9 +66,7 @@ def main() -> int:
         return 130
     except ModuleNotFoundError as error:
         problem = f"{options.command} needs {error.name}; install the `train` extra"
-    except SpeechmillError as error:
-        problem = str(error)
-    except OSError as error:
-        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except (SpeechmillError, OSError) as error:
+        problem = in_one_line(error)
     print(f"speechmill: {problem}", file=sys.stderr)
     return 1

@@ -8,22 +8,17 @@ from pathlib import Path
 
 import yaml
 
+from speechmill.cli import advice
 from speechmill.cli.run import DEFAULT_CONFIG, HOME
 from speechmill.cli.survey import Section, is_for_enhancement, survey_language, survey_pairs
+from speechmill.config import merge
 from speechmill.errors import Question, SpeechmillError
+from speechmill.machine import Machine, duration, this_machine
+from speechmill.output.space import amount
 
 HEADING = "# The other settings are in speechmill's docs/configuration.md.\noutput: results\n"
-LANGUAGE_SETTINGS = """\
-split:
-  train_per_class: {train} # auto: as many from each class as the smallest allows; all: every clip
-augment:
-  mode: stored # online writes no PNGs, and takes a seventh of the disk
-train: [main, augmented] # under 10,000 clips, tdnn learns more, and whisper far more
-"""
-ENHANCEMENT_SETTINGS = """\
-  model:
-    preset: published # needs a GPU; small learns on a CPU
-"""
+CLUSTER = Machine(cores=32, gpu=True, bfloat16=True)
+NOTHING = advice.Size(0, 0, 0)
 
 
 def main(options: Namespace) -> int:
@@ -33,18 +28,24 @@ def main(options: Namespace) -> int:
     if os.path.lexists(config):
         raise SpeechmillError(f"{config} exists; remove it, or name another with --config")
     section: Section = {}
-    for_pairs, train, question = is_for_enhancement(root), "auto", None
+    for_pairs, question = is_for_enhancement(root), None
+    machine, free = CLUSTER if options.slurm else this_machine(), shutil.disk_usage(".").free
     try:
         if for_pairs:
-            survey_pairs(root, section)
+            chosen = advice.for_pairs(*survey_pairs(root, section), machine)
         else:
-            train = survey_language(root, section)
+            chosen = advice.for_languages(*survey_language(root, section), machine, free)
     except Question as error:
         question = error  # the config is written all the same, so that it can take the answer
-    title = "enhancement" if for_pairs else "corpus"
-    found = yaml.safe_dump({title: section}, sort_keys=False, allow_unicode=True)
-    rest = ENHANCEMENT_SETTINGS if for_pairs else LANGUAGE_SETTINGS.format(train=train)
-    config.write_text(HEADING + found + rest, encoding="utf-8")
+        small = {"": advice.Size(1, 1, 0)}
+        chosen = (
+            advice.for_pairs(NOTHING, NOTHING, machine)
+            if for_pairs
+            else advice.for_languages(small, NOTHING, machine, free)
+        )
+    settings = merge({"enhancement" if for_pairs else "corpus": section}, chosen.settings)
+    text = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+    config.write_text(f"# Chosen because {chosen.why}.\n{HEADING}{text}", encoding="utf-8")
 
     flags = "" if options.config == DEFAULT_CONFIG else f" --configfile {config}"
     if options.slurm:
@@ -55,7 +56,9 @@ def main(options: Namespace) -> int:
     if question:
         raise SpeechmillError(f"{question}. The rest is in {config}; add the answer there")
     if not find_spec("torch"):
-        print("torch is not installed, so only preparation can run; the `train` extra adds it.")
         flags = f" prepare{flags}"
+    cores = f"{machine.cores} cores{' and a GPU' * machine.gpu}"
+    print(f"Settings: {chosen.why}.")
+    print(f"Expect about {duration(chosen.seconds)} on {cores}, and {amount(chosen.disk)} of disk.")
     print(f"Wrote {config}. Look it over, then: speechmill run{flags}")
     return 0

@@ -1,20 +1,21 @@
 """`speechmill run`, `demo` and `recover`: Snakemake, pointed at the packaged workflow."""
 
 import os
+import runpy
 import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NoReturn
 
 from speechmill import snakefile
 from speechmill.errors import SpeechmillError
+from speechmill.workflow.terminal import terminal
 
 DEFAULT_CONFIG = "speechmill.yaml"
 HOME = Path(snakefile()).parent
 
 
-def main(command: str, arguments: list[str]) -> NoReturn:
+def main(command: str, arguments: list[str]) -> int:
     arguments = [
         word
         for given in arguments
@@ -28,8 +29,6 @@ def main(command: str, arguments: list[str]) -> NoReturn:
     flags = [word for word in arguments if word in ("--configfile", "--configfiles")]
     if command != "demo" and not flags and os.path.exists(DEFAULT_CONFIG):
         arguments += ["--configfile", DEFAULT_CONFIG]
-    if command == "demo":
-        arguments += ["--quiet", "rules"]
     if command == "demo" and not find_spec("torch"):
         print("speechmill: torch is not installed, so the demo only prepares", file=sys.stderr)
         arguments.insert(0, "report")
@@ -40,7 +39,10 @@ def main(command: str, arguments: list[str]) -> NoReturn:
     snakemake = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", snakefile()]
     if command == "recover" and (unlock := subprocess.run([*snakemake, "--unlock"])).returncode:
         sys.exit(unlock.returncode)
-    os.execv(sys.executable, snakemake)
+    terminal.hush()
+    sys.argv = snakemake[2:]
+    runpy.run_module("snakemake", run_name="__main__")
+    return 0
 
 
 def _profile(name: str) -> str:

@@ -1,22 +1,26 @@
 """Works out a corpus's settings for `init`, and tries them as far as it can without decoding."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from speechmill.cli.advice import Size
 from speechmill.config import Config, load_config
+from speechmill.corpus.classes import divide_classes, set_aside_notice
 from speechmill.corpus.clips import Clip, Utterance
 from speechmill.corpus.folder import Choices, Folder, stem, suffix
 from speechmill.corpus.label_table import read_table
 from speechmill.corpus.manifest import read_manifest
+from speechmill.corpus.names import nth_clip
 from speechmill.corpus.pair_split import divide_pairs
 from speechmill.corpus.pairs import read_pairs
 from speechmill.corpus.readers import READERS
 from speechmill.corpus.recording import Recording
-from speechmill.corpus.split import divide
+from speechmill.corpus.scan import estimate_seconds
+from speechmill.corpus.shards import estimate_clips, pair_paths
 from speechmill.corpus.text import AUDIO_NAME, first_words
 from speechmill.corpus.words import is_container, split_named, words
 from speechmill.errors import Question, SpeechmillError, first_few
@@ -41,7 +45,8 @@ def is_for_enhancement(root: Path) -> bool:
     return share > 0.8 and len(set().union(*said.values())) > 1
 
 
-def survey_pairs(root: Path, section: Section) -> None:
+def survey_pairs(root: Path, section: Section) -> tuple[Size, Size]:
+    """Returns the sizes of the pairs to train on, and of the test set."""
     folder = Folder(str(root))
     tops = {file.partition("/")[0] for file in folder.audio}
     by_name = {top.lower(): str(root / top) for top in tops}
@@ -76,6 +81,11 @@ def survey_pairs(root: Path, section: Section) -> None:
         for p in good
     ]
     divide_pairs(stand_ins, config.pair_split, seed=0)
+    lengths = _seconds([pair_paths(pair, found.roots)[0] for pair in good])
+    sides: dict[bool, list[tuple[int, float]]] = defaultdict(list)
+    for pair, seconds in zip(good, lengths, strict=True):
+        sides[pair.split == "test"].append((1, seconds))
+    return _size(sides[False]), _size(sides[True])
 
 
 def _pair_lists(folder: Folder) -> list[str]:
@@ -86,8 +96,8 @@ def _pair_lists(folder: Folder) -> list[str]:
     return found if "train" in map(split_named, map(stem, found)) else []
 
 
-def survey_language(root: Path, section: Section) -> str:
-    """Returns the value for split.train_per_class."""
+def survey_language(root: Path, section: Section) -> tuple[dict[str, Size], Size]:
+    """Returns the size of each class, and that of the test set."""
     entries = {path.name.lower(): str(path) for path in sorted(root.iterdir())}
     if {"trainingdata", "trainingdata.csv"} <= entries.keys():
         section |= {key: entries[name] for key, name in CONTEST.items() if name in entries}
@@ -118,8 +128,25 @@ def survey_language(root: Path, section: Section) -> str:
             "point corpus.audio at the folder that holds a folder for each language, or give "
             "a table in corpus.labels"
         )
-    lopsided = min(sizes.values()) * len(sizes) < sizes.total() / 2
-    return _workable_split(rows, sorted(sizes), ["all"] if lopsided else ["auto", "all"])
+    paths = [os.path.join(getattr(config.corpus, row.root), row.file) for row in rows]
+    estimates = [
+        estimate_clips(row, seconds, config.audio.clip_seconds)
+        for row, seconds in zip(rows, _seconds(paths), strict=True)
+    ]
+    _try_split(rows, [clips for clips, _ in estimates])
+    classes: dict[str, list[tuple[int, float]]] = defaultdict(list)
+    for row, estimate in zip(rows, estimates, strict=True):
+        classes["" if row.split == "test" else row.label].append(estimate)
+    test = _size(classes.pop("", []))
+    return {label: _size(own) for label, own in classes.items()}, test
+
+
+def _seconds(paths: list[str]) -> list[float]:
+    return estimate_seconds(paths, [os.path.getsize(p) if os.path.isfile(p) else 0 for p in paths])
+
+
+def _size(estimates: list[tuple[int, float]]) -> Size:
+    return Size(len(estimates), sum(e[0] for e in estimates), sum(e[1] for e in estimates))
 
 
 def _choose_tables(root: Path, section: Section) -> None:
@@ -228,25 +255,24 @@ def _check_rejects(rows: Sequence[tuple[str, str]], config: Config) -> None:
         )
 
 
-def _workable_split(rows: list[Recording], labels: list[str], options: list[Any]) -> str:
-    """Tries the split with one clip standing in for each recording."""
+def _try_split(rows: list[Recording], counts: list[int]) -> None:
+    """With stand-ins for as many clips as each recording should give."""
     clips = [
         Clip(
-            row.name,
+            name := nth_clip(row.name, number + 1),
             row.file,
             label=row.label,
             speaker=row.speaker,
             given_split=row.split,
             file_hash=f"{row.root}/{row.file}",
-            sound_hash=row.name,
+            sound_hash=name,
         )
-        for row in rows
+        for row, count in zip(rows, counts, strict=True)
+        for number in range(count)
     ]
-    for train in options:
-        try:
-            divide(clips, labels, SplitSettings(train_per_class=train), seed=0)
-        except SpeechmillError as error:
-            problem = error
-        else:
-            return str(train)
-    raise Question(str(problem))
+    try:
+        split = divide_classes(clips, SplitSettings(train_per_class="all"), "auto", seed=0)
+    except SpeechmillError as problem:
+        raise Question(str(problem)) from None
+    if split.set_aside:
+        print(f"  set aside {set_aside_notice(split.set_aside)}")

@@ -19,16 +19,16 @@ def check_space(root: str, work: Iterable[tuple[list[str], float, int]]) -> str:
         files += max(0, new_files + len(paths) + 2 - len(replaced))
     disk = os.statvfs(root)
     free = disk.f_bavail * disk.f_frsize
-    need = f"this run needs about {_amount(size)} in {files:,} new files"
+    need = f"this run needs about {amount(size)} in {files:,} new files"
     # Some file systems keep no count of files, and report none free.
     if (short := LEAST_SHARE * size > free) or (disk.f_files and files > disk.f_favail):
-        room = _amount(free) if short else f"{disk.f_favail:,} files"
+        room = amount(free) if short else f"{disk.f_favail:,} files"
         raise SpeechmillError(
             f"{need}, but {root} has room for {room}; free some, choose another output, "
             "lower augment.copies or set augment.mode: online"
         )
-    return f"{need}; {_amount(free)} is free"
+    return f"{need}; {amount(free)} is free"
 
 
-def _amount(size: float) -> str:
+def amount(size: float) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"

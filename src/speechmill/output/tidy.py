@@ -14,7 +14,7 @@ from speechmill.errors import SpeechmillError
 from speechmill.files import write_lines
 from speechmill.output.records import Records
 
-WRITTEN = ".state wav png lmdb splits export models predictions enhancement logs".split()
+WRITTEN = ".state wav png lmdb encoders splits export models predictions enhancement logs".split()
 SHARD = re.compile(r"/(\d{3,})(\.\w+|/data\.mdb|/format\.json)?$")
 OF_PAIRS = re.compile(
     r"enhancement/|models/phasen/|(lmdb|logs|\.state).*/(pairs|score|enhance\w*)/"

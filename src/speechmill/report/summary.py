@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from speechmill.config import ENHANCER
+from speechmill.corpus.classes import set_aside_notice
 from speechmill.corpus.clips import SCORED_PARTS
 from speechmill.errors import first_few
 
@@ -22,6 +23,8 @@ def split_lines(split: dict[str, Any]) -> Iterator[str]:
     yield f"  clips      {clips}, in {split['classes']} classes"
     for reason, count in split["unused_because"].items():
         yield f"  unused     {count}: {reason}"
+    if split["set_aside"]:
+        yield f"  SET ASIDE  {set_aside_notice(split['set_aside'])}"
     if topped_up := first_few(split["topped_up"]):
         yield f"  topped up  validation from training, as the corpus has too little in {topped_up}"
     if unknown := first_few(split["unknown_test_labels"]):

@@ -1,46 +1,45 @@
-"""What a run prints beside Snakemake's own lines."""
+"""What a run prints when it starts and when it ends."""
 
-import logging
 import sys
-import time
 from pathlib import Path
 
 from speechmill.config import ENSEMBLE
 from speechmill.errors import say
 from speechmill.files import read_json
-from speechmill.machine import duration
 from speechmill.output.space import check_space
 from speechmill.output.tidy import WRITTEN
+from speechmill.progress import share_file
 from speechmill.report.summary import SUMMARIES
+from speechmill.workflow.display import Display
 from speechmill.workflow.engine import Engine
-from speechmill.workflow.plan import Plan
+from speechmill.workflow.forecast import Work
+from speechmill.workflow.terminal import terminal
 
-SECONDS_BETWEEN_LINES = 10
+START_UP_SECONDS = 0.5  # of a job
 
 
-def announce(engine: Engine, logger: logging.Logger) -> None:
-    """Check the disk, and add the time left to Snakemake's count of jobs. Training has its own."""
+def announce(engine: Engine) -> None:
+    """Check the disk, and start showing the time left."""
     jobs = engine.jobs(pending=True)
-    sizes = {job: 1000 * job.resources.get("new_kb", 0) for job in jobs}
-    outputs = [(job.output, size, job.resources.get("new_files", 0)) for job, size in sizes.items()]
+    outputs = [
+        (job.output, 1000 * job.resources.get("new_kb", 0), job.resources.get("new_files", 0))
+        for job in jobs
+    ]
     say(check_space(engine.plan.config.output, outputs))
-    total = sum(size for job, size in sizes.items() if job.rule.priority)
-    started = said = time.monotonic()
-
-    def on_record(record: logging.LogRecord) -> bool:
-        nonlocal said
-        if hasattr(record, "done") and (now := time.monotonic()) - said > SECONDS_BETWEEN_LINES:
-            # Preparation's time follows the bytes that it writes.
-            said, left = now, sum(sizes[j] for j in engine.jobs(pending=True) if j.rule.priority)
-            if 0 < left < total:
-                rest = duration((now - started) * left / (total - left))
-                say(f"{1 - left / total:.0%} prepared; about {rest} left")
-        return True
-
-    logger.addFilter(on_record)
+    for job in jobs:
+        engine.work[job] = Work(
+            job.rule.name,
+            " ".join([job.rule.name, *filter(None, [job.wildcards.get("name")])]),
+            START_UP_SECONDS + job.resources.get("expected_s", 0),
+            job.threads,
+            share_file(engine.plan.folder, job.log),
+        )
+    engine.display = Display(list(engine.work.values()), engine.cores)
+    engine.display.start()
 
 
 def summarise(engine: Engine) -> None:
+    engine.close_display()
     jobs = sorted(
         engine.jobs(), key=lambda job: (ENSEMBLE not in job.wildcards, job.output[0]), reverse=True
     )
@@ -53,7 +52,10 @@ def summarise(engine: Engine) -> None:
     print("\n".join(lines) + "\n", file=sys.stderr)
 
 
-def show_failures(plan: Plan) -> None:
-    """What the jobs that failed said, wherever they ran."""
-    said = dict.fromkeys(path.read_text() for path in sorted(plan.folder.glob("*.failed")))
+def show_failures(engine: Engine) -> None:
+    """What the jobs that failed said, if it went to a cluster's log or was buried since."""
+    engine.close_display()
+    if terminal.quiet and terminal.executing and engine.is_local:
+        return
+    said = dict.fromkeys(path.read_text() for path in sorted(engine.plan.folder.glob("*.failed")))
     print("\n".join([line for line in said if "another rank" not in line][-5:]), file=sys.stderr)

@@ -7,6 +7,7 @@ or made from another folder. This is the only file that uses Snakemake's private
 import json
 import os
 import threading
+import time
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,15 +18,18 @@ from xxhash import xxh3_64_hexdigest
 
 from speechmill.contents import OUT_OF_DATE
 from speechmill.errors import SpeechmillError, first_few, one_line_errors, say
-from speechmill.machine import usable_cores
+from speechmill.machine import Machine, this_machine, usable_cores
 from speechmill.output import tidy
 from speechmill.output.records import Params, Records
 from speechmill.training.checkpoint_folder import train_afresh
+from speechmill.workflow.display import Display
+from speechmill.workflow.forecast import Work
 from speechmill.workflow.plan import Plan, get_plan
 from speechmill.workflow.runs import take_over
+from speechmill.workflow.terminal import terminal
 
 # These params say where or how a job runs. Every other one decides its result.
-CIRCUMSTANCES = {"script", "roots", "compute", "checkpoints", "benchmarks", "config"}
+CIRCUMSTANCES = {"script", "roots", "location", "compute", "checkpoints", "benchmarks", "config"}
 REASONS = {"params": "params_changed", "inputs": "input_changed"}  # in Snakemake's terms
 
 
@@ -47,6 +51,8 @@ class Engine:
         self.workflow, self.plan, self.targets = workflow, plan, list[str]()
         self.executing = self.running = self.stale = False
         self._current: dict[tuple[str, bool], bool] = {}
+        self.work: dict[Job, Work] = {}
+        self.display: Display | None = None
         self.uses_conda = "conda" in map(str, workflow.deployment_settings.deployment_method)
         # `-j 32` on two cores would start 32 jobs. Slots hold local jobs to the cores there are.
         workflow.register_resource("slots", usable_cores())
@@ -58,6 +64,20 @@ class Engine:
     @property
     def is_local(self) -> bool:
         return bool(self.workflow.is_main_process and self.workflow.local_exec)
+
+    @property
+    def machine(self) -> Machine:
+        """That which trains. A cluster is taken to have GPUs."""
+        allowed, here = self.plan.config.compute.device != "cpu", this_machine()
+        return here._replace(gpu=allowed and (here.gpu or not self.is_local))
+
+    @property
+    def cores(self) -> int | None:
+        return min(self.workflow.cores, usable_cores()) if self.is_local else None
+
+    def close_display(self) -> None:
+        if self.display:
+            self.display.close()
 
     def jobs(self, *, pending: bool = False) -> list[Job]:
         dag = self.workflow.dag
@@ -100,13 +120,15 @@ class Engine:
         return params, self.records.digest(job.input)
 
     def _execute(self, execute: Any, **options: Any) -> None:
-        self.executing = True
+        self.executing, asked = True, self.workflow.output_settings
+        terminal.executing = not (asked.dryrun or asked.verbose or asked.printshellcmds)
         try:
             execute(**options)
             if self.stale and (stale := self._list_out_of_date()):
                 kinds = first_few(dict.fromkeys(name.partition("/")[0] for name in stale))
                 say(f"out of date, as listed in {self.records.root / OUT_OF_DATE}: {kinds}")
         finally:
+            self.close_display()
             # Snakemake's scheduler leaves timers behind, and Python would wait a second for them.
             for timer in threading.enumerate():
                 if isinstance(timer, threading.Timer) and "JobScheduler" in str(timer.function):
@@ -179,12 +201,17 @@ class Engine:
             )
             if forced and job.attempt == 1 and self._owns(job) and job.params.get("checkpoints"):
                 train_afresh(Path(job.params.checkpoints))
+            for member in job if job.is_group() else [job]:
+                if work := self.work.get(member):
+                    work.started = time.monotonic()
         register(jobs)
 
     async def _finish(self, finish: Any, finished: Any, **options: Any) -> Any:
         for level in finished.toposorted if finished.is_group() else [[finished]]:
             for job in level:
                 self.records.forget(job.output)
+                if work := self.work.get(job):
+                    work.ended = time.monotonic()
                 if self.running and self._owns(job):
                     self.records.add(job.output, *self._made_from(job))
         return await finish(finished, **options)

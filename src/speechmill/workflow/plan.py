@@ -29,10 +29,11 @@ class Plan:
     config: Config
     token: str  # names this run's private folder
     variable: str  # of the environment; it tells jobs where the plan is saved
-    roots: dict[str, str]  # these five are as in `Inputs`
+    roots: dict[str, str]  # these six are as in `Inputs`
     listings: dict[str, str]
     sizes: dict[str, list[tuple[int, float]]]
     pair_splits: list[str]
+    encoders: dict[str, str]
     sources: Collection[str]
 
     @cached_property
@@ -51,6 +52,11 @@ class Plan:
         if name not in self.listings:
             raise SpeechmillError(f"nothing in the config gives {name}")
         return self.state / "listings" / self.listings[name]
+
+    def encoder_location(self, key: str) -> str:
+        for location in (location for location, own in self.encoders.items() if own == key):
+            return location
+        raise SpeechmillError(f"no model in the config has the encoder {key}")
 
     def begin(self, records: Records, replaced: list[str]) -> None:
         """For a run that holds the output folder, before its first job."""
@@ -93,5 +99,5 @@ def _make(config: Config, variable: str) -> Plan:
     inputs = read_inputs(config, Path(config.output, ".state"))
     for note in inputs.notes:
         say(note)
-    kept = inputs.roots, inputs.listings, inputs.sizes, inputs.pair_splits, inputs.sources
-    return Plan(config, os.urandom(6).hex(), variable, *kept)
+    kept = inputs.roots, inputs.listings, inputs.sizes, inputs.pair_splits, inputs.encoders
+    return Plan(config, os.urandom(6).hex(), variable, *kept, inputs.sources)

@@ -26,7 +26,9 @@ from speechmill.errors import DamagedFile, SpeechmillError, in_one_line
 from speechmill.files import sync
 from speechmill.machine import tune_memory
 from speechmill.output.records import ask_to_redo
+from speechmill.progress import report_to, share_file
 from speechmill.settings import restore
+from speechmill.workflow.terminal import ERASE_LINE, can_erase
 
 Output = Annotated[Path, "written by the script"]
 Store = Annotated[Path, "the data.mdb of an LMDB; the script is given its folder"]
@@ -56,10 +58,12 @@ def run(main: Callable[..., bool | None]) -> None:
     hints = get_type_hints(main, include_extras=True)
     values = _parse(main, hints)
     scratch, log_file = values.pop("scratch"), values.pop("log")
-    log.addHandler(logging.StreamHandler())
+    log.addHandler(screen := logging.StreamHandler())
+    screen.setFormatter(logging.Formatter(f"{ERASE_LINE * can_erase()}%(message)s"))
     log.setLevel(logging.INFO)
     if scratch:
         threading.Thread(target=_exit_when_removed, args=[scratch], daemon=True).start()
+        report_to(share_file(scratch, log_file))
     try:
         if log_file:
             log.addHandler(logging.FileHandler(log_file, encoding="utf-8", errors="replace"))

@@ -1,0 +1,38 @@
+"""How far a long job has got. It leaves that in a file, which works across a cluster too."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from speechmill.seeds import stable_hash
+
+SECONDS_BETWEEN_REPORTS = 2
+
+_file: Path | None = None
+_reported = 0.0
+
+
+def share_file(folder: Path, log: object) -> Path:
+    """A job is known by its log."""
+    return folder / f"{stable_hash(log):x}.share"
+
+
+def report_to(file: Path) -> None:
+    global _file
+    _file = file
+
+
+def report_share(share: float) -> None:
+    """From 0 to 1, of what this process has to do."""
+    global _reported
+    if _file and time.monotonic() - _reported > SECONDS_BETWEEN_REPORTS:
+        _reported = time.monotonic()
+        with suppress(OSError):
+            _file.write_text(f"{share:.5f}")
+
+
+def read_share(file: Path) -> float:
+    try:
+        return float(file.read_text())
+    except (OSError, ValueError):  # not yet written, or being written
+        return 0
