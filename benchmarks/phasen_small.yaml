@@ -4,5 +4,4 @@ enhancement:
   noisy: voicebank/noisy_testset_wav
   clean: voicebank/clean_testset_wav
   test_speakers: [p232]
-  segment_seconds: 2
-  model: {preset: small, steps: 3600}
+  model: {preset: small}

@@ -22,7 +22,7 @@ class CnnSettings(Network):
 
     def auto_steps(self, examples: float) -> float:
         if self.preset == "compact":
-            return steps_for(examples, at_a_thousand=5000 if self.pictures == "plain" else 7000)
+            return steps_for(examples, at_a_thousand=4000 if self.pictures == "plain" else 7000)
         return max(200, (30 if self.pictures == "plain" else 60) * examples / self.batch_size)
 
     @property

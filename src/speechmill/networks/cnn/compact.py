@@ -36,7 +36,7 @@ class Compact(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """Logits [batch, classes] for grey levels [batch, ROWS, width]."""
-        features = log_bands(self.mel(pixels), self.mel.hertz, training=self.training)
+        features = log_bands(self.mel(pixels), self.mel.hertz, training=self.training, level=True)
         hidden = self.blocks(features.unsqueeze(-1).permute(0, 3, 1, 2))
         for layer in self.context:
             hidden = hidden + layer(hidden)

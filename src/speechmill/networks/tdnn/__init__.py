@@ -21,4 +21,4 @@ class TdnnSettings(Network):
         return Pace(core=400 * (256 / self.width) ** 1.5 * 3 / self.crop_seconds)
 
     def auto_steps(self, examples: float) -> float:
-        return steps_for(examples, at_a_thousand=5000)
+        return steps_for(examples, at_a_thousand=4500)

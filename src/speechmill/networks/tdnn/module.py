@@ -1,11 +1,13 @@
 """Five dilated convolutions over log-mel frames, then their mean and deviation over time."""
 
 from torch import Tensor, nn
+from torch.nn import functional
 
 from speechmill.networks.bands import log_bands, mean_and_deviation
 from speechmill.networks.mel import MelPower
 
 BANDS = 40
+CHANNEL_DROPOUT = 0.1
 LAYERS = [(5, 1, 2), (3, 1, 1), (3, 2, 1), (3, 3, 1), (1, 1, 1)]  # kernel, dilation, stride
 
 
@@ -29,6 +31,10 @@ class Tdnn(nn.Module):
 
     def forward(self, samples: Tensor) -> Tensor:
         """Logits [batch, classes] for 16-bit samples [batch, time] at 16 kHz."""
-        features = log_bands(self.mel(samples), self.mel.hertz, training=self.training)
-        logits: Tensor = self.head(mean_and_deviation(self.frames(features.unsqueeze(2))))
+        hidden = log_bands(self.mel(samples), self.mel.hertz, training=self.training).unsqueeze(2)
+        for layer in self.frames:
+            hidden = layer(hidden)
+            if isinstance(layer, nn.BatchNorm2d) and layer is not self.frames[-1]:
+                hidden = functional.dropout2d(hidden, CHANNEL_DROPOUT, self.training)
+        logits: Tensor = self.head(mean_and_deviation(hidden))
         return logits

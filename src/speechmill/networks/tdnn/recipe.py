@@ -10,6 +10,7 @@ from speechmill.training.task import Example
 class Recipe(LanguageTask):
     cpu_micro_batch = 64
     label_smoothing = 0.1
+    weight_decay = 0.15
     muon = True
 
     def __init__(self, settings: TdnnSettings, data: LanguageData) -> None:

@@ -6,6 +6,4 @@ corpus:
   test_list: languages/testingData.csv
   test_answers: languages/testingAnswers.csv
 split: {train_per_class: all}
-models:
-  main: {steps: 200, batch_size: 16}
-  augmented: {steps: 200, batch_size: 16}
+train: [main, augmented, tdnn]
