@@ -9,6 +9,7 @@ from benchmarks.harness import REPOSITORY, SPEECHMILL, Bench, Row, timed
 
 TINY = {"steps": 1, "batch_size": 2}
 MODELS = {"main": TINY, "augmented": TINY, "tdnn": TINY}
+MODELS["modern"] = {"network": "cnn", "preset": "modern", **TINY}
 
 
 def _settings(bench: Bench, mode: str = "stored") -> dict[str, object]:
@@ -85,7 +86,10 @@ def scoring(bench: Bench) -> Row:
 
 
 ROWS = {
-    **{f"train_{name}": partial(_training, name) for name in ("main", "augmented", "phasen")},
+    **{
+        f"train_{name}": partial(_training, name)
+        for name in ("main", "augmented", "modern", "phasen")
+    },
     **{f"identify_{name}": partial(_identify, name) for name in ("main", "tdnn")},
     **{row.__name__: row for row in (identify_one, denoise, scoring)},
 }

@@ -27,7 +27,8 @@ LONG_RUN = 100_000
 
 
 def rate(name: str, way: str, output: str, mode: str, cores: int, views: int) -> float:
-    config = load_config({"augment": {"mode": mode, "copies": views}})
+    modern = {"network": "cnn", "preset": "modern"}
+    config = load_config({"augment": {"mode": mode, "copies": views}, "models": {"modern": modern}})
     hardware = choose_hardware(config.compute)
     root, frontend = Path(output), config.frontend(name)
     if name == "phasen":

@@ -8,10 +8,10 @@ corpus:
   test_answers: demo/testingAnswers.csv
 split: {val_per_class: 12} # six whole voices
 models:
-  main: {steps: 240, batch_size: 8}
-  augmented: {steps: 160, batch_size: 8}
+  main: {steps: 500}
+  augmented: {steps: 300}
 enhancement:
   clean: demo/trainingdata
   test_clean: demo/testingdata
   noise: demo/noise
-  model: {preset: small, steps: 120}
+  model: {preset: small, steps: 200}

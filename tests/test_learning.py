@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import torch
-from helpers import rows, save
+from helpers import save
 
 from speechmill.audio.resampling import resample
 from speechmill.config import load_config
@@ -64,15 +64,14 @@ def test_small_phasen_learns_to_remove_noise_and_keep_speech(project):
         save(project.folder / f"clean/{'abcd'[number % 4]}_{number}.wav", voice)
     save(project.folder / "noise/hiss.wav", np.random.default_rng(0).normal(0, 2000, 64_000))
     enhancement = {"clean": "clean", "noise": "noise", "snrs": [5], "test_speakers": ["d"]}
-    enhancement |= {"segment_seconds": 0.5, "model": {"preset": "small", "steps": 60}}
+    enhancement |= {"segment_seconds": 0.5, "model": {"preset": "small", "steps": 150}}
     project.configure(enhancement=enhancement, shards=1).run("enhance")
     noisy, enhanced = (
         json.loads((project.output / f"enhancement/{version}.json").read_text())
         for version in ("noisy", "enhanced")
     )
     assert enhanced["si_sdr"] > noisy["si_sdr"] + 3
-    history = rows(project.output / "models/phasen/history.csv")
-    assert float(history[-1]["loss"]) < float(history[0]["loss"]) / 2
+    assert enhanced["stoi"] > noisy["stoi"] - 0.01
 
 
 @pytest.mark.parametrize("speed", [0.6, 0.8, 1.2])

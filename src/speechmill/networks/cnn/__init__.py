@@ -27,7 +27,7 @@ class CnnSettings(Network):
 
     @property
     def pace(self) -> Pace:
-        return Pace(core=400 if self.preset == "compact" else 19)
+        return Pace(core=320 if self.preset == "compact" else 19)
 
     @property
     def recipe_name(self) -> str:

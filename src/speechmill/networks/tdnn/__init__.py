@@ -18,7 +18,7 @@ class TdnnSettings(Network):
 
     @property
     def pace(self) -> Pace:
-        return Pace(core=400 * (256 / self.width) ** 1.5 * 3 / self.crop_seconds)
+        return Pace(core=320 * (256 / self.width) ** 1.5 * 3 / self.crop_seconds)
 
     def auto_steps(self, examples: float) -> float:
         return steps_for(examples, at_a_thousand=4500)
