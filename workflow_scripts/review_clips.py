@@ -1,0 +1,50 @@
+"""Lists the clips that are likely mislabelled, not speech, or duplicates."""
+
+from pathlib import Path
+
+from speechmill.workflow.script import Output, Store, run
+
+import numpy as np
+import torch
+
+from speechmill.audio.non_speech import non_speech
+from speechmill.corpus.clips import Clip, Copy
+from speechmill.corpus.screen import EXCLUDED
+from speechmill.evaluation.review import PROBLEMS, review
+from speechmill.evaluation.suspects import Suspect
+from speechmill.files import read_rows, write_json, write_rows
+from speechmill.networks.whisper.embedding import embeddings_of
+from speechmill.networks.whisper.pretrained import load_encoder
+from speechmill.settings import ComputeSettings
+from speechmill.store.embeddings import read_embeddings
+from speechmill.training.hardware import choose_hardware
+
+
+def main(
+    clips: Path,
+    copies: Path,
+    encoder: Path,
+    stores: list[Store],
+    table: Output,
+    summary: Output,
+    compute: ComputeSettings = ComputeSettings(),
+    threads: int = 1,
+) -> None:
+    torch.set_num_threads(threads)
+    rows = [clip for clip in read_rows(clips, Clip) if clip.reason != EXCLUDED]
+    whisper, hardware = load_encoder(encoder), choose_hardware(compute)
+    hardware.freeze(whisper)
+    sounds = non_speech([clip.seconds for clip in rows])
+    suspects = review(
+        rows,
+        read_rows(copies, Copy),
+        lambda clip: read_embeddings(stores[int(clip.shard)], clip.clip)[0],
+        np.stack([embeddings_of(whisper, hardware, samples, "")[0].numpy() for samples in sounds]),
+    )
+    write_rows(table, Suspect, suspects)
+    counts = {problem: sum(s.problem == problem for s in suspects) for problem in PROBLEMS}
+    write_json(summary, {"clips": len(rows), "suspects": counts})
+
+
+if __name__ == "__main__":
+    run(main)
