@@ -11,6 +11,7 @@ include: "rules/convert.smk"
 include: "rules/split.smk"
 include: "rules/pictures.smk"
 include: "rules/embed.smk"
+include: "rules/review.smk"
 include: "rules/train.smk"
 include: "rules/predict.smk"
 include: "rules/enhance.smk"
@@ -18,7 +19,7 @@ include: "rules/report.smk"
 
 
 rule all:
-    """Everything that is configured, but for `export`."""
+    """Everything that is configured, but for `export` and `review`."""
     default_target: True
     input:
         target(prepared, predicted, enhanced, reported),
@@ -36,6 +37,13 @@ rule export:
     """The recipe's four shuffled raw databases, for other trainers."""
     input:
         target(exported),
+    localrule: True
+
+
+rule review:
+    """The clips that are likely mislabelled, not speech, or duplicates, and a report that plays them."""
+    input:
+        target(reviewed),
     localrule: True
 
 

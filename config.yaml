@@ -27,6 +27,8 @@ classes:
   rename: {} # such as {de: German}; classes that get one name become one
   min_clips: auto # smaller classes are set aside; auto: those too small to split
 
+exclude: null # a list of clips or files to leave out, such as an edited review.csv
+
 audio:
   channel: mean # or first, as the recipe does
   clip_seconds: 10.0 # shorter clips are repeated; longer recordings are cut at their pauses

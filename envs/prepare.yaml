@@ -20,4 +20,5 @@ dependencies:
       - pydub==0.25.1
       - pystoi==0.4.1
       - pyyaml==6.0.5
+      - scipy==1.17.1
       - xxhash==4.1.0

@@ -1,4 +1,5 @@
-# Decoding, one job for each shard. A decode report says what became of each recording.
+# Decoding, one job for each shard. A decode report says what became of each recording, and its
+# traits are what clips are later compared by.
 
 
 rule convert:
@@ -8,6 +9,7 @@ rule convert:
     output:
         wavs=directory(OUT / "wav" / SHARD),
         decoded=STATE / f"decoded/wav/{SHARD}.csv",
+        traits=STATE / f"traits/wav/{SHARD}.npz",
     log:
         LOGS / "convert/{shard}.log",
     benchmark:
@@ -19,13 +21,13 @@ rule convert:
         **needs(lambda w: costs.decoding(*size_of("corpus", w))),
     params:
         script=script("convert"),
-        version=1,
+        version=2,
         roots=as_json(plan.roots),
         audio=as_json(settings.audio),
     shell:
         "{params.script} --recordings {input.recordings:q} --roots {params.roots:q}"
         " --audio {params.audio:q} --wavs {output.wavs:q} --decoded {output.decoded:q}"
-        " --log {log:q}"
+        " --traits {output.traits:q} --log {log:q}"
 
 
 rule waveforms:
@@ -35,6 +37,7 @@ rule waveforms:
     output:
         store=store(r"waveform{rate,\d+}", SHARD),
         decoded=STATE / r"decoded/waveform{rate,\d+}" / f"{SHARD}.csv",
+        traits=STATE / r"traits/waveform{rate,\d+}" / f"{SHARD}.npz",
     log:
         LOGS / "waveforms/{rate}/{shard}.log",
     benchmark:
@@ -46,10 +49,10 @@ rule waveforms:
         **needs(lambda w: costs.in_store(costs.decoding(*size_of("corpus", w), int(w.rate)))),
     params:
         script=script("waveforms"),
-        version=1,
+        version=2,
         roots=as_json(plan.roots),
         audio=as_json(settings.audio),
     shell:
         "{params.script} --recordings {input.recordings:q} --roots {params.roots:q}"
         " --audio {params.audio:q} --rate {wildcards.rate:q} --store {output.store:q}"
-        " --decoded {output.decoded:q} --log {log:q}"
+        " --decoded {output.decoded:q} --traits {output.traits:q} --log {log:q}"

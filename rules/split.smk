@@ -1,11 +1,32 @@
 # The clip manifest and the split. These are only lists.
 
 
+rule copies:
+    """The clips that hold the same stretch of sound, whatever was done to it."""
+    input:
+        traits=[STATE / f"traits/{DECODED_TO}/{shard}.npz" for shard in SHARDS],
+    output:
+        copies=STATE / "copies.csv",
+    log:
+        LOGS / "copies.log",
+    priority: 4
+    localrule: True
+    conda:
+        "../envs/prepare.yaml"
+    params:
+        script=script("copies"),
+        version=1,
+    shell:
+        "{params.script} --traits {input.traits:q} --copies {output.copies:q} --log {log:q}"
+
+
 rule screen:
     """One row for each clip, and for each recording that gave none, with the reason."""
     input:
         recordings=lambda w: plan.listing("corpus"),
         decoded=[STATE / f"decoded/{DECODED_TO}/{shard}.csv" for shard in SHARDS],
+        copies=[] if settings.split.separate == "clips" else rules.copies.output.copies,
+        exclusions=lambda w: plan.listing("exclusions"),
     output:
         clips=STATE / "screened.csv",
     log:
@@ -16,37 +37,18 @@ rule screen:
         "../envs/prepare.yaml"
     params:
         script=script("screen"),
-        version=1,
+        version=2,
     shell:
         "{params.script} --recordings {input.recordings:q} --decoded {input.decoded:q}"
+        " --copies {input.copies:q} --exclusions {input.exclusions:q}"
         " --clips {output.clips:q} --log {log:q}"
 
 
-rule audit:
-    """What each class is made of, and any shortcut to telling classes apart."""
-    input:
-        clips=rules.screen.output.clips,
-    output:
-        summary=OUT / "audit.json",
-        table=report(OUT / "audit.csv", category="Corpus"),
-    log:
-        LOGS / "audit.log",
-    priority: 2
-    localrule: True
-    conda:
-        "../envs/prepare.yaml"
-    params:
-        script=script("audit"),
-        version=1,
-    shell:
-        "{params.script} --clips {input.clips:q} --summary {output.summary:q}"
-        " --table {output.table:q} --log {log:q}"
-
-
 rule split:
-    """Equal classes, with no speaker, recording or duplicate on two sides."""
+    """Equal classes, with no speaker, source, recording or copy on two sides."""
     input:
         screened=rules.screen.output.clips,
+        traits=rules.copies.input.traits,
     output:
         clips=OUT / "clips.csv",
         lists=[OUT / f"splits/{part}.csv" for part in ("train", "val", "test", "unused")],
@@ -62,13 +64,36 @@ rule split:
         "../envs/prepare.yaml"
     params:
         script=script("split"),
-        version=2,
+        version=3,
         split=as_json(settings.split),
         min_clips=as_json(settings.classes.min_clips),
         seed=settings.seed,
         max_rejected=settings.max_rejected,
     shell:
-        "{params.script} --screened {input.screened:q} --split {params.split:q}"
-        " --min-clips {params.min_clips:q} --seed {params.seed:q}"
+        "{params.script} --screened {input.screened:q} --traits {input.traits:q}"
+        " --split {params.split:q} --min-clips {params.min_clips:q} --seed {params.seed:q}"
         " --max-rejected {params.max_rejected:q} --clips {output.clips:q} --lists {output.lists:q}"
         " --labels {output.labels:q} --summary {output.summary:q} --log {log:q}"
+
+
+rule audit:
+    """What each class is made of, and how far the channel alone tells classes apart."""
+    input:
+        screened=rules.screen.output.clips,
+        clips=rules.split.output.clips,
+        traits=rules.copies.input.traits,
+    output:
+        summary=OUT / "audit.json",
+        table=report(OUT / "audit.csv", category="Corpus"),
+    log:
+        LOGS / "audit.log",
+    priority: 2
+    localrule: True
+    conda:
+        "../envs/prepare.yaml"
+    params:
+        script=script("audit"),
+        version=2,
+    shell:
+        "{params.script} --screened {input.screened:q} --clips {input.clips:q}"
+        " --traits {input.traits:q} --summary {output.summary:q} --table {output.table:q} --log {log:q}"

@@ -48,6 +48,10 @@ def enhanced():
     return files if PAIR_SHARDS else []
 
 
+def reviewed():
+    return [*rules.review_clips.output, *rules.write_report.output]
+
+
 def reported():
     return prepared() + [*rules.write_report.output]
 
@@ -66,14 +70,19 @@ def target(*parts):
     return files
 
 
+def asked_for():
+    """The targets, less any prefix that a module gave them."""
+    return {name.rpartition("_")[2] for name in engine.targets}
+
+
 def shown(pattern, **names):
     """Which of these models or versions the report shows, and which are out of date.
 
     `report` by itself trains nothing. With other targets, it waits for what they make.
     """
     [(wildcard, values)] = names.items()
-    asked = {name.rpartition("_")[2] for name in engine.targets}
-    alone = "all" not in asked and any(Path(name).stem == "report" for name in asked)
+    asked = asked_for()
+    alone = "all" not in asked and any(Path(name).stem in ("report", "review") for name in asked)
     parts = {"train": trained, "predict": predicted, "enhance": enhanced}
     coming = {file for name in parts.keys() & asked for file in parts[name]()}
     files = {value: expand(pattern, **{wildcard: value})[0] for value in values}
@@ -92,7 +101,11 @@ def shown_versions():
 def results_to_show(wildcards):
     models, versions = shown_models()[0], shown_versions()[0]
     curves = [*settings.trained, *[ENHANCER] * bool(PAIR_SHARDS and "enhanced" in VERSIONS)]
+    review = rules.review_clips.output.table
+    coming = any(Path(name).stem == "review" for name in asked_for())
     return dict(
+        review=[review]
+        * bool(SHARDS and settings.reviewer and (coming or engine.is_current(review))),
         metrics=expand(rules.evaluate.output, name=models),
         probabilities=expand(rules.predict_clips.output.probabilities, name=models),
         curves=expand(rules.curves.output, name=shown(rules.curves.output, name=curves)[0]),

@@ -102,7 +102,7 @@ def test_a_terminal_gets_one_line_that_is_drawn_again(project):
     os.close(screen)
     assert run.wait() == 0 and shown.count(b" left; ") > 2
     lines = [line.rpartition(b"\r")[2] for line in shown.split(b"\r\n")]
-    assert len(lines) < 12 and not any(b" left; " in line for line in lines)
+    assert len(lines) < 15 and not any(b" left; " in line for line in lines)
 
 
 def test_the_time_left_learns_from_the_jobs_that_have_run(tmp_path):

@@ -71,7 +71,8 @@ def test_every_layout_gives_the_same_clips_and_labels(tmp_path, layout):
 def test_the_manual_has_a_working_config_for_every_layout(tmp_path, monkeypatch):
     text = (REPOSITORY / "docs/corpora.md").read_text()
     examples = [
-        yaml.safe_load(block)["corpus"] for block in re.findall(r"```yaml\n(.*?)```", text, re.S)
+        yaml.safe_load(block)["corpus"]
+        for block in re.findall(r"```yaml\n(corpus.*?)```", text, re.S)
     ]
     assert {example.get("layout") for example in examples} >= set(READERS)
     for example in (example for example in examples if "layout" in example):

@@ -48,6 +48,7 @@ def one_shard(shard):
         f"convert {shard}",
         f"waveforms 16000 {shard}",
         *pictures(shards=[shard]),
+        "copies",
         *LISTS,
         *TRAINING,
     }
@@ -94,7 +95,7 @@ def test_one_label(project):
 
 
 def test_the_splits_sizes(project):
-    assert reruns(project.configure(split={"val_per_class": 2})) == {"split", *TRAINING}
+    assert reruns(project.configure(split={"val_per_class": 2})) == {"split", "audit", *TRAINING}
 
 
 def test_an_augmentation_setting_even_without_snakemakes_metadata(project):
@@ -120,14 +121,14 @@ def test_an_upgrade_reruns_the_stages_whose_version_it_raises(project):
     assert reruns(project, ["all"]) == set()
     for module in copy.glob("src/**/*.py"):
         module.write_text(module.read_text() + "# a comment\n")
-    edit(copy / "src/speechmill/networks/whisper/__init__.py", '"whisper", 1,', '"whisper", 2,')
+    edit(copy / "src/speechmill/networks/whisper/__init__.py", '"whisper", 2,', '"whisper", 3,')
     assert reruns(project, ["all"]) == set()
     edit(copy / "src/speechmill/store/datum.py", "encoded=True", "encoded=True, label=7")
     edit(copy / "rules/pictures.smk", r'(script\("pack"\),\s+version=)\d+', r"\g<1>99")
     assert reruns(project) == pictures(rules=["pack"]) | TRAINING
     store = "lmdb/plain/000/data.mdb"
     assert (project.output / store).read_bytes().count(b"\x28\x07\x38\x01") > 0
-    edit(copy / "src/speechmill/networks/tdnn/__init__.py", '"tdnn", 1,', '"tdnn", 2,')
+    edit(copy / "src/speechmill/networks/tdnn/__init__.py", '"tdnn", 2,', '"tdnn", 3,')
     assert trained_in(project.run("results/models/tdnn/model.pt")) == {"tdnn"}
 
 
@@ -139,7 +140,7 @@ def test_one_output_deleted(project):
     shutil.rmtree(project.output / "lmdb/plain/001")
     assert reruns(project, ["prepare"]) == {"pack plain 001"}
     (project.output / "splits/val.csv").unlink()
-    assert reruns(project, ["prepare"]) == {"split"}
+    assert reruns(project, ["prepare"]) == {"split", "audit"}
     after = prepared_bytes(project.output)
     assert [name for name in before if before[name] != after[name] and "models" not in name] == []
 
@@ -181,7 +182,7 @@ def test_the_shard_count_is_kept_as_the_corpus_grows(tmp_path):
     project = Project(tmp_path).with_corpus(3).configure(shards="auto", train=["tdnn"])
     project.run("prepare")
     project.with_corpus(20).configure(shards="auto")
-    assert jobs_in(project.run("prepare", "-n")) == {"waveforms 16000 000", *LISTS}
+    assert jobs_in(project.run("prepare", "-n")) == {"waveforms 16000 000", "copies", *LISTS}
     shutil.rmtree(project.output)
     assert "waveforms 16000 001" in jobs_in(project.run("prepare", "-n"))
 

@@ -49,8 +49,13 @@ def release(tmp_path):
     return folder
 
 
+def as_upgrading_says(folder):
+    """The changelog's setting for keeping the split of a corpus with no speakers."""
+    return Project(folder / "project").with_corpus().configure(split={"separate": "recordings"})
+
+
 def test_a_training_that_the_first_release_began_is_finished(release, tmp_path):
-    project = Project(tmp_path / "project").with_corpus().configure(shards=1, train=["tdnn"])
+    project = as_upgrading_says(tmp_path).configure(shards=1, train=["tdnn"])
     tdnn = {"width": 16, "steps": 300, "batch_size": 4, "crop_seconds": 1}
     project.configure(models={"tdnn": tdnn}).snakefile = release / "Snakefile"
     run = project.start("train")
@@ -67,7 +72,7 @@ def test_a_training_that_the_first_release_began_is_finished(release, tmp_path):
 
 
 def test_the_first_releases_whisper_model_gives_the_same_answers(release, tmp_path):
-    project = Project(tmp_path / "project").with_corpus().configure(shards=1, train=["whisper"])
+    project = as_upgrading_says(tmp_path).configure(shards=1, train=["whisper"])
     made_up_encoder(project.folder / "encoder", depth=6)
     project.configure(models={"whisper": {"encoder": "encoder", "steps": 20}})
     project.snakefile = release / "Snakefile"
@@ -80,7 +85,7 @@ def test_the_first_releases_whisper_model_gives_the_same_answers(release, tmp_pa
 
 
 def test_the_first_releases_output(release, tmp_path):
-    project = Project(tmp_path / "project").with_corpus()
+    project = as_upgrading_says(tmp_path)
     for number, speaker in enumerate("aabbcc"):
         clean = speech(70 + number, 1.5)
         save(project.folder / f"clean/{speaker}_{number}.wav", clean)

@@ -22,10 +22,11 @@ RECORDED = REPOSITORY / "tests/fingerprints.json"
 EXACT, COMPUTED = 1e-5, 3e-3  # arithmetic in floats differs a little between processors
 # For each stage: its outputs, the stages that it reads, and how closely it repeats.
 STAGES = {
-    "convert": ("wav/*/*.wav .state/decoded/wav/*", "", EXACT),
+    "convert": ("wav/*/*.wav .state/decoded/wav/* .state/traits/wav/*", "", EXACT),
     "waveforms": ("lmdb/wave*/*/*.mdb .state/decoded/wave*/*", "", EXACT),
-    "screen": (".state/screened.csv", "convert", EXACT),
-    "audit": ("audit.*", "screen", EXACT),
+    "copies": (".state/copies.csv", "convert", EXACT),
+    "screen": (".state/screened.csv", "copies", EXACT),
+    "audit": ("audit.*", "split", EXACT),
     "split": ("clips.csv splits/*", "screen", EXACT),
     "spectrograms": ("png/*/*/*.png", "convert", EXACT),
     "pack": ("lmdb/[pa][lu]*/*/*.mdb", "spectrograms", EXACT),
@@ -34,6 +35,7 @@ STAGES = {
     "tdnn": ("models/tdnn/history.csv", "waveforms split", COMPUTED),
     "fetch_encoder": ("encoders/*", "", EXACT),
     "embed": ("lmdb/embeddings-*/*/*.mdb", "fetch_encoder waveforms", COMPUTED),
+    "review_clips": ("review.csv", "embed split", COMPUTED),
     "whisper": ("models/whisper/history.csv", "embed split", COMPUTED),
     "curves": ("models/tdnn/curves.png", "tdnn", COMPUTED),
     "predict_clips": (
@@ -52,7 +54,11 @@ STAGES = {
     "average_quality": ("enhancement/noisy.json", "score", COMPUTED),
     "tabulate_quality": ("enhancement/scores.csv", "score enhance_clips", COMPUTED),
     "rejected": ("rejected.csv", "screen screen_pairs", EXACT),
-    "write_report": ("report.html", "evaluate ensemble audit average_quality rejected", COMPUTED),
+    "write_report": (
+        "report.html",
+        "evaluate ensemble audit average_quality rejected review_clips",
+        COMPUTED,
+    ),
 }
 NUMBER = re.compile(r"(?<![\w.])-?\d+\.?\d*(?:e-?\d+)?(?![\w.])")
 
@@ -73,6 +79,8 @@ def parts_of(path):
         yield np.array(Image.open(path))
     elif path.suffix == ".pt":
         yield from (weight.numpy() for weight in load_tensors(path)["weights"].values())
+    elif "traits" in path.parts:  # a landmark's bit may turn on the last digit of a sum
+        yield from (np.load(path)[name] for name in ("seconds", "timbres", "counts"))
     elif path.suffix == ".npz":
         yield from (str(v.tolist()) if v.dtype.kind == "U" else v for v in np.load(path).values())
     elif path.suffix == ".mdb":
@@ -134,7 +142,7 @@ def run_every_stage(project):
         },
         enhancement={"clean": "clean", "noise": "noise", "segment_seconds": 1, "model": phasen},
         compute={"device": "cpu", "precision": "float32"},
-    ).run("all", "export")
+    ).run("all", "export", "review")
 
 
 def test_no_stages_output_changes_without_its_version(project):

@@ -6,11 +6,15 @@ from speechmill.workflow.script import Output, run
 
 from speechmill.corpus.audit import audit
 from speechmill.corpus.clips import Clip
+from speechmill.corpus.leak import measure_leak
+from speechmill.corpus.traits import Timbres
 from speechmill.files import read_rows, write_csv, write_json
 
 
-def main(clips: Path, summary: Output, table: Output) -> None:
-    write_json(summary, result := audit(read_rows(clips, Clip)))
+def main(screened: Path, clips: Path, traits: list[Path], summary: Output, table: Output) -> None:
+    result = audit(read_rows(screened, Clip))
+    result["leak"] = measure_leak(read_rows(clips, Clip), Timbres.read(traits))
+    write_json(summary, result)
     classes = result["classes"]
     write_csv(table, list(classes[0]) if classes else ["label"], map(dict.values, classes))
 

@@ -7,6 +7,7 @@ from speechmill.workflow.script import Output, run
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.decoding import Decoder
 from speechmill.corpus.shards import Source
+from speechmill.corpus.traits import write_traits
 from speechmill.files import read_listing, write_rows
 from speechmill.sampling import PICTURE_RATE
 from speechmill.settings import AudioSettings
@@ -14,11 +15,17 @@ from speechmill.store.folders import write_wavs
 
 
 def main(
-    recordings: Path, roots: dict[str, str], audio: AudioSettings, wavs: Output, decoded: Output
+    recordings: Path,
+    roots: dict[str, str],
+    audio: AudioSettings,
+    wavs: Output,
+    decoded: Output,
+    traits: Output,
 ) -> bool:
     decoder = Decoder(read_listing(recordings, Source), roots, audio, PICTURE_RATE)
     write_wavs(wavs, decoder, PICTURE_RATE)
     write_rows(decoded, Clip, decoder.report)
+    write_traits(traits, decoder.traits)
     return decoder.worth_retrying
 
 

@@ -4,15 +4,23 @@ from pathlib import Path
 
 from speechmill.workflow.script import Output, run
 
-from speechmill.corpus.clips import Clip
+from speechmill.corpus.clips import Clip, Copy, Exclusion
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.screen import screen
 from speechmill.files import read_listing, read_rows, write_rows
 
 
-def main(recordings: Path, decoded: list[Path], clips: Output) -> None:
-    reports = (read_rows(path, Clip) for path in decoded)
-    write_rows(clips, Clip, screen(read_listing(recordings, Recording), reports))
+def main(
+    recordings: Path, decoded: list[Path], copies: list[Path], exclusions: Path, clips: Output
+) -> None:
+    """`copies` has the list of them, if they are looked for."""
+    rows = screen(
+        read_listing(recordings, Recording),
+        (read_rows(path, Clip) for path in decoded),
+        [copy for path in copies for copy in read_rows(path, Copy)],
+        read_listing(exclusions, Exclusion),
+    )
+    write_rows(clips, Clip, rows)
 
 
 if __name__ == "__main__":

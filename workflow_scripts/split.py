@@ -8,6 +8,7 @@ from speechmill.workflow.script import Output, log, run
 from speechmill.corpus.classes import divide_classes, set_aside_notice
 from speechmill.corpus.clips import PARTS, Clip
 from speechmill.corpus.screen import check_rejected_share
+from speechmill.corpus.traits import Timbres
 from speechmill.files import read_rows, write_csv, write_json, write_lines, write_rows
 from speechmill.settings import SplitSettings
 
@@ -16,6 +17,7 @@ COLUMNS = ["clip", "file", "label", "speaker", "shard", "seconds"]
 
 def main(
     screened: Path,
+    traits: list[Path],
     split: SplitSettings,
     min_clips: int | str,
     seed: int,
@@ -27,12 +29,14 @@ def main(
 ) -> None:
     """`lists` are for training, validation, test and unused clips."""
     rows = read_rows(screened, Clip)
-    usable, unwanted, rejected = (
+    usable, left_out, rejected = (
         [row for row in rows if row.split == fate] for fate in ("", "unused", "rejected")
     )
-    tried = len({row.recording for row in usable}) + len(rejected)
+    unwanted = [row for row in left_out if not row.sound_hash]
+    tried = len({row.recording for row in rows if row.sound_hash}) + len(rejected)
     check_rejected_share(rejected, tried, limit=max_rejected)
-    result = divide_classes(usable, split, min_clips, seed=seed)
+    result = divide_classes(usable, split, min_clips, seed=seed, timbres=Timbres.read(traits))
+    result.unused += [row for row in left_out if row.sound_hash]
     classes = result.labels
     if result.set_aside:
         log.warning(f"speechmill: set aside: {set_aside_notice(result.set_aside)}")
@@ -59,6 +63,7 @@ def main(
         "clips": {part: len(own) for part, own in parts.items()},
         "unused_because": dict(sorted(Counter(clip.reason for clip in parts["unused"]).items())),
         "topped_up": result.topped_up,
+        "one_source": result.one_source,
         "set_aside": result.set_aside,
         "unknown_test_labels": sorted({row.label for row in usable} - {"", *classes}),
         "emptied_classes": sorted(emptied - {"", *classes, *result.set_aside}),

@@ -7,6 +7,7 @@ from speechmill.workflow.script import Output, run
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.decoding import Decoder
 from speechmill.corpus.shards import Source
+from speechmill.corpus.traits import write_traits
 from speechmill.files import read_listing, write_rows
 from speechmill.settings import AudioSettings
 from speechmill.store.database import write_store
@@ -20,11 +21,13 @@ def main(
     rate: int,
     store: list[Output],
     decoded: Output,
+    traits: Output,
 ) -> bool:
     decoder = Decoder(read_listing(recordings, Source), roots, audio, rate)
     records = ((name, waveform_record(samples)) for name, samples in decoder)
     write_store(store[0].parent, records, holds=f"int16 samples at {rate} Hz")
     write_rows(decoded, Clip, decoder.report)
+    write_traits(traits, decoder.traits)
     return decoder.worth_retrying
 
 

@@ -7,6 +7,7 @@ from speechmill.workflow.script import Output, Store, run
 
 from speechmill.corpus.clips import Clip, Utterance
 from speechmill.evaluation.measures import MEASURES, read_scores
+from speechmill.evaluation.suspects import Suspect
 from speechmill.files import read_csv, read_json, read_rows
 from speechmill.report import enhancement, language, media
 from speechmill.report.page import render_page
@@ -17,6 +18,7 @@ def main(
     rejected: Path,
     corpus: list[Path],
     sounds: list[Store],
+    review: list[Path],
     metrics: list[Path],
     probabilities: list[Path],
     curves: list[Path],
@@ -45,6 +47,8 @@ def main(
         example = language.example_clip(clips, audio, frontends) if frontends else None
         split, audit = map(read_json, corpus[1:])
         sections["corpus"] = {"split": split, "audit": audit, "example": example}
+        for table in review:
+            sections["review"] = language.review_section(read_rows(table, Suspect), clips, audio)
         sections["models"] = language.models_section(
             {path.parent.name: read_json(path) for path in metrics},
             {(path.parent.name, path.stem): path for path in probabilities},

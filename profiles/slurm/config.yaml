@@ -22,6 +22,7 @@ set-threads: # cores that feed the GPUs: eight for each
   train_enhancer: 8
   predict_clips: 8
   embed: 2
+  review_clips: 4
 
 jobs: 100 # submitted at once
 # ---- The rest rarely needs a change. ----

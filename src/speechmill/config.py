@@ -38,7 +38,7 @@ from speechmill.validation import validate
 ENHANCER, ENSEMBLE = "phasen", "ensemble"  # names under models/ that a user's model cannot have
 BOOLEANS = {True: ["yes", "true"], False: ["no", "false"]}
 FOLDERS = {"audio", "test_audio", "root", "clean", "noisy", "test_clean", "test_noisy", "noise"}
-FILES = {"labels", "test_list", "test_answers", "pairs", "test_pairs"}
+FILES = {"labels", "test_list", "test_answers", "pairs", "test_pairs", "exclude"}
 
 
 def default_models() -> dict[str, Network]:
@@ -65,6 +65,7 @@ class Config(Section):
     max_rejected: Annotated[float, Interval(ge=0, le=1)] = 0.1
     corpus: CorpusSettings = field(default_factory=CorpusSettings)
     classes: ClassSettings = field(default_factory=ClassSettings)
+    exclude: str | None = None
     audio: AudioSettings = field(default_factory=AudioSettings)
     split: SplitSettings = field(default_factory=SplitSettings)
     augment: AugmentSettings = field(default_factory=AugmentSettings)
@@ -96,7 +97,7 @@ class Config(Section):
 
     def paths(self, keys: set[str]) -> list[str]:
         """The user's folders or files that the config names, for `FOLDERS` or `FILES`."""
-        named = vars(self.corpus) | vars(self.enhancement)
+        named = vars(self.corpus) | vars(self.enhancement) | {"exclude": self.exclude}
         single = [path for key, path in named.items() if key in keys - {"labels"} and path]
         return single + list(self.corpus.tables if "labels" in keys else ())
 
@@ -112,6 +113,12 @@ class Config(Section):
             if (start := self.models[name].starts_from) and start not in names:
                 names.append(start)
         return names if self.corpus.audio else []
+
+    @property
+    def reviewer(self) -> str | None:
+        """The model whose encoder `review` uses: one that is trained anyway, if there is one."""
+        names = [*self.trained, *self.models]
+        return next((name for name in names if self.models[name].pretrained), None)
 
     @property
     def stores(self) -> list[str]:
@@ -135,7 +142,7 @@ class Config(Section):
         """The settings, less the models and the sections that decide nothing in this run."""
         idle = [] if self.has_pairs else ["enhancement"]
         if not self.corpus.audio:
-            idle += ["corpus", "classes", "split", "augment", "train", "models"]
+            idle += ["corpus", "classes", "exclude", "split", "augment", "train", "models"]
         elif not self.shown_pictures:
             idle += ["augment"]
         used = asdict(replace(self, models={name: self.models[name] for name in self.trained}))
@@ -179,6 +186,7 @@ def load_config(values: Mapping[str, Any]) -> Config:
         models=_with_presets(
             {str(name): _model(str(name), entry) for name, entry in models.items()}
         ),
+        exclude=config.exclude and _found(config.exclude, "exclude"),
         corpus=_with_found_paths(config.corpus, "corpus"),
         enhancement=_with_found_paths(config.enhancement, "enhancement"),
     )
@@ -254,17 +262,18 @@ def _with_found_paths(section: Any, title: str) -> Any:
     for key in (setting.name for setting in fields(section)):
         if key in FOLDERS | FILES and (typed := getattr(section, key)) is not None:
             paths = [
-                _found(text, title, key) for text in ([typed] if isinstance(typed, str) else typed)
+                _found(text, f"{title}.{key}")
+                for text in ([typed] if isinstance(typed, str) else typed)
             ]
             found[key] = paths[0] if isinstance(typed, str) else tuple(paths)
     return replace(section, **found)
 
 
-def _found(typed: str, title: str, key: str) -> str:
+def _found(typed: str, setting: str) -> str:
     path = os.path.abspath(os.path.expanduser(typed.strip().replace("\\", "/")))
-    kind = "folder" if key in FOLDERS else "file"
+    kind = "folder" if setting.rpartition(".")[2] in FOLDERS else "file"
     if not (os.path.isdir if kind == "folder" else os.path.isfile)(path):
-        raise SpeechmillError(f"{title}.{key}: there is no {kind} {path}")
+        raise SpeechmillError(f"{setting}: there is no {kind} {path}")
     return path
 
 

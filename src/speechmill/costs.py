@@ -42,7 +42,12 @@ def embedding(clips: int, seconds: float) -> Cost:
 
 def predicting(clips: int, views: int) -> Cost:
     """For a corpus of that many clips, of which about a fifth are held out."""
-    return Cost(10 + clips / 200, 6000, core_seconds=3 + clips * views / 1000, sharded=False)
+    return Cost(10 + clips / 200, 6000, core_seconds=3 + clips * views / 1600, sharded=False)
+
+
+def reviewing(clips: int) -> Cost:
+    seconds = 15 + clips / 5000
+    return Cost(seconds, 4000 + clips // 150, core_seconds=seconds, sharded=False)
 
 
 def scoring(count: int, seconds: float) -> Cost:

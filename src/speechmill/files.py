@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import repeat
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
@@ -15,6 +15,7 @@ from speechmill.errors import DamagedFile
 
 # What a spreadsheet would run. A leading sign alone is common in names and runs nothing.
 FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-].*[(|!+*&=])", re.DOTALL)
+ROWS_AT_ONCE = 4096
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
@@ -64,6 +65,10 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
 
 
+def from_text(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
+
+
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
@@ -84,26 +89,36 @@ def write_rows(path: Path, kind: type[Row], rows: Iterable[Row]) -> None:
 
 def read_rows(path: Path, kind: type[Row]) -> list[Row]:
     """The rows of a CSV from `write_rows`, with numbers as numbers. Other columns may be added."""
-    header, *rows = _rows(path)
-    columns = dict(zip(header, zip(*rows, strict=True) if rows else repeat(()), strict=False))
+    rows, typed = _rows(path), []
+    header, hints = next(rows), get_type_hints(kind)
     try:
-        typed = [map(hint, columns[name]) for name, hint in get_type_hints(kind).items()]
-        return list(map(kind, *typed))
+        while part := list(islice(rows, ROWS_AT_ONCE)):
+            columns = dict(zip(header, zip(*part, strict=True), strict=True))
+            typed += map(kind, *(_typed(hint, columns[name]) for name, hint in hints.items()))
     except (KeyError, ValueError) as error:
         raise DamagedFile(path, f"a column is missing or wrong ({error})") from None
+    return typed
 
 
-def _rows(path: Path) -> list[list[str]]:
+def _typed(kind: Any, cells: Sequence[str]) -> Iterator[Any]:
+    """Equal cells become one object, which halves the memory that a large corpus takes."""
+    values = {cell: kind(cell) for cell in set(cells)}
+    return map(values.__getitem__, cells)
+
+
+def _rows(path: Path) -> Iterator[list[str]]:
+    """The header first."""
+    data = path.read_bytes()
+    whole, escaped, width = data.endswith(b"\n") and b"\0" not in data, b"'" in data, 0
     try:
-        text = path.read_bytes().decode()
-        rows = list(csv.reader(io.StringIO(text, newline="")))
+        for row in csv.reader(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")):
+            if not whole or len(row) != (width := width or len(row)):
+                raise csv.Error
+            yield list(map(from_text, row)) if escaped else row
+        if not width:
+            raise csv.Error
     except (csv.Error, UnicodeDecodeError):
-        rows = []
-    if not rows or "\0" in text or not text.endswith("\n") or len(set(map(len, rows))) > 1:
-        raise DamagedFile(path, "it is not a whole table")
-    if "'" in text:
-        return [[c[1:] if c[:1] == "'" and FORMULA.match(c) else c for c in row] for row in rows]
-    return rows
+        raise DamagedFile(path, "it is not a whole table") from None
 
 
 def read_lines(path: Path) -> list[str]:

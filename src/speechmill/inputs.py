@@ -12,6 +12,7 @@ from xxhash import xxh3_64_hexdigest
 
 from speechmill.config import FILES, Config
 from speechmill.corpus.clips import shard_name
+from speechmill.corpus.exclusions import read_exclusions
 from speechmill.corpus.folder import Folder, real_path
 from speechmill.corpus.manifest import read_manifest
 from speechmill.corpus.pairs import read_pairs
@@ -107,6 +108,10 @@ def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
     if config.split.order == "hashed":  # so that reordering a table changes nothing
         recordings.sort(key=lambda row: (row.name, row.root, row.file))
     inputs.add_listing("corpus", recordings)
+    listed = config.exclude and read_exclusions(
+        Path(config.exclude), recordings, manifest.roots, inputs.notes
+    )
+    inputs.add_listing("exclusions", sorted(listed or []))
     encoders = {model.pretrained for model in config.models.values()}
     inputs.encoders = {name: encoder_key(name, memory) for name in encoders if name is not None}
     inputs.sources |= manifest.folders

@@ -22,7 +22,7 @@ class Sound(NamedTuple):
 
 def frame_levels(samples: Samples) -> NDArray[np.float32]:
     """The RMS of each frame, with any constant offset removed."""
-    frames = _frames(samples).astype(np.float32)
+    frames = frames_of(samples).astype(np.float32)
     frames -= np.einsum("ij->i", frames)[:, None] / FRAME
     levels: NDArray[np.float32] = np.sqrt(np.einsum("ij,ij->i", frames, frames) / FRAME)
     return levels
@@ -30,7 +30,7 @@ def frame_levels(samples: Samples) -> NDArray[np.float32]:
 
 def is_silent(samples: Samples) -> bool:
     # Speech is told from silence by a glance at a few frames, nearly always.
-    glance = _frames(samples)[::16].ravel()
+    glance = frames_of(samples)[::16].ravel()
     return all(frame_levels(part).max() < SILENCE for part in (glance, samples))
 
 
@@ -39,7 +39,7 @@ def sound_hash(samples: Samples) -> str:
 
 
 def describe(samples: Samples, rate: int) -> Sound:
-    frames = _frames(samples)
+    frames = frames_of(samples)
     some = frames[:: max(1, len(frames) // 48)].astype(np.float32)
     spectra = np.fft.rfft(some * np.hanning(FRAME).astype(np.float32), norm="forward")
     power = np.square(np.abs(spectra)).mean(axis=0)[2:]
@@ -55,5 +55,5 @@ def describe(samples: Samples, rate: int) -> Sound:
     )
 
 
-def _frames(samples: Samples) -> Samples:
+def frames_of(samples: Samples) -> Samples:
     return fill(samples, max(1, len(samples) // FRAME) * FRAME).reshape(-1, FRAME)

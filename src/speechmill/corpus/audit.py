@@ -27,7 +27,7 @@ def audit(rows: Sequence[Clip]) -> dict[str, Any]:
     rows = [row for row in rows if row.given_split != "test" and row.label]
     classes: Classes = defaultdict(list)
     for row in rows:
-        if row.sound_hash:
+        if not row.split:
             classes[row.label].append(row)
     rejects = Counter(row.label for row in rows if row.split == "rejected")
     return {

@@ -7,6 +7,7 @@ from speechmill.corpus.clips import Clip
 from speechmill.corpus.names import folded
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.split import Split, TooFew, divide
+from speechmill.corpus.traits import Timbres
 from speechmill.errors import SpeechmillError, first_few
 from speechmill.settings import ClassSettings, SplitSettings
 
@@ -40,7 +41,12 @@ def choose_classes(rows: list[Recording], settings: ClassSettings) -> list[Recor
 
 
 def divide_classes(
-    clips: Sequence[Clip], settings: SplitSettings, min_clips: int | str, *, seed: int
+    clips: Sequence[Clip],
+    settings: SplitSettings,
+    min_clips: int | str,
+    *,
+    seed: int,
+    timbres: Timbres | None = None,
 ) -> Split:
     """The split of the classes that are large enough. The others' clips are unused."""
     sizes = Counter(clip.label for clip in clips if clip.given_split != "test")
@@ -59,7 +65,7 @@ def divide_classes(
     while True:
         kept = [clip for clip in clips if clip.label not in aside or clip.given_split == "test"]
         try:
-            split = divide(kept, sorted(sizes.keys() - aside), settings, seed=seed)
+            split = divide(kept, sorted(sizes.keys() - aside), settings, seed=seed, timbres=timbres)
             break
         except TooFew as problem:
             aside |= set(problem.labels)

@@ -20,6 +20,7 @@ class Clip(NamedTuple):
     label: str = ""
     speaker: str = ""
     group: str = ""  # the first of the clips that must lie on the same side as this one
+    tied_by: str = ""  # what ties it to them: identical, recording, copy, speaker or source
     split: str = ""  # train, val, test, unused or rejected; empty until the split is made
     reason: str = ""  # why it is unused or rejected
     given_split: str = ""  # the corpus's own
@@ -33,6 +34,22 @@ class Clip(NamedTuple):
     source_rate: int = 0
     codec: str = ""
     bad_packets: int = 0
+    speaker_guessed: int = 0  # 1 if the speaker is only a folder's name
+    copy_of: str = ""  # the first of the clips that share sound with this one
+
+
+class Copy(NamedTuple):
+    """Two clips that hold the same stretch of sound, in the order of their names."""
+
+    clip: str
+    other: str
+    seconds: float  # that they share
+    share: float  # of the shorter one
+
+
+class Exclusion(NamedTuple):
+    recording: str
+    clip: str  # empty for all of them
 
 
 class Segment(NamedTuple):

@@ -14,6 +14,7 @@ from speechmill.corpus.clips import Clip
 from speechmill.corpus.names import nth_clip
 from speechmill.corpus.scan import unchanged
 from speechmill.corpus.shards import Roots, Source
+from speechmill.corpus.traits import Traits, traits_of
 from speechmill.errors import UnreadableAudio, UnusableAudio
 from speechmill.sampling import PICTURE_RATE
 from speechmill.settings import AudioSettings
@@ -22,7 +23,7 @@ LONGEST_OVERLAP = 120  # seconds; a span that shares more with the next is decod
 
 
 class Decoder:
-    """Iterates over each clip's name and samples at `rate`, and meanwhile fills `report`.
+    """Iterates over each clip's name and samples at `rate`, and fills `report` and `traits`.
 
     Clips are always cut and measured at the picture's rate, so every store holds the same ones.
     """
@@ -32,17 +33,20 @@ class Decoder:
     ) -> None:
         self.sources, self.roots, self.audio, self.rate = sources, roots, audio, rate
         self.report: list[Clip] = []
+        self.traits: list[Traits] = []
         self.worth_retrying = False  # a file could not be read, for a reason that may pass
 
     def __iter__(self) -> Iterator[tuple[str, Samples]]:
         for (root, file), group in groupby(self.sources, lambda source: (source.root, source.file)):
             sources, path, before = list(group), Path(self.roots[root], file), len(self.report)
+            measured = len(self.traits)
             try:
                 with unchanged(path, sources[0].content):
                     for together in _passes(sources):
                         yield from self._decode(path, together)
             except UnreadableAudio as reason:
                 self.report[before:] = [_rejected(source, reason) for source in sources]
+                del self.traits[measured:]
                 self.worth_retrying = True
 
     def _decode(self, path: Path, sources: list[Source]) -> Iterator[tuple[str, Samples]]:
@@ -57,6 +61,7 @@ class Decoder:
                 for start, samples in cut(stream, self.audio):
                     name = nth_clip(source.name, len(clips) + 1)
                     clips.append(_measured(name, source, start, samples, file.source_rate))
+                    self.traits.append(traits_of(name, samples))
                     yield name, resample(samples, PICTURE_RATE, self.rate)
             except UnreadableAudio:
                 raise

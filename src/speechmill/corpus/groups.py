@@ -46,6 +46,12 @@ def hold_out(classes: Mapping[str, Sequence[str]], val: Mapping[str, int], train
     return best[1]
 
 
+def overshoot(sizes: Sequence[int], val: int, train: int) -> int | None:
+    """By how much whole groups of one class must exceed `val`, if they can and leave `train`."""
+    held = sum(sizes[at] for at in _nearest_subsets(sizes, val)[0])
+    return held - max(0, val) if val <= held <= sum(sizes) - train else None
+
+
 def _attempt(
     classes: Mapping[str, Sequence[str]],
     shares: Mapping[str, Counter[str]],

@@ -27,6 +27,7 @@ class Manifest(NamedTuple):
     recordings: list[Recording]  # in the corpus's own order
     choices: Choices
     folders: set[str]  # where the files really lie, links resolved
+    roots: Roots
 
 
 def read_manifest(
@@ -62,7 +63,8 @@ def read_manifest(
         _cap(recordings, corpus.max_per_class, seed)
     seen = set(paths)
     recordings += _unlisted(roots, listed, seen)
-    return Manifest(layout, recordings, audio.choices, {path.rpartition("/")[0] for path in seen})
+    folders = {path.rpartition("/")[0] for path in seen}
+    return Manifest(layout, recordings, audio.choices, folders, roots)
 
 
 def _test_tables(corpus: CorpusSettings) -> list[str]:
@@ -139,7 +141,10 @@ def _without_repeats(rows: list[Recording], paths: list[str]) -> list[Recording]
         if first.label and row.label and first.label != row.label:
             problem = f"listed under two labels: {' and '.join(sorted([first.label, row.label]))}"
         kept[key] = best._replace(
-            label=best.label or other.label, speaker=best.speaker or other.speaker, rejected=problem
+            label=best.label or other.label,
+            speaker=best.speaker or other.speaker,
+            speaker_guessed=(best if best.speaker else other).speaker_guessed,
+            rejected=problem,
         )
     return list(kept.values())
 

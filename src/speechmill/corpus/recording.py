@@ -16,6 +16,7 @@ class Recording(NamedTuple):
     rejected: str = ""  # why it cannot be used
     unused: str = ""  # why it is not wanted
     channel: int | None = None  # from 0, where the corpus names one
+    speaker_guessed: bool = False  # from a folder, which may be a topic
 
 
 class Pair(NamedTuple):

@@ -1,44 +1,97 @@
 """Joins what the corpus lists with what decoding found: usable clips, and reasons for the rest."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
 
-from speechmill.corpus.clips import Clip, Utterance, shard_name
+from speechmill.corpus.clips import Clip, Copy, Exclusion, Utterance, shard_name
+from speechmill.corpus.groups import connect
 from speechmill.corpus.recording import Pair, Recording
 from speechmill.errors import SpeechmillError, first_few
 
+EXCLUDED = "in the exclude list"
+SAME_SPEECH = 0.3  # of the shorter clip. Less may be a jingle, or the edges of two segments
 
-def screen(recordings: Iterable[Recording], reports: Iterable[Sequence[Clip]]) -> list[Clip]:
+
+def screen(
+    recordings: Iterable[Recording],
+    reports: Iterable[Sequence[Clip]],
+    copies: Sequence[Copy] = (),
+    exclusions: Collection[Exclusion] = (),
+) -> list[Clip]:
     """A row for each clip, and for each recording that gave none. Each shard has a report."""
-    decoded: dict[str, list[Clip]] = defaultdict(list)
-    shards: dict[str, str] = {}
-    for number, report in enumerate(reports):
-        for clip in report:
-            decoded[clip.recording].append(clip)
-        shards |= dict.fromkeys((clip.recording for clip in report), shard_name(number))
-    rows = [(row, [] if row.unused or row.rejected else decoded[row.name]) for row in recordings]
-    labelled: dict[str, dict[str, str]] = defaultdict(dict)
-    for row, clips in rows:
-        for clip in clips if row.label else []:
-            labelled[clip.sound_hash].setdefault(row.label, row.file)
-
+    clips = list(_joined(recordings, reports, set(exclusions)))
+    usable = {clip.clip: clip for clip in clips if not clip.split}
+    copies = [copy for copy in copies if copy.clip in usable and copy.other in usable]
+    rivals, firsts = _under_two_labels(usable, copies), _first_copies(copies)
     result = []
-    for row, clips in rows:
-        faults = [clip.reason for clip in clips if clip.reason] or [
-            f"the same audio is labelled {label} in {file}"
-            for clip in clips
-            for label, file in labelled.get(clip.sound_hash, {}).items()
-            if row.label and label != row.label
-        ]
-        if reason := row.unused or row.rejected or min(faults, default=""):
-            split = "unused" if row.unused else "rejected"
-            clips = [Clip(row.name, row.file, split=split, reason=reason, recording=row.name)]
-        shard = "" if reason else shards[row.name]
-        result += [
-            clip._replace(label=row.label, speaker=row.speaker, given_split=row.split, shard=shard)
-            for clip in clips
-        ]
+    for _, group in groupby(clips, lambda clip: clip.recording):
+        own = list(group)
+        faults = [rivals[clip.clip] for clip in own if clip.clip in rivals]
+        if 2 * len(faults) >= len(own):
+            result.append(_without_sound(own[0], "rejected", min(faults)))
+            continue
+        for clip in own:
+            if clip.clip in rivals:
+                clip = clip._replace(split="unused", reason="the same audio has another label")
+            result.append(clip._replace(copy_of=firsts[clip.clip]) if clip.clip in firsts else clip)
     return result
+
+
+def _joined(
+    recordings: Iterable[Recording], reports: Iterable[Sequence[Clip]], exclusions: set[Exclusion]
+) -> Iterator[Clip]:
+    decoded: dict[str, list[Clip]] = defaultdict(list)
+    for number, report in enumerate(reports):
+        shard = shard_name(number)
+        for clip in report:
+            decoded[clip.recording].append(clip._replace(shard=shard))
+    for row in recordings:
+        bare = Clip(row.name, row.file, recording=row.name)
+        for clip in [bare] if row.unused or row.rejected else decoded.pop(row.name):
+            excluded = not exclusions.isdisjoint([(row.name, ""), (row.name, clip.clip)])
+            unused, rejected = row.unused or EXCLUDED * excluded, row.rejected or clip.reason
+            yield clip._replace(
+                label=row.label,
+                speaker=row.speaker,
+                speaker_guessed=int(row.speaker_guessed),
+                given_split=row.split,
+                split="unused" if unused else "rejected" if rejected else "",
+                reason=unused or rejected,
+                shard=clip.shard if clip.sound_hash else "",
+            )
+
+
+def _under_two_labels(clips: dict[str, Clip], copies: Sequence[Copy]) -> dict[str, str]:
+    """The clips whose sound another class has too, each with the reason for rejecting it."""
+    uses = Counter(clip.sound_hash for clip in clips.values())
+    repeated = [clip for clip in clips.values() if uses[clip.sound_hash] > 1]
+    labelled: dict[str, dict[str, Clip]] = defaultdict(dict)
+    for clip in repeated:
+        labelled[clip.sound_hash].setdefault(clip.label, clip)
+    pairs = [(clip, other) for clip in repeated for other in labelled[clip.sound_hash].values()]
+    alike = [(clips[c.clip], clips[c.other]) for c in copies if c.share >= SAME_SPEECH]
+    rivals: dict[str, str] = {}
+    for clip, other in pairs + alike + [(other, clip) for clip, other in alike]:
+        if clip.label and other.label and clip.label != other.label:
+            reason = f"the same audio is labelled {other.label} in {other.file}"
+            rivals[clip.clip] = min(reason, rivals.get(clip.clip, reason))
+    return rivals
+
+
+def _first_copies(copies: Sequence[Copy]) -> dict[str, str]:
+    """For each clip that shares sound with others, even indirectly, the first of them all."""
+    sets = connect((copy.clip, copy.other) for copy in copies)
+    firsts: dict[int, str] = {}
+    for number, copy in zip(sets, copies, strict=True):
+        firsts[number] = min(copy.clip, firsts.get(number, copy.clip))
+    return {name: firsts[n] for n, copy in zip(sets, copies, strict=True) for name in copy[:2]}
+
+
+def _without_sound(clip: Clip, split: str, reason: str) -> Clip:
+    kept = ("label", "speaker", "given_split", "recording")
+    facts = {name: getattr(clip, name) for name in kept}
+    return Clip(clip.recording, clip.file, split=split, reason=reason, **facts)
 
 
 def screen_pairs(pairs: Iterable[Pair], reports: Iterable[Iterable[Utterance]]) -> list[Utterance]:

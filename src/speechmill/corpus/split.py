@@ -1,10 +1,13 @@
 """Divides clips into training, validation and test: equally per class, and without leaks."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from speechmill.corpus.clips import Clip
-from speechmill.corpus.groups import connect, hold_out
+from speechmill.corpus.groups import hold_out, overshoot
+from speechmill.corpus.ties import Inferred, grouped, infer_sources
+from speechmill.corpus.traits import Timbres
 from speechmill.errors import SpeechmillError, first_few
 from speechmill.seeds import stable_hash
 from speechmill.settings import SplitSettings
@@ -33,15 +36,53 @@ class Split:
     unused: list[Clip] = field(default_factory=list)  # each with its reason
     topped_up: list[str] = field(default_factory=list)  # classes whose own validation was too small
     set_aside: dict[str, int] = field(default_factory=dict)  # classes, with their clips
+    one_source: list[str] = field(default_factory=list)  # classes that have it on both sides
 
 
 def divide(
-    clips: Sequence[Clip], labels: Sequence[str], settings: SplitSettings, *, seed: int
+    clips: Sequence[Clip],
+    labels: Sequence[str],
+    settings: SplitSettings,
+    *,
+    seed: int,
+    timbres: Timbres | None = None,
 ) -> Split:
+    """Ties that are only inferred from the sound give way where they would leave no split."""
     if settings.order == "hashed":
         clips = sorted(clips, key=lambda clip: stable_hash(seed, "split", clip.clip))
+    clips = grouped(clips, settings, inferred := Inferred())
+    pool, val = _keep_own_splits(clips, labels, Split([]))
+    train_goal, val_goal = _goals(pool, val, settings)
+    least = train_goal if isinstance(settings.train_per_class, int) else -(-train_goal // 2)
+    if timbres and settings.separate == "speakers":
+        inferred = infer_sources(
+            pool,
+            timbres,
+            lambda label, sizes: overshoot(sizes, val_goal - len(val[label]), least),
+        )
+
+    def split_with(ties: Inferred) -> Split:
+        split = _divide(
+            grouped(clips, settings, ties) if ties.sources or ties.untied else clips,
+            labels,
+            settings,
+        )
+        split.one_source = sorted(ties.one_source)
+        return split
+
+    try:
+        return split_with(inferred)
+    except TooFew as problem:
+        with suppress(SpeechmillError):
+            return split_with(inferred.without({label: pool[label] for label in problem.labels}))
+    except SpeechmillError:
+        pass
+    return split_with(inferred.without(pool))
+
+
+def _divide(clips: Sequence[Clip], labels: Sequence[str], settings: SplitSettings) -> Split:
     split = Split(list(labels))
-    pool, val = _keep_own_splits(_grouped(clips, settings), labels, split)
+    pool, val = _keep_own_splits(clips, labels, split)
     train_goal, val_goal = _goals(pool, val, settings)
     if any(val.values()):
         split.topped_up = [label for label in labels if len(val[label]) < val_goal]
@@ -76,22 +117,6 @@ def divide(
     if settings.train_per_class == "auto":
         _refuse_waste(train, val, kept=train_count + val_count)
     return split
-
-
-def _grouped(clips: Sequence[Clip], settings: SplitSettings) -> list[Clip]:
-    numbers = connect(_ties(clip, settings) for clip in clips)
-    names: dict[int, str] = {}
-    for clip, number in zip(clips, numbers, strict=True):
-        names[number] = min(clip.clip, names.get(number, clip.clip))
-    return [clip._replace(group=names[n]) for clip, n in zip(clips, numbers, strict=True)]
-
-
-def _ties(clip: Clip, settings: SplitSettings) -> Iterator[Hashable]:
-    yield "sound", clip.sound_hash
-    if settings.separate != "clips":
-        yield "file", clip.file_hash  # so a copy of a file is that file
-    if settings.separate == "speakers" and clip.speaker:
-        yield "speaker", clip.speaker
 
 
 def _keep_own_splits(

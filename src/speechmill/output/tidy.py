@@ -41,7 +41,9 @@ def refuse_to_destroy(records: Records, paths: Iterable[str], sources: Collectio
                 f"move {'the old outputs' if lost else 'it'}, or choose another output"
             )
         if os.path.realpath(path) in sources:
-            raise SpeechmillError(f"{path} is both an input and an output; choose another output")
+            raise SpeechmillError(
+                f"{path} is both an input and an output; move it, or choose another output"
+            )
 
 
 def remove_spare_shards(records: Records, shards: Shards, sources: Collection[str]) -> None:

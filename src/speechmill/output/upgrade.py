@@ -24,7 +24,7 @@ FILES = f"""
     models/*/metrics.json predictions/*/val.* predictions/*/test.* enhancement/splits/*
     enhancement/segments.csv enhancement/scores.csv enhancement/noisy.json
     enhancement/enhanced.json logs/**/*.log logs/**/*.tsv .state/*.csv .state/decoded/*/*
-    .state/score/*/*
+    .state/score/*/* .state/traits/*/* .state/review.json
 """.split()
 FOLDERS = f"wav/{N} png/*/{N} enhancement/enhanced/{N} export/*_lmdb".split()
 

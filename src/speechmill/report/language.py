@@ -1,5 +1,6 @@
 """What the report shows of the language branch."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from speechmill.audio.resampling import resample
 from speechmill.audio.samples import Samples, read_wav
 from speechmill.corpus.clips import Clip
 from speechmill.evaluation.probabilities import read_probabilities
+from speechmill.evaluation.suspects import Suspect
 from speechmill.report import figures, media
 from speechmill.sampling import PICTURE_RATE
 from speechmill.settings import Frontend
@@ -18,6 +20,7 @@ from speechmill.spectrogram.picture import fixed_view
 from speechmill.store.waveforms import read_waveform
 
 MISTAKES = 8
+SUSPECTS = 30  # of each problem
 CONFUSIONS = 10
 SMALL_MATRIX, LARGEST_MATRIX = 24, 400
 
@@ -54,6 +57,18 @@ def example_clip(
         )
     ]
     return clip._asdict() | {"sound": media.sound(samples, PICTURE_RATE), "pictures": pictures}
+
+
+def review_section(
+    suspects: Sequence[Suspect], clips: Sequence[Clip], sounds: Sounds
+) -> dict[str, Any]:
+    by_name, counts, rows = {clip.clip: clip for clip in clips}, Counter[str](), []
+    for suspect in suspects:
+        counts[suspect.problem] += 1
+        if counts[suspect.problem] <= SUSPECTS:
+            sound = media.sound(sounds.of(by_name[suspect.clip]), PICTURE_RATE)
+            rows.append(suspect._asdict() | {"sound": sound})
+    return {"counts": counts, "rows": rows}
 
 
 def models_section(

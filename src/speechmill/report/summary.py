@@ -7,10 +7,18 @@ from typing import Any
 from speechmill.config import ENHANCER
 from speechmill.corpus.classes import set_aside_notice
 from speechmill.corpus.clips import SCORED_PARTS
+from speechmill.corpus.leak import LEAK_NOTICE
+from speechmill.corpus.ties import one_source_notice
 from speechmill.errors import first_few
 
 
 def audit_lines(audit: dict[str, Any]) -> Iterator[str]:
+    leak = audit["leak"]
+    yield "  channel    alone gets {accuracy:.1%} on validation; chance is {chance:.1%}".format(
+        **leak
+    )
+    if leak["high"]:
+        yield f"  LEAK       {LEAK_NOTICE}"
     for shortcut in audit["shortcuts"]:
         yield f"  SHORTCUT   classes differ in more than language: {shortcut}"
 
@@ -25,12 +33,19 @@ def split_lines(split: dict[str, Any]) -> Iterator[str]:
         yield f"  unused     {count}: {reason}"
     if split["set_aside"]:
         yield f"  SET ASIDE  {set_aside_notice(split['set_aside'])}"
+    if labels := first_few(split["one_source"]):
+        yield f"  ONE SOURCE {one_source_notice(labels)}"
     if topped_up := first_few(split["topped_up"]):
         yield f"  topped up  validation from training, as the corpus has too little in {topped_up}"
     if unknown := first_few(split["unknown_test_labels"]):
         yield f"  NOT SCORED test clips labelled {unknown}, as no training clip is"
     if split["emptied_classes"]:
         yield f"  LEFT OUT   every recording was rejected in {first_few(split['emptied_classes'])}"
+
+
+def review_lines(review: dict[str, Any]) -> Iterator[str]:
+    found = ", ".join(f"{count} {problem}" for problem, count in review["suspects"].items())
+    yield f"  review     {found}, among {review['clips']} clips; report.html plays them"
 
 
 def model_lines(metrics: dict[str, Any], name: str) -> Iterator[str]:
@@ -69,6 +84,7 @@ def quality_lines(means: dict[str, Any], version: str) -> Iterator[str]:
 SUMMARIES: dict[str, tuple[str, Callable[..., Iterator[str]]]] = {
     "split": ("summary", split_lines),
     "audit": ("summary", audit_lines),
+    "review_clips": ("summary", review_lines),
     "evaluate": ("metrics", model_lines),
     "segments": ("summary", pair_lines),
     "average_quality": ("means", quality_lines),

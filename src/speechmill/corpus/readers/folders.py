@@ -35,10 +35,9 @@ def labelled_by_folders(
         label, speaker, *_ = (*place.names, "", "")
         folder.choices.folders["classes"].add(label)
         folder.choices.folders["speakers"].add(speaker)
-        speaker = row.speaker or _video(row.file) or speaker
-        result.append(
-            Recording(row.file, label, speaker, row.split or place.split or named, *row[4:])
-        )
+        known, split = row.speaker or _video(row.file), row.split or place.split or named
+        guessed = bool(speaker and not known)
+        result.append(Recording(row.file, label, known or speaker, split, *row[4:-1], guessed))
     return result
 
 
@@ -86,11 +85,11 @@ def _with_speakers(
     folder.choices.folders["speakers"].update(inside.values())
     if not (inside or any("__" in row.file for row in rows)):
         return rows
+    videos = (_video(row.file) for row in rows)
+    guesses = (inside.get((row.label, row.file.rpartition("/")[0]), "") for row in rows)
     return [
-        row._replace(
-            speaker=_video(row.file) or inside.get((row.label, row.file.rpartition("/")[0]), "")
-        )
-        for row in rows
+        row._replace(speaker=video or guess, speaker_guessed=bool(guess and not video))
+        for row, video, guess in zip(rows, videos, guesses, strict=True)
     ]
 
 

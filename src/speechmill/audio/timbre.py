@@ -1,0 +1,50 @@
+"""A clip's long-term spectra, which tell of the voice, the room and the microphone, not the words.
+
+One is of its quietest tenth, and one of its loudest half. They are kept as cepstra, weighted so
+that every coefficient varies about as much between the clips of one source. The weights were
+fitted to which clips of VoxLingua107's development set share a video.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speechmill.audio.measure import FRAME, frame_levels, frames_of
+from speechmill.audio.samples import Samples
+
+BINS, CEPSTRA = 186, 64  # up to 8 kHz
+SIZE = 2 * CEPSTRA
+QUIET_FRAMES, LOUD_FRAMES = 24, 64  # more tell sources apart no better
+FLOOR = 100  # of the power in a bin: a little above what rounding to 16 bits leaves
+SPEECH_IN_PAUSES = 0.3  # how far the quiet spectrum follows the loud one
+# One source's squared distances from its mean: the first, plus the second over the clip's seconds.
+# Single speakers measure 0.8 to 1.3 times that, and web speech 2.3 to 6 times.
+SPREAD, SHORT_SPREAD, ONE_SOURCE = 400, 1800, 1.35
+Timbre = NDArray[np.float32]
+
+_WINDOW = np.hanning(FRAME).astype(np.float32)
+_ORDER = np.arange(CEPSTRA)
+_COSINES = np.cos(np.outer(np.arange(BINS) + 0.5, _ORDER) * np.pi / BINS) * (2 / BINS) ** 0.5
+_LOUD = (_ORDER + 2) / 12 * np.exp(-np.square(_ORDER / 50))
+_QUIET = ((_ORDER + 3) / 13) ** 1.5 / 2 * np.exp(-np.square(_ORDER / 45))
+
+
+def timbre_of(samples: Samples) -> Timbre:
+    """[SIZE], for samples at the picture's rate."""
+    frames, order = frames_of(samples), np.argsort(frame_levels(samples), kind="stable")
+    quiet = _cepstrum(frames, order[: len(order) // 10 + 1], QUIET_FRAMES)
+    loud = _cepstrum(frames, order[len(order) // 2 :], LOUD_FRAMES)
+    return np.append(loud * _LOUD, (quiet - SPEECH_IN_PAUSES * loud) * _QUIET).astype(np.float32)
+
+
+def is_one_source(timbres: NDArray[np.float32], seconds: NDArray[np.float64]) -> bool:
+    """Whether clips differ no more than those of one source do."""
+    spreads = np.square(timbres - timbres.mean(0)).sum(1) / (SPREAD + SHORT_SPREAD / seconds)
+    return bool(np.median(spreads) < ONE_SOURCE * (1 - 1 / len(timbres)))
+
+
+def _cepstrum(frames: Samples, chosen: NDArray[np.intp], most: int) -> NDArray[np.float64]:
+    some = frames[chosen[np.linspace(0, len(chosen) - 1, min(most, len(chosen))).astype(int)]]
+    bins = np.fft.rfft(some * _WINDOW, norm="forward")[:, :BINS] * FRAME
+    decibels = 10 * np.log10(np.square(bins.real) + np.square(bins.imag) + FLOOR)
+    cepstrum: NDArray[np.float64] = decibels.mean(0) @ _COSINES
+    return cepstrum

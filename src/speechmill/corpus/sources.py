@@ -1,0 +1,61 @@
+"""Clusters clips that sound like one source: a voice, a room and a microphone."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+# The mean cosine between two clusters' clips at which they merge, from strict to eager.
+LIKENESSES = (0.8, 0.65, 0.5, 0.38)
+BLOCK = 4096  # clusters that are compared all with all
+Vectors = NDArray[np.float32]
+Numbers = NDArray[np.intp]
+
+
+def directions(timbres: Vectors, centre: Vectors) -> Vectors:
+    """Unit vectors that say how each clip differs from the corpus's usual sound."""
+    away = timbres - centre
+    units: Vectors = away / (np.linalg.norm(away, axis=1, keepdims=True) + np.float32(1e-6))
+    return units
+
+
+def clusterings(units: Vectors, groups: Sequence[str]) -> list[Numbers]:
+    """A cluster for each clip, at each of `LIKENESSES`, by average linkage. No group is divided."""
+    clusters, result = np.unique(groups, return_inverse=True)[1], []
+    rng = np.random.default_rng(0)
+    while left := LIKENESSES[len(result) :]:
+        means = _means(units, clusters)
+        if len(means) <= BLOCK:
+            return result + [merged[clusters] for merged in _merged(means, left)]
+        # Other blocks each time, so that clips which one division parts may meet in the next.
+        merged = np.empty(len(means), np.intp)
+        for block in _blocks(means, np.arange(len(means)), rng):
+            merged[block] = block[_merged(means[block], left[:1])[0]]
+        result.append(clusters := np.unique(merged, return_inverse=True)[1][clusters])
+    return result
+
+
+def _means(units: Vectors, clusters: Numbers) -> Vectors:
+    sums = np.stack([np.bincount(clusters, column) for column in units.T], 1)
+    return (sums / np.bincount(clusters)[:, None]).astype(np.float32)
+
+
+def _merged(means: Vectors, likenesses: Sequence[float]) -> list[Numbers]:
+    from scipy.cluster.hierarchy import fcluster, linkage  # a slow import, which few runs need
+    from scipy.spatial.distance import squareform
+
+    if len(means) < 2:
+        return [np.zeros(len(means), np.intp) for _ in likenesses]
+    tree = linkage((1 - squareform(means @ means.T, checks=False)).clip(0), "average")
+    return [fcluster(tree, 1 - likeness, "distance") - 1 for likeness in likenesses]
+
+
+def _blocks(means: Vectors, members: Numbers, rng: np.random.Generator) -> Iterator[Numbers]:
+    """Halves the members again and again, across a direction in which they vary much."""
+    if len(members) <= BLOCK:
+        yield members
+        return
+    own = means[members] - means[members].mean(0)
+    across = own.T @ (own @ rng.standard_normal(own.shape[1], np.float32))
+    for half in np.array_split(members[np.argsort(own @ across, kind="stable")], 2):
+        yield from _blocks(means, half, rng)

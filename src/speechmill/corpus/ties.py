@@ -1,0 +1,112 @@
+"""What ties clips into groups: what the corpus says of them, and what their sound shows."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from speechmill.audio.timbre import is_one_source
+from speechmill.corpus.clips import Clip
+from speechmill.corpus.groups import connect
+from speechmill.corpus.sources import clusterings, directions
+from speechmill.corpus.traits import Timbres
+from speechmill.settings import SplitSettings
+
+# For a class and the sizes of its groups: how many clips a split wastes, or None if there is none.
+Waste = Callable[[str, list[int]], int | None]
+
+
+@dataclass
+class Inferred:
+    """The ties that come from the sound, beyond each clip's `copy_of`."""
+
+    sources: dict[str, Any] = field(default_factory=dict)  # by clip
+    untied: set[str] = field(default_factory=set)  # clips whose `copy_of` is passed over
+    one_source: set[str] = field(default_factory=set)  # classes that could not be kept apart
+
+    def without(self, classes: Mapping[str, Sequence[Clip]]) -> "Inferred":
+        """With none for these clips."""
+        names = {clip.clip for clips in classes.values() for clip in clips}
+        tied = {
+            label
+            for label, clips in classes.items()
+            if any(clip.copy_of or clip.clip in self.sources for clip in clips)
+        }
+        kept = {name: source for name, source in self.sources.items() if name not in names}
+        return Inferred(kept, self.untied | names, self.one_source | tied)
+
+
+def grouped(clips: Sequence[Clip], settings: SplitSettings, inferred: Inferred) -> list[Clip]:
+    """With each clip's `group` and `tied_by`."""
+    keys: dict[str, list[Any]] = {"identical": [clip.sound_hash for clip in clips]}
+    if settings.separate != "clips":
+        keys["recording"] = [clip.file_hash for clip in clips]  # so a copy of a file is that file
+        keys["copy"] = ["" if clip.clip in inferred.untied else clip.copy_of for clip in clips]
+    if settings.separate == "speakers":
+        keys["speaker"] = [clip.speaker for clip in clips]
+        keys["source"] = [inferred.sources.get(clip.clip) for clip in clips]
+    for kind, column in keys.items():
+        uses = Counter(column)
+        keys[kind] = [key if key and uses[key] > 1 else None for key in column]
+    numbers = connect(
+        ((kind, key) for kind, key in zip(keys, row, strict=True) if key)
+        for row in zip(*keys.values(), strict=True)
+    )
+    names: dict[int, str] = {}
+    for clip, number in zip(clips, numbers, strict=True):
+        names[number] = min(clip.clip, names.get(number, clip.clip))
+    whys = {
+        ties: " ".join(kind for kind, tied in zip(keys, ties, strict=True) if tied)
+        for ties in np.ndindex(*[2] * len(keys))
+    }
+    return [
+        clip._replace(group=names[number], tied_by=whys[tuple(map(bool, row))])
+        for clip, number, *row in zip(clips, numbers, *keys.values(), strict=True)
+    ]
+
+
+def infer_sources(
+    classes: Mapping[str, Sequence[Clip]], timbres: Timbres, waste: Waste
+) -> Inferred:
+    """For grouped clips."""
+    inferred = Inferred()
+    unnamed = [label for label, clips in classes.items() if not all(map(_has_speaker, clips))]
+    if not unnamed:
+        return inferred
+    sums = [timbres.of(clips).sum(0, np.float64) for clips in classes.values()]
+    centre = np.sum(sums, 0).astype(np.float32) / sum(map(len, classes.values()))
+    for label in unnamed:
+        clips = sorted(classes[label])
+        own, groups = timbres.of(clips), [clip.group for clip in clips]
+        if is_one_source(own, np.array([clip.seconds for clip in clips])):
+            inferred.one_source.add(label)
+            continue
+        clusters = clusterings(directions(own, centre), groups)[-1]
+        if waste(label, np.bincount(clusters).tolist()) is None:
+            # Most of its clips have something in common. What differs besides is still worth
+            # keeping apart, where that costs nothing.
+            inferred.one_source.add(label)
+            finer = reversed(clusterings(directions(own, own.mean(0)), groups))
+            free = (each for each in finer if waste(label, np.bincount(each).tolist()) == 0)
+            clusters = next(free, np.arange(len(clips)))
+        numbers = clusters.tolist()
+        joined = Counter(number for number, _ in set(zip(numbers, groups, strict=True)))
+        sources = {number: (label, number) for number, count in joined.items() if count > 1}
+        inferred.sources |= {
+            clip.clip: sources[n] for clip, n in zip(clips, numbers, strict=True) if n in sources
+        }
+    return inferred
+
+
+def one_source_notice(labels: str) -> str:
+    return (
+        f"the clips of {labels} sound like one source, or overlap, so training and validation "
+        "share it. Validation then says nothing of other voices; add speakers, or a test set"
+    )
+
+
+def _has_speaker(clip: Clip) -> bool:
+    """Kaldi names the utterance itself where it knows no speaker."""
+    return clip.speaker not in ("", clip.recording) and not clip.speaker_guessed
