@@ -129,7 +129,9 @@ def test_an_upgrade_reruns_the_stages_whose_version_it_raises(project):
     store = "lmdb/plain/000/data.mdb"
     assert (project.output / store).read_bytes().count(b"\x28\x07\x38\x01") > 0
     edit(copy / "src/speechmill/networks/tdnn/__init__.py", '"tdnn", 2,', '"tdnn", 3,')
-    assert trained_in(project.run("results/models/tdnn/model.pt")) == {"tdnn"}
+    model = "results/models/tdnn/model.pt"
+    assert "keeping an earlier release's training" in project.run(model)
+    assert trained_in(project.run(model, "--force")) == {"tdnn"}
 
 
 def test_one_output_deleted(project):

@@ -182,6 +182,12 @@ def test_one_voice_is_still_split_and_the_run_says_so(voices, said):
     assert split.one_source == said and Counter(c.label for c in split.val) == {"a": 4, "b": 4}
 
 
+def test_a_corpus_with_its_own_validation_set_keeps_it():
+    clips, timbres = spoken_by({"a": [0] * 20, "b": [1] * 20})
+    clips = [c._replace(given_split="train" if at % 4 else "val") for at, c in enumerate(clips)]
+    assert split_of(clips, timbres) == split_of(clips, None)
+
+
 def test_a_chain_of_overlaps_does_not_make_a_split_impossible():
     clips, timbres = spoken_by(MANY)
     clips = [clip._replace(copy_of="0-0" if clip.label == "a" else "") for clip in clips]

@@ -16,9 +16,7 @@ SIZE = 2 * CEPSTRA
 QUIET_FRAMES, LOUD_FRAMES = 24, 64  # more tell sources apart no better
 FLOOR = 100  # of the power in a bin: a little above what rounding to 16 bits leaves
 SPEECH_IN_PAUSES = 0.3  # how far the quiet spectrum follows the loud one
-# One source's squared distances from its mean: the first, plus the second over the clip's seconds.
-# Single speakers measure 0.8 to 1.3 times that, and web speech 2.3 to 6 times.
-SPREAD, SHORT_SPREAD, ONE_SOURCE = 400, 1800, 1.35
+SPREAD, SHORT_SPREAD = 400, 1800  # measured on six single speakers
 Timbre = NDArray[np.float32]
 
 _WINDOW = np.hanning(FRAME).astype(np.float32)
@@ -36,10 +34,9 @@ def timbre_of(samples: Samples) -> Timbre:
     return np.append(loud * _LOUD, (quiet - SPEECH_IN_PAUSES * loud) * _QUIET).astype(np.float32)
 
 
-def is_one_source(timbres: NDArray[np.float32], seconds: NDArray[np.float64]) -> bool:
-    """Whether clips differ no more than those of one source do."""
-    spreads = np.square(timbres - timbres.mean(0)).sum(1) / (SPREAD + SHORT_SPREAD / seconds)
-    return bool(np.median(spreads) < ONE_SOURCE * (1 - 1 / len(timbres)))
+def own_spread(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The squared distance that so much speech is expected to lie from its source's timbre."""
+    return SPREAD + SHORT_SPREAD / seconds
 
 
 def _cepstrum(frames: Samples, chosen: NDArray[np.intp], most: int) -> NDArray[np.float64]:

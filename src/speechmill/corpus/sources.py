@@ -5,11 +5,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from speechmill.audio.timbre import own_spread
+
 # The mean cosine between two clusters' clips at which they merge, from strict to eager.
 LIKENESSES = (0.8, 0.65, 0.5, 0.38)
+USUAL_SHARE, LEAST_SHARE = 0.83, 0.3  # of the spread that sources explain; in web speech of 10 s
+ONE_SOURCE = (
+    1.4  # times a source's own spread. Single speakers reach 1.3, and web speech has 2 to 6
+)
 BLOCK = 4096  # clusters that are compared all with all
 Vectors = NDArray[np.float32]
 Numbers = NDArray[np.intp]
+Seconds = NDArray[np.float64]
 
 
 def directions(timbres: Vectors, centre: Vectors) -> Vectors:
@@ -17,6 +24,21 @@ def directions(timbres: Vectors, centre: Vectors) -> Vectors:
     away = timbres - centre
     units: Vectors = away / (np.linalg.norm(away, axis=1, keepdims=True) + np.float32(1e-6))
     return units
+
+
+def is_one_source(timbres: Vectors, seconds: Seconds, groups: Sequence[str]) -> bool:
+    """Whether the groups differ no more than one source's clips do."""
+    numbers = np.unique(groups, return_inverse=True)[1]
+    means = _means(timbres, numbers)
+    spreads = np.square(means - means.mean(0)).sum(1) / own_spread(np.bincount(numbers, seconds))
+    return bool(spreads.clip(max=4).mean() < ONE_SOURCE * (1 - 1 / len(means)))
+
+
+def voices(timbres: Vectors, seconds: Seconds, centre: Vectors) -> Vectors:
+    """Directions, lengthened where short clips or similar sources make them scatter more."""
+    explained = 1 - own_spread(seconds).sum() / (np.square(timbres - centre).sum() + 1)
+    share = float(np.clip(explained, LEAST_SHARE, USUAL_SHARE))
+    return directions(timbres, centre) * np.float32(USUAL_SHARE / share)
 
 
 def clusterings(units: Vectors, groups: Sequence[str]) -> list[Numbers]:

@@ -57,6 +57,7 @@ def divide(
     if timbres and settings.separate == "speakers":
         inferred = infer_sources(
             pool,
+            [label for label in labels if len(val[label]) < val_goal],
             timbres,
             lambda label, sizes: overshoot(sizes, val_goal - len(val[label]), least),
         )

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from speechmill.audio.timbre import is_one_source
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.groups import connect
-from speechmill.corpus.sources import clusterings, directions
+from speechmill.corpus.sources import clusterings, is_one_source, voices
 from speechmill.corpus.traits import Timbres
 from speechmill.settings import SplitSettings
 
+FEWEST_CLIPS = 10  # of a class, for its clusters to be worth losing clips over
 # For a class and the sizes of its groups: how many clips a split wastes, or None if there is none.
 Waste = Callable[[str, list[int]], int | None]
 
@@ -68,11 +68,11 @@ def grouped(clips: Sequence[Clip], settings: SplitSettings, inferred: Inferred) 
 
 
 def infer_sources(
-    classes: Mapping[str, Sequence[Clip]], timbres: Timbres, waste: Waste
+    classes: Mapping[str, Sequence[Clip]], labels: Sequence[str], timbres: Timbres, waste: Waste
 ) -> Inferred:
-    """For grouped clips."""
+    """Among grouped clips, for those `labels`."""
     inferred = Inferred()
-    unnamed = [label for label, clips in classes.items() if not all(map(_has_speaker, clips))]
+    unnamed = [label for label in labels if not all(map(_has_speaker, classes[label]))]
     if not unnamed:
         return inferred
     sums = [timbres.of(clips).sum(0, np.float64) for clips in classes.values()]
@@ -80,15 +80,17 @@ def infer_sources(
     for label in unnamed:
         clips = sorted(classes[label])
         own, groups = timbres.of(clips), [clip.group for clip in clips]
-        if is_one_source(own, np.array([clip.seconds for clip in clips])):
+        seconds = np.array([clip.seconds for clip in clips])
+        if is_one_source(own, seconds, groups):
             inferred.one_source.add(label)
             continue
-        clusters = clusterings(directions(own, centre), groups)[-1]
-        if waste(label, np.bincount(clusters).tolist()) is None:
+        clusters = clusterings(voices(own, seconds, centre), groups)[-1]
+        wasted = waste(label, np.bincount(clusters).tolist())
+        if wasted is None or (wasted and len(clips) < FEWEST_CLIPS):
             # Most of its clips have something in common. What differs besides is still worth
             # keeping apart, where that costs nothing.
             inferred.one_source.add(label)
-            finer = reversed(clusterings(directions(own, own.mean(0)), groups))
+            finer = reversed(clusterings(voices(own, seconds, own.mean(0)), groups))
             free = (each for each in finer if waste(label, np.bincount(each).tolist()) == 0)
             clusters = next(free, np.arange(len(clips)))
         numbers = clusters.tolist()

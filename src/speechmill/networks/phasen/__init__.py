@@ -17,12 +17,12 @@ class PhasenSettings(Network):
 
     def auto_steps(self, examples: float) -> float:
         if self.preset == "small":
-            return steps_for(examples, at_a_thousand=4500)
+            return steps_for(examples, at_a_thousand=6500)
         return 50 * examples / self.batch_size
 
     @property
     def pace(self) -> Pace:
-        return Pace(core=0.17 if self.preset == "published" else 10, gpu=200)
+        return Pace(core=0.17 if self.preset == "published" else 9, gpu=200)
 
     @property
     def megabytes(self) -> int:
