@@ -198,12 +198,13 @@ def test_a_chain_of_overlaps_does_not_make_a_split_impossible():
 
 def test_a_class_of_many_blocks_is_clustered_nearly_as_one_would_be(monkeypatch):
     monkeypatch.setattr(sources, "BLOCK", 200)
+    monkeypatch.setattr(sources, "LEAF", 100)
     rng = np.random.default_rng(0)
     truth = np.repeat(np.arange(300), 5)
     points = rng.normal(size=(300, SIZE))[truth] + rng.normal(0, 0.4, (len(truth), SIZE))
     units = sources.directions(points.astype("f4"), np.zeros(SIZE, "f4"))
     found = sources.clusterings(units, list(map(str, range(len(truth)))))[-1]
-    assert len(set(zip(found, truth, strict=True))) == len(set(found)) < 1.5 * 300
+    assert len(set(zip(found, truth, strict=True))) == len(set(found)) < 1.1 * 300
 
 
 @needs("ffmpeg")

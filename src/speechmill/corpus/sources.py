@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speechmill.audio.timbre import own_spread
+from speechmill.corpus.groups import connect
 
 # The mean cosine between two clusters' clips at which they merge, from strict to eager.
 LIKENESSES = (0.8, 0.65, 0.5, 0.38)
@@ -14,6 +15,7 @@ ONE_SOURCE = (
     1.4  # times a source's own spread. Single speakers reach 1.3, and web speech has 2 to 6
 )
 BLOCK = 4096  # clusters that are compared all with all
+TREES, LEAF, NEAR = 16, 1024, 0.55  # of the search in a larger class; its least cosine
 Vectors = NDArray[np.float32]
 Numbers = NDArray[np.intp]
 Seconds = NDArray[np.float64]
@@ -45,16 +47,30 @@ def clusterings(units: Vectors, groups: Sequence[str]) -> list[Numbers]:
     """A cluster for each clip, at each of `LIKENESSES`, by average linkage. No group is divided."""
     clusters, result = np.unique(groups, return_inverse=True)[1], []
     rng = np.random.default_rng(0)
+    if clusters.max() >= BLOCK:
+        clusters = _with_nearest(_means(units, clusters), rng)[clusters]
     while left := LIKENESSES[len(result) :]:
         means = _means(units, clusters)
         if len(means) <= BLOCK:
             return result + [merged[clusters] for merged in _merged(means, left)]
         # Other blocks each time, so that clips which one division parts may meet in the next.
         merged = np.empty(len(means), np.intp)
-        for block in _blocks(means, np.arange(len(means)), rng):
+        for block in _blocks(means, np.arange(len(means)), BLOCK, rng):
             merged[block] = block[_merged(means[block], left[:1])[0]]
         result.append(clusters := np.unique(merged, return_inverse=True)[1][clusters])
     return result
+
+
+def _with_nearest(means: Vectors, rng: np.random.Generator) -> Numbers:
+    """Joins each to the likest that a random forest finds, before blocks can part the two."""
+    likeness, nearest = np.full(len(means), NEAR, np.float32), np.arange(len(means))
+    for _ in range(TREES):
+        for leaf in _blocks(means, np.arange(len(means)), LEAF, rng):
+            np.fill_diagonal(cosines := means[leaf] @ means[leaf].T.copy(), 0)
+            best = cosines.argmax(1)
+            better = (found := cosines[range(len(leaf)), best]) > likeness[leaf]
+            likeness[leaf[better]], nearest[leaf[better]] = found[better], leaf[best[better]]
+    return np.unique(connect(enumerate(nearest.tolist())), return_inverse=True)[1]
 
 
 def _means(units: Vectors, clusters: Numbers) -> Vectors:
@@ -72,12 +88,15 @@ def _merged(means: Vectors, likenesses: Sequence[float]) -> list[Numbers]:
     return [fcluster(tree, 1 - likeness, "distance") - 1 for likeness in likenesses]
 
 
-def _blocks(means: Vectors, members: Numbers, rng: np.random.Generator) -> Iterator[Numbers]:
+def _blocks(
+    means: Vectors, members: Numbers, size: int, rng: np.random.Generator
+) -> Iterator[Numbers]:
     """Halves the members again and again, across a direction in which they vary much."""
-    if len(members) <= BLOCK:
+    if len(members) <= size:
         yield members
         return
-    own = means[members] - means[members].mean(0)
-    across = own.T @ (own @ rng.standard_normal(own.shape[1], np.float32))
-    for half in np.array_split(members[np.argsort(own @ across, kind="stable")], 2):
-        yield from _blocks(means, half, rng)
+    some = means[rng.choice(members, 128)]
+    some -= some.mean(0)
+    across = some.T @ (some @ rng.standard_normal(some.shape[1], np.float32))
+    for half in np.array_split(members[np.argsort(means[members] @ across, kind="stable")], 2):
+        yield from _blocks(means, half, size, rng)
