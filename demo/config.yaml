@@ -8,10 +8,10 @@ corpus:
   test_answers: demo/testingAnswers.csv
 split: {val_per_class: 12} # six whole voices
 models:
-  main: {steps: 500}
-  augmented: {steps: 300}
+  main: {steps: 350}
+  augmented: {steps: 200}
 enhancement:
   clean: demo/trainingdata
   test_clean: demo/testingdata
   noise: demo/noise
-  model: {preset: small, steps: 200}
+  model: {preset: small, steps: 160}

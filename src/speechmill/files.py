@@ -89,7 +89,7 @@ def write_rows(path: Path, kind: type[Row], rows: Iterable[Row]) -> None:
 
 def read_rows(path: Path, kind: type[Row]) -> list[Row]:
     """The rows of a CSV from `write_rows`, with numbers as numbers. Other columns may be added."""
-    rows, typed = _rows(path), []
+    rows, typed = _rows(path), list[Row]()
     header, hints = next(rows), get_type_hints(kind)
     try:
         while part := list(islice(rows, ROWS_AT_ONCE)):

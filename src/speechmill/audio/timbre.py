@@ -34,9 +34,9 @@ def timbre_of(samples: Samples) -> Timbre:
     return np.append(loud * _LOUD, (quiet - SPEECH_IN_PAUSES * loud) * _QUIET).astype(np.float32)
 
 
-def own_spread(seconds: NDArray[np.float64]) -> NDArray[np.float64]:
+def own_spread(seconds: NDArray[np.number]) -> NDArray[np.float64]:
     """The squared distance that so much speech is expected to lie from its source's timbre."""
-    return SPREAD + SHORT_SPREAD / seconds
+    return SPREAD + SHORT_SPREAD / seconds.astype(np.float64)
 
 
 def _cepstrum(frames: Samples, chosen: NDArray[np.intp], most: int) -> NDArray[np.float64]:

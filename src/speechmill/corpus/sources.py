@@ -11,9 +11,7 @@ from speechmill.corpus.groups import connect
 # The mean cosine between two clusters' clips at which they merge, from strict to eager.
 LIKENESSES = (0.8, 0.65, 0.5, 0.38)
 USUAL_SHARE, LEAST_SHARE = 0.83, 0.3  # of the spread that sources explain; in web speech of 10 s
-ONE_SOURCE = (
-    1.4  # times a source's own spread. Single speakers reach 1.3, and web speech has 2 to 6
-)
+ONE_SOURCE = 1.4  # times a source's own spread; single speakers reach 1.3, web speech 2 to 6
 BLOCK = 4096  # clusters that are compared all with all
 TREES, LEAF, NEAR = 16, 1024, 0.55  # of the search in a larger class; its least cosine
 Vectors = NDArray[np.float32]
@@ -45,7 +43,7 @@ def voices(timbres: Vectors, seconds: Seconds, centre: Vectors) -> Vectors:
 
 def clusterings(units: Vectors, groups: Sequence[str]) -> list[Numbers]:
     """A cluster for each clip, at each of `LIKENESSES`, by average linkage. No group is divided."""
-    clusters, result = np.unique(groups, return_inverse=True)[1], []
+    clusters, result = np.unique(groups, return_inverse=True)[1], list[Numbers]()
     rng = np.random.default_rng(0)
     if clusters.max() >= BLOCK:
         clusters = _with_nearest(_means(units, clusters), rng)[clusters]
@@ -62,7 +60,7 @@ def clusterings(units: Vectors, groups: Sequence[str]) -> list[Numbers]:
 
 
 def _with_nearest(means: Vectors, rng: np.random.Generator) -> Numbers:
-    """Joins each to the likest that a random forest finds, before blocks can part the two."""
+    """Joins each to the likest that some random trees find, before blocks can part the two."""
     likeness, nearest = np.full(len(means), NEAR, np.float32), np.arange(len(means))
     for _ in range(TREES):
         for leaf in _blocks(means, np.arange(len(means)), LEAF, rng):
