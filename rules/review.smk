@@ -11,6 +11,7 @@ rule review_clips:
     """Likely wrong labels, clips with no speech, and duplicates."""
     input:
         clips=rules.split.output.clips,
+        screened=rules.screen.output.clips,
         copies=rules.copies.output.copies,
         encoder=lambda w: expand(rules.fetch_encoder.output.encoder, encoder=reviewing_encoder()),
         stores=lambda w: stores(f"embeddings-{reviewing_encoder()}"),
@@ -31,6 +32,7 @@ rule review_clips:
         version=1,
         compute=as_json(settings.compute),
     shell:
-        "{params.script} --clips {input.clips:q} --copies {input.copies:q}"
+        "{params.script} --clips {input.clips:q} --screened {input.screened:q}"
+        " --copies {input.copies:q}"
         " --encoder {input.encoder:q} --stores {input.stores:q} --compute {params.compute:q}"
         " --table {output.table:q} --summary {output.summary:q} --threads {threads} --log {log:q}"

@@ -153,6 +153,8 @@ def test_excluding_the_wrongly_labelled_twin_brings_the_other_back(project):
         save(project.folder / f"audio/{name}.wav", talk(0, seconds=3))
     labels = project.labels()
     project.write_labels(labels | {"x.wav": labels["clip0.wav"], "y.wav": labels["clip1.wav"]})
-    assert "2 rejected" in project.run("prepare")
+    project.configure(models={"whisper": {"encoder": made_up_encoder(project.folder / "encoder")}})
+    printed = project.run("review")
+    assert "2 rejected" in printed and "among 14 clips" in printed
     write(project.folder, {"out.txt": "y.wav"})
     assert "0 rejected" in project.configure(exclude="out.txt").run("prepare")

@@ -22,6 +22,7 @@ from speechmill.training.hardware import choose_hardware
 
 def main(
     clips: Path,
+    screened: Path,
     copies: Path,
     encoder: Path,
     stores: list[Store],
@@ -32,6 +33,8 @@ def main(
 ) -> None:
     torch.set_num_threads(threads)
     rows = [clip for clip in read_rows(clips, Clip) if clip.reason != EXCLUDED]
+    # Of one sound under two labels, the review may tell which is wrong.
+    rows += [clip for clip in read_rows(screened, Clip) if clip.split == "rejected" and clip.shard]
     whisper, hardware = load_encoder(encoder), choose_hardware(compute)
     hardware.freeze(whisper)
     sounds = non_speech([clip.seconds for clip in rows])

@@ -48,7 +48,7 @@ def main(
         split, audit = map(read_json, corpus[1:])
         sections["corpus"] = {"split": split, "audit": audit, "example": example}
         for table in review:
-            sections["review"] = language.review_section(read_rows(table, Suspect), clips, audio)
+            sections["review"] = language.review_section(read_rows(table, Suspect), audio)
         sections["models"] = language.models_section(
             {path.parent.name: read_json(path) for path in metrics},
             {(path.parent.name, path.stem): path for path in probabilities},

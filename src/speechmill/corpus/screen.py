@@ -29,7 +29,7 @@ def screen(
         own = list(group)
         faults = [rivals[clip.clip] for clip in own if clip.clip in rivals]
         if 2 * len(faults) >= len(own):
-            result.append(_without_sound(own[0], "rejected", min(faults)))
+            result.append(own[0]._replace(split="rejected", reason=min(faults), sound_hash=""))
             continue
         for clip in own:
             if clip.clip in rivals:
@@ -86,12 +86,6 @@ def _first_copies(copies: Sequence[Copy]) -> dict[str, str]:
     for number, copy in zip(sets, copies, strict=True):
         firsts[number] = min(copy.clip, firsts.get(number, copy.clip))
     return {name: firsts[n] for n, copy in zip(sets, copies, strict=True) for name in copy[:2]}
-
-
-def _without_sound(clip: Clip, split: str, reason: str) -> Clip:
-    kept = ("label", "speaker", "given_split", "recording")
-    facts = {name: getattr(clip, name) for name in kept}
-    return Clip(clip.recording, clip.file, split=split, reason=reason, **facts)
 
 
 def screen_pairs(pairs: Iterable[Pair], reports: Iterable[Iterable[Utterance]]) -> list[Utterance]:

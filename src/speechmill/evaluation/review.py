@@ -20,7 +20,9 @@ def review(
     """A clip has one row at most."""
     suspects = find_suspects(clips, embedding, non_speech)
     listed = {suspect.clip for suspect in suspects}
-    suspects += _duplicates([clip for clip in clips if clip.clip not in listed], copies)
+    suspects += _duplicates(
+        [clip for clip in clips if clip.sound_hash and clip.clip not in listed], copies
+    )
     return sorted(suspects, key=lambda s: (s.problem == "duplicate", -s.score, s.clip))
 
 

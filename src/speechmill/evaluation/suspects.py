@@ -32,11 +32,13 @@ class Suspect(NamedTuple):
     split: str
     start: float
     seconds: float
+    shard: str
 
     @classmethod
     def of(cls, clip: Clip, problem: str, score: float, label: str = "", of: str = "") -> "Suspect":
         finding = problem, label, of, round(float(score), 3)
-        return cls(clip.clip, clip.file, clip.label, *finding, clip.split, clip.start, clip.seconds)
+        place = clip.split, clip.start, clip.seconds, clip.shard
+        return cls(clip.clip, clip.file, clip.label, *finding, *place)
 
 
 def find_suspects(

@@ -31,7 +31,7 @@ class Sounds:
     def __init__(self, shards: Sequence[Path], rate: int) -> None:
         self.shards, self.rate = shards, rate
 
-    def of(self, clip: Clip) -> Samples:
+    def of(self, clip: Clip | Suspect) -> Samples:
         folder = self.shards[int(clip.shard)]
         if (wav := folder / f"{clip.clip}.wav").exists():
             return read_wav(wav)
@@ -59,14 +59,12 @@ def example_clip(
     return clip._asdict() | {"sound": media.sound(samples, PICTURE_RATE), "pictures": pictures}
 
 
-def review_section(
-    suspects: Sequence[Suspect], clips: Sequence[Clip], sounds: Sounds
-) -> dict[str, Any]:
-    by_name, counts, rows = {clip.clip: clip for clip in clips}, Counter[str](), []
+def review_section(suspects: Sequence[Suspect], sounds: Sounds) -> dict[str, Any]:
+    counts, rows = Counter[str](), []
     for suspect in suspects:
         counts[suspect.problem] += 1
         if counts[suspect.problem] <= SUSPECTS:
-            sound = media.sound(sounds.of(by_name[suspect.clip]), PICTURE_RATE)
+            sound = media.sound(sounds.of(suspect), PICTURE_RATE)
             rows.append(suspect._asdict() | {"sound": sound})
     return {"counts": counts, "rows": rows}
 
