@@ -17,7 +17,7 @@ class PhasenSettings(Network):
 
     def auto_steps(self, examples: float) -> float:
         if self.preset == "small":
-            return steps_for(examples, at_a_thousand=6500)
+            return steps_for(examples, at_a_thousand=4500)
         return 50 * examples / self.batch_size
 
     @property
