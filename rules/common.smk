@@ -94,6 +94,12 @@ def encoder_of(name):
     return plan.encoders.get(settings.models[name].pretrained)
 
 
+def reviewing_encoder():
+    if not (SHARDS and settings.reviewer):
+        sys.exit("speechmill: review needs corpus.audio, and a model whose network is whisper")
+    return encoder_of(settings.reviewer)
+
+
 def model_stores(wildcards):
     encoder = encoder_of(wildcards.name)
     return stores(f"embeddings-{encoder}" if encoder else settings.frontend(wildcards.name).store)

@@ -1,12 +1,6 @@
 # The clips that someone should listen to. Nothing is dropped until `exclude` names it.
 
 
-def reviewing_encoder():
-    if not (SHARDS and settings.reviewer):
-        sys.exit("speechmill: review needs corpus.audio, and a model whose network is whisper")
-    return encoder_of(settings.reviewer)
-
-
 rule review_clips:
     """Likely wrong labels, clips with no speech, and duplicates."""
     input:
