@@ -14,7 +14,7 @@ from speechmill.training.calibration import Floats, calibrated, fit_temperature
 SAMPLE, AT_ONCE = 2048, 4096  # clips that the principal components are found from; that are read
 COMPONENTS, SHRINKAGE = 256, 0.3
 FOLDS = 10
-NOT_SPEECH = 0.45  # of the way from the corpus's speech to the made-up sounds
+NOT_SPEECH = 0.25  # of the way from the corpus's speech to the made-up sounds
 OWN_LABEL, OTHER_LABEL = 0.1, 0.6  # a suspect's probabilities lie below and above these
 Vectors = NDArray[np.float32]
 
@@ -47,7 +47,7 @@ def find_suspects(
     """Test clips' labels are not judged: to drop those that a model gets wrong would flatter it."""
     points, unlike_speech = _reduced(clips, embedding, non_speech)
     suspects = [
-        Suspect.of(clips[at], "not speech", min(1, unlike_speech[at] / (2 * NOT_SPEECH)))
+        Suspect.of(clips[at], "not speech", min(1, 0.5 + unlike_speech[at] - NOT_SPEECH))
         for at in np.flatnonzero(unlike_speech > NOT_SPEECH).tolist()
     ]
     judged = (unlike_speech <= NOT_SPEECH) & [clip.given_split != "test" for clip in clips]
