@@ -4,8 +4,8 @@ from helpers import jobs_in, rows, save, speech, speechmill, write
 from test_split import clip, corpus, counts
 
 from speechmill.config import load_config
-from speechmill.corpus.classes import divide_classes
 from speechmill.corpus.manifest import read_manifest
+from speechmill.corpus.small_classes import divide_classes
 from speechmill.errors import SpeechmillError
 from speechmill.settings import SplitSettings
 

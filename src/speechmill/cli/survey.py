@@ -9,18 +9,20 @@ from typing import Any
 
 from speechmill.cli.advice import Size
 from speechmill.config import Config, load_config
-from speechmill.corpus.classes import divide_classes, set_aside_notice
 from speechmill.corpus.clips import Clip, Utterance
-from speechmill.corpus.folder import Choices, Folder, stem, suffix
+from speechmill.corpus.folder import Choices, Folder
 from speechmill.corpus.label_table import read_table
 from speechmill.corpus.manifest import read_manifest
 from speechmill.corpus.names import nth_clip
+from speechmill.corpus.notices import set_aside_notice
 from speechmill.corpus.pair_split import divide_pairs
 from speechmill.corpus.pairs import read_pairs
 from speechmill.corpus.readers import READERS
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.scan import estimate_seconds
 from speechmill.corpus.shards import estimate_clips, pair_paths
+from speechmill.corpus.small_classes import divide_classes
+from speechmill.corpus.suffixes import stem, suffix
 from speechmill.corpus.text import AUDIO_NAME, first_words
 from speechmill.corpus.words import is_container, split_named, words
 from speechmill.errors import Question, SpeechmillError, first_few

@@ -1,19 +1,11 @@
 """The `classes` settings: which classes a run has, under which names."""
 
-from collections import Counter
 from collections.abc import Sequence
 
-from speechmill.corpus.clips import Clip
 from speechmill.corpus.names import folded
 from speechmill.corpus.recording import Recording
-from speechmill.corpus.split import Split, TooFew, divide
-from speechmill.corpus.traits import Timbres
 from speechmill.errors import SpeechmillError, first_few
-from speechmill.settings import ClassSettings, SplitSettings
-
-# With `min_clips: auto`, a class under both of these would shrink every class's validation set.
-FEW_CLIPS, SHARE_OF_MEAN = 10, 0.25
-MOST_SET_ASIDE = 0.25  # of the clips; past it, the fault lies with the corpus or the settings
+from speechmill.settings import ClassSettings
 
 
 def choose_classes(rows: list[Recording], settings: ClassSettings) -> list[Recording]:
@@ -38,53 +30,6 @@ def choose_classes(rows: list[Recording], settings: ClassSettings) -> list[Recor
         row._replace(label=labels.get(row.label, ""), unused=reasons.get(row.label, row.unused))
         for row in rows
     ]
-
-
-def divide_classes(
-    clips: Sequence[Clip],
-    settings: SplitSettings,
-    min_clips: int | str,
-    *,
-    seed: int,
-    timbres: Timbres | None = None,
-) -> Split:
-    """The split of the classes that are large enough. The others' clips are unused."""
-    sizes = Counter(clip.label for clip in clips if clip.given_split != "test")
-    if not sizes:
-        raise SpeechmillError("no labelled recording could be used; see rejected.csv")
-    usual = min(FEW_CLIPS, SHARE_OF_MEAN * sizes.total() / len(sizes))
-    least = min_clips if isinstance(min_clips, int) else usual
-    aside = {label for label, size in sizes.items() if size < least}
-    if aside and len(sizes) - len(aside) < 2:
-        if min_clips != "auto":
-            largest = first_few(f"{label} ({size})" for label, size in sizes.most_common(2))
-            raise SpeechmillError(
-                f"classes.min_clips: {least} leaves under two classes; the largest are {largest}"
-            )
-        aside = set()
-    while True:
-        kept = [clip for clip in clips if clip.label not in aside or clip.given_split == "test"]
-        try:
-            split = divide(kept, sorted(sizes.keys() - aside), settings, seed=seed, timbres=timbres)
-            break
-        except TooFew as problem:
-            aside |= set(problem.labels)
-            too_many = sum(sizes[label] for label in aside) > MOST_SET_ASIDE * sizes.total()
-            if min_clips != "auto" or too_many or len(sizes) - len(aside) < 2:
-                raise
-    reason = "its class is " + ("too small to split" if min_clips == "auto" else "under min_clips")
-    split.set_aside = {label: sizes[label] for label in sorted(aside)}
-    split.unused += [
-        clip._replace(reason=reason)
-        for clip in clips
-        if clip.label in aside and clip.given_split != "test"
-    ]
-    return split
-
-
-def set_aside_notice(sizes: dict[str, int]) -> str:
-    named = first_few((f"{label} ({size})" for label, size in sizes.items()), 12)
-    return f"too few clips or speakers in {named}; see classes.min_clips"
 
 
 def _require_known(setting: str, names: Sequence[str], labels: Sequence[str]) -> None:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from speechmill.corpus.clips import Exclusion
 from speechmill.corpus.columns import HEADINGS, simplified
-from speechmill.corpus.folder import Folder, is_audio
+from speechmill.corpus.folder import Folder
 from speechmill.corpus.label_table import TITLE_ROWS
 from speechmill.corpus.locate import locate
 from speechmill.corpus.recording import Recording
+from speechmill.corpus.suffixes import is_audio
 from speechmill.corpus.text import table_rows
 from speechmill.errors import SpeechmillError, first_few
 from speechmill.files import from_text

@@ -8,33 +8,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from speechmill.corpus.suffixes import NEVER_AUDIO, is_audio, suffix
 from speechmill.errors import SpeechmillError
 
 MAX_FILES = 5_000_000
-AUDIO_SUFFIXES = frozenset(
-    "3g2 3ga 3gp aac ac3 aif aifc aiff amr ape asf au avi caf dts eac3 f4v flac flv gsm m2ts m4a "
-    "m4b m4v mka mkv mov mp2 mp3 mp4 mpc mpeg mpg mpga mts nist oga ogg ogv opus ra rf64 snd sph "
-    "spx ts tta vob voc w64 wav wave weba webm wma wmv wv".split()
-)
-NEVER_AUDIO = frozenset(
-    "ark csv gz html jpg json jsonl lab log lst md npy parquet pdf phn png pt py scp sh tar "
-    "textgrid tgz tsv txt wrd xls xlsx xml yaml yml zip".split()
-)
 PROBES = 8  # files of an unknown suffix that are opened to see whether it means audio
-
-
-def suffix(file: str) -> str:
-    _, dot, end = file.rpartition(".")
-    return end.lower() if dot and "/" not in end else ""
-
-
-def is_audio(name: str) -> bool:
-    return suffix(name) in AUDIO_SUFFIXES
-
-
-def stem(file: str) -> str:
-    name = file.rpartition("/")[2]
-    return name.rpartition(".")[0] or name
 
 
 def real_path(path: str) -> str:

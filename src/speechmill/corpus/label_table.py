@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from speechmill.corpus import columns
 from speechmill.corpus.columns import HEADINGS, IGNORE, simplified
-from speechmill.corpus.folder import Folder, is_audio
+from speechmill.corpus.folder import Folder
 from speechmill.corpus.locate import locate
 from speechmill.corpus.recording import MISSING, Recording
+from speechmill.corpus.suffixes import is_audio
 from speechmill.corpus.text import Row, table_rows
 from speechmill.corpus.words import split_named
 from speechmill.errors import Question, SpeechmillError

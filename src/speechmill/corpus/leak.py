@@ -30,9 +30,3 @@ def measure_leak(clips: Sequence[Clip], timbres: Timbres) -> dict[str, Any]:
     luck = SURE * (chance * (1 - chance) / len(val)) ** 0.5
     high = accuracy - chance > max(luck, HIGH * (1 - chance))
     return {"clips": len(val), "accuracy": accuracy, "chance": chance, "high": high}
-
-
-LEAK_NOTICE = (
-    "the voice, the room or the microphone gives the class away, so a model can score well on "
-    "validation without learning language. Name the speakers, or record each class in more ways"
-)

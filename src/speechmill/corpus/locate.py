@@ -13,7 +13,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from speechmill.corpus.folder import Folder, stem
+from speechmill.corpus.folder import Folder
+from speechmill.corpus.suffixes import stem
 
 SAMPLE = 50
 Index = dict[str, list[str]]

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from speechmill.corpus.classes import choose_classes
-from speechmill.corpus.folder import Choices, Folder, stem
+from speechmill.corpus.folder import Choices, Folder
 from speechmill.corpus.label_table import read_table
 from speechmill.corpus.names import one_spelling, one_spelling_of_speakers, unique_names
 from speechmill.corpus.readers import READERS, choose_layout
 from speechmill.corpus.readers.folders import labelled_by_folders
 from speechmill.corpus.readers.unread import refuse_unread_metadata
 from speechmill.corpus.recording import Recording
+from speechmill.corpus.suffixes import stem
 from speechmill.corpus.words import HELD_OUT, is_container, split_named
 from speechmill.errors import Question, SpeechmillError, first_few
 from speechmill.seeds import stable_hash

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from speechmill.corpus.columns import HEADINGS, simplified
-from speechmill.corpus.folder import is_audio
 from speechmill.corpus.locate import likeliest_base
 from speechmill.corpus.pair_names import says_nothing, side_named, speaker_in_name
 from speechmill.corpus.recording import Pair
+from speechmill.corpus.suffixes import is_audio
 from speechmill.corpus.text import AUDIO_NAME, numbered_lines, read_text
 from speechmill.corpus.words import most_held_out, split_named, words
 from speechmill.errors import SpeechmillError

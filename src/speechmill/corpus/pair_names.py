@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from speechmill.corpus.folder import stem
+from speechmill.corpus.suffixes import stem
 from speechmill.corpus.words import WORD, is_container, split_named, words
 
 SIDES = ("clean", "noisy")

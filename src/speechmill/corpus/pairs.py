@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from speechmill.corpus.folder import Choices, Folder, real_path, stem
+from speechmill.corpus.folder import Choices, Folder, real_path
 from speechmill.corpus.names import one_spelling_of_speakers, unique_names
 from speechmill.corpus.pair_lists import listed_speakers, read_pair_list
 from speechmill.corpus.pair_names import (
@@ -18,6 +18,7 @@ from speechmill.corpus.pair_names import (
 )
 from speechmill.corpus.recording import Pair
 from speechmill.corpus.shards import pair_paths
+from speechmill.corpus.suffixes import stem
 from speechmill.corpus.tree import Tree, splits_in_file_names, which_split
 from speechmill.corpus.words import (
     HELD_OUT,

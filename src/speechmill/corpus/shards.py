@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
-from speechmill.corpus.folder import stem
 from speechmill.corpus.recording import Pair, Recording
 from speechmill.corpus.scan import estimate_seconds, scan
+from speechmill.corpus.suffixes import stem
 from speechmill.errors import SpeechmillError
 from speechmill.sampling import longest_whole
 from speechmill.seeds import stable_hash

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from speechmill.corpus.folder import AUDIO_SUFFIXES
+from speechmill.corpus.suffixes import AUDIO_SUFFIXES
 from speechmill.errors import SpeechmillError
 
 AUDIO_NAME = re.compile(rf"\.({'|'.join(sorted(AUDIO_SUFFIXES))})\b", re.IGNORECASE)

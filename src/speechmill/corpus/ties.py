@@ -102,13 +102,6 @@ def infer_sources(
     return inferred
 
 
-def one_source_notice(labels: str) -> str:
-    return (
-        f"the clips of {labels} sound like one source, or overlap, so training and validation "
-        "share it. Validation then says nothing of other voices; add speakers, or a test set"
-    )
-
-
 def _has_speaker(clip: Clip) -> bool:
     """Kaldi names the utterance itself where it knows no speaker."""
     return clip.speaker not in ("", clip.recording) and not clip.speaker_guessed

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from speechmill.corpus.folder import Choices, stem
+from speechmill.corpus.folder import Choices
+from speechmill.corpus.suffixes import stem
 from speechmill.corpus.words import (
     UNSEEN,
     abbreviate_splits,

@@ -5,10 +5,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from speechmill.config import ENHANCER
-from speechmill.corpus.classes import set_aside_notice
 from speechmill.corpus.clips import SCORED_PARTS
-from speechmill.corpus.leak import LEAK_NOTICE
-from speechmill.corpus.ties import one_source_notice
+from speechmill.corpus.notices import LEAK_NOTICE, one_source_notice, set_aside_notice
 from speechmill.errors import first_few
 
 

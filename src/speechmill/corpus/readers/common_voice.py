@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from speechmill.corpus.columns import simplified
-from speechmill.corpus.folder import Folder, stem, suffix
+from speechmill.corpus.folder import Folder
 from speechmill.corpus.locate import locate
 from speechmill.corpus.recording import MISSING, Recording
+from speechmill.corpus.suffixes import stem, suffix
 from speechmill.corpus.text import first_words, table_rows
 from speechmill.corpus.tree import answer_for
 from speechmill.corpus.words import split_named

@@ -6,9 +6,10 @@ from itertools import dropwhile
 from pathlib import Path
 
 from speechmill.corpus.columns import HEADINGS, simplified
-from speechmill.corpus.folder import Folder, is_audio, stem, suffix
+from speechmill.corpus.folder import Folder
 from speechmill.corpus.locate import locate
 from speechmill.corpus.recording import MISSING, Recording
+from speechmill.corpus.suffixes import is_audio, stem, suffix
 from speechmill.corpus.text import first_words, table_rows
 from speechmill.corpus.tree import answer_for, which_split
 from speechmill.corpus.words import split_named

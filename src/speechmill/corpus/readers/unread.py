@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from speechmill.corpus.columns import HEADINGS, is_descriptive, simplified
-from speechmill.corpus.folder import Folder, stem, suffix
+from speechmill.corpus.folder import Folder
 from speechmill.corpus.recording import Recording
+from speechmill.corpus.suffixes import stem, suffix
 from speechmill.corpus.text import first_words
 from speechmill.corpus.words import split_named, words
 from speechmill.errors import Question

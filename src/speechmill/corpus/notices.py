@@ -1,0 +1,20 @@
+"""What a run says about a split that falls short."""
+
+from speechmill.errors import first_few
+
+LEAK_NOTICE = (
+    "the voice, the room or the microphone gives the class away, so a model can score well on "
+    "validation without learning language. Name the speakers, or record each class in more ways"
+)
+
+
+def set_aside_notice(sizes: dict[str, int]) -> str:
+    named = first_few((f"{label} ({size})" for label, size in sizes.items()), 12)
+    return f"too few clips or speakers in {named}; see classes.min_clips"
+
+
+def one_source_notice(labels: str) -> str:
+    return (
+        f"the clips of {labels} sound like one source, or overlap, so training and validation "
+        "share it. Validation then says nothing of other voices; add speakers, or a test set"
+    )
