@@ -10,6 +10,7 @@ include: "rules/targets.smk"
 include: "rules/convert.smk"
 include: "rules/split.smk"
 include: "rules/pictures.smk"
+include: "rules/export.smk"
 include: "rules/embed.smk"
 include: "rules/review.smk"
 include: "rules/train.smk"
@@ -34,7 +35,7 @@ rule prepare:
 
 
 rule export:
-    """The recipe's four shuffled raw databases, for other trainers."""
+    """The data for other trainers, in the formats that the setting `export` lists."""
     input:
         target(exported),
     localrule: True

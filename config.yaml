@@ -6,13 +6,13 @@ seed: 0
 shards: auto # about 256 clips each, chosen on the first run and then kept
 max_rejected: 0.1 # stop when more than this share of the inputs cannot be used
 
-corpus: # with no corpus and no enhancement, the demo runs
+corpus: # or a list of several. With no corpus and no enhancement, the demo runs
   audio: null # the folder of recordings
   labels: null # a table of files and labels, or one for each split; omit it where the folder's layout gives them
   test_audio: null # a folder of test recordings
   test_list: null # which of them to predict; by default all
   test_answers: null # a table of their labels, for scoring
-  layout: auto # or table, folders, audiofolder, common_voice, fleurs, kaldi
+  layout: auto # or table, folders, audiofolder, common_voice, fleurs, kaldi, lhotse, nemo, parquet, webdataset
   file_column: null # these four name a table's columns, if they have unusual headings
   label_column: null
   speaker_column: null
@@ -47,6 +47,8 @@ augment:
   view_seconds: auto # 768/858 of the clip
 
 train: [main, augmented] # which entries of `models` to build
+
+export: [caffe] # what the target `export` writes; also waveforms, parquet, webdataset, lhotse
 
 models: # `steps: auto` grows with the corpus; `learning_rate: auto` suits the network
   main:

@@ -17,6 +17,7 @@ dependencies:
       - pesq==0.0.4
       - pillow==13.0.0
       - protobuf==7.37.1
+      - pyarrow==27.0.0
       - pydub==0.25.1
       - pystoi==0.4.1
       - pyyaml==6.0.5

@@ -24,6 +24,7 @@ OUT = Path(settings.output)
 STATE, LOGS = OUT / ".state", OUT / "logs"
 SHARDS, PAIR_SHARDS = plan.shards("corpus"), plan.shards("pairs")
 CLIPS = sum(clips for clips, _ in plan.sizes.get("corpus", []))
+SECONDS = sum(seconds for _, seconds in plan.sizes.get("corpus", []))
 SEGMENTS = sum(seconds for _, seconds in plan.sizes.get("pairs", [])) / 4
 HAS_PESQ = engine.uses_conda or bool(find_spec("pesq"))
 MANY_THREADS = min(usable_cores(), MOST_THREADS)

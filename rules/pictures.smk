@@ -47,33 +47,3 @@ rule pack:
     shell:
         "{params.script} --pngs {input.pngs:q} --views {params.views:q} --store {output.store:q}"
         " --log {log:q}"
-
-
-rule export_database:
-    """One split's pictures, raw, labelled and shuffled."""
-    input:
-        clips=rules.split.output.clips,
-        labels=rules.split.output.labels,
-        stores=lambda w: stores(w.kind),
-    output:
-        database=directory(OUT / "export" / f"{KIND}_{{part,train|val}}_lmdb"),
-        listing=OUT / "export" / f"{KIND}_{{part,train|val}}.txt",
-    log:
-        LOGS / "export/{kind}/{part}.log",
-    benchmark:
-        LOGS / "export/{kind}/{part}.tsv"
-    conda:
-        "../envs/prepare.yaml"
-    threads: 2
-    resources:
-        **needs(lambda w: costs.export(settings.pictures(w.kind), CLIPS, w.part)),
-    params:
-        script=script("export_database"),
-        version=1,
-        views=lambda w: settings.pictures(w.kind).views,
-        seed=settings.seed,
-    shell:
-        "{params.script} --clips {input.clips:q} --labels {input.labels:q}"
-        " --stores {input.stores:q} --kind {wildcards.kind:q} --part {wildcards.part:q}"
-        " --views {params.views:q} --seed {params.seed:q} --database {output.database:q}"
-        " --listing {output.listing:q} --threads {threads} --log {log:q}"

@@ -32,7 +32,7 @@ rule write_report:
             if SHARDS
             else []
         ),
-        sounds=expand(rules.convert.output.wavs, shard=SHARDS) if PICTURES else stores(DECODED_TO),
+        sounds=expand(rules.convert.output.wavs, shard=SHARDS) if PICTURES else stores(PLAYED_FROM),
         pairs=[rules.score.input.utterances, rules.segments.output.summary] if PAIR_SHARDS else [],
         pair_stores=stores("pairs"),
     output:
@@ -45,7 +45,7 @@ rule write_report:
     params:
         script=script("write_report"),
         version=3,
-        rate=int(DECODED_TO.removeprefix("waveform")) if not PICTURES else 0,
+        rate=int(PLAYED_FROM.removeprefix("waveform")) if not PICTURES else 0,
         pictures=as_json(settings.shown_pictures),
         out_of_date=as_json(lambda w: shown_models()[1] + shown_versions()[1]),
         config=as_json(settings.in_use()),

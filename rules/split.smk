@@ -37,7 +37,7 @@ rule screen:
         "../envs/prepare.yaml"
     params:
         script=script("screen"),
-        version=2,
+        version=3,
     shell:
         "{params.script} --recordings {input.recordings:q} --decoded {input.decoded:q}"
         " --copies {input.copies:q} --exclusions {input.exclusions:q}"

@@ -2,7 +2,9 @@
 # remakes a deleted file only on request.
 
 PICTURES = [kind for kind in settings.stores if not kind.startswith("waveform")]
-DECODED_TO = "wav" if PICTURES else settings.stores[-1]  # every decoding gives the same report
+PLAYED_FROM = "wav" if PICTURES else settings.stores[-1]
+# Every decoding gives the same report, so an export of audio need not wait for WAVs.
+DECODED_TO = "waveform16000" if settings.exports_audio else PLAYED_FROM
 SCORED_MODELS = [*settings.trained, ENSEMBLE] if len(settings.trained) > 1 else settings.trained
 SCORED_PAIRS = "test" if "test" in plan.pair_splits else "val"
 VERSIONS = ["noisy"] if plan.pair_splits == ["test"] else ["noisy", "enhanced"]
@@ -24,7 +26,15 @@ def prepared():
 
 def exported():
     kinds = ["plain", "augmented"] if settings.augment.copies else ["plain"]
-    return expand(rules.export_database.output, kind=kinds if SHARDS else [], part=["train", "val"])
+    lists = [*rules.split.output]
+    formats = {
+        "caffe": expand(rules.export_database.output, kind=kinds, part=["train", "val"]),
+        "waveforms": lists + [file for shard in SHARDS for file in store("waveform16000", shard)],
+    }
+    if "parquet" in settings.export and not (engine.uses_conda or find_spec("pyarrow")):
+        sys.exit("speechmill: export: parquet needs pyarrow; install the `parquet` extra")
+    own = (formats.get(f) or expand(rules.export_audio.output, format=f) for f in settings.export)
+    return [file for files in own for file in files] if SHARDS else []
 
 
 def trained():
@@ -59,9 +69,8 @@ def reported():
 def target(*parts):
     def files(wildcards):
         if not (wanted := [file for part in parts for file in part()]):
-            needed = (
-                "enhancement.root" if enhanced in parts else "corpus.audio, and models in `train`"
-            )
+            listed = "formats in `export`" if exported in parts else "models in `train`"
+            needed = "enhancement.root" if enhanced in parts else f"corpus.audio, and {listed}"
             sys.exit(
                 f"speechmill: there is nothing to do for this target; the config needs {needed}"
             )

@@ -139,6 +139,7 @@ def test_environments_pins_and_pyproject_agree():
             assert package in ranges and pins[package] == version
             in_environments.add(package)
     planning_only = {
+        "openpyxl",
         "snakemake",
         "snakemake-executor-plugin-slurm",
         "pydantic",

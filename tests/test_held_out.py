@@ -213,8 +213,8 @@ def test_a_table_leaves_speakers_to_its_folders(tmp_path):
 @pytest.mark.parametrize(
     "side_file",
     [
-        {"metadata.jsonl": '{"file_name": "de/one.wav", "speaker": "x"}'},
-        {"de/metadata.parquet": "PAR1"},
+        {"clips.jsonl": '{"file_name": "de/one.wav", "speaker": "x"}'},
+        {"de/clips.parquet": "PAR1"},
         {"info.xlsx": "PK"},
         {"about.csv": "file,speaker\nde/one.wav,x"},
         {"testing_list.txt": "de/one.wav"},

@@ -1,9 +1,11 @@
 import csv
+import json
 import re
 import shutil
 
 import pytest
 import yaml
+from archives import parquet_of, tar_of
 from helpers import REPOSITORY, SHARED, manifest, needs_shared, write
 from hypothesis import given
 from hypothesis import strategies as st
@@ -30,6 +32,13 @@ def each_label(path, header, template):
     return {path.format(label): header + lines(template, label) for label in set(CLIPS.values())}
 
 
+def json_lines(**record):
+    text = json.dumps(record | {"lang": "{label}"}) + "\n"
+    return "".join(
+        text.replace("{name}", n).replace("{label}", label) for n, label in CLIPS.items()
+    )
+
+
 def labelled(recordings):
     return {row.name: row.label for row in recordings if not (row.unused or row.rejected)}
 
@@ -52,6 +61,32 @@ LAYOUTS = {
     | each_label("v17/{}/validated.tsv", "client_id\tsentence\tpath\n", '{name}\t"Hi\t{name}.mp3'),
     "fleurs": audio("{label}/audio/train/{name}.wav")
     | each_label("{}/train.tsv", "", '7\t{name}.wav\t"Hi\thi\th i\t160\tMALE'),
+    "nemo": audio("{name}.wav") | {"train.json": json_lines(audio_filepath="{name}.wav")},
+    "lhotse": audio("{name}.wav")
+    | {
+        "cuts.jsonl": json_lines(
+            id="{name}",
+            start=0,
+            duration=1,
+            channel=0,
+            supervisions=[{"start": 0, "duration": 1, "language": "{label}"}],
+            recording={
+                "duration": 1,
+                "sources": [{"type": "file", "channels": [0], "source": "{name}.wav"}],
+            },
+        )
+    },
+    "webdataset": {
+        "train-0001.tar": tar_of(
+            audio("{name}.wav") | {f"{name}.language": label for name, label in CLIPS.items()}
+        )
+    },
+    "parquet": {
+        "train.parquet": parquet_of(
+            audio=[{"bytes": b"RIFF", "path": f"{name}.wav"} for name in CLIPS],
+            language=list(CLIPS.values()),
+        )
+    },
     "kaldi": audio("wav/x{name}.wav")
     | {
         "data/train/wav.scp": lines("{name} wav/x{name}.wav"),
@@ -65,7 +100,9 @@ def test_every_layout_gives_the_same_clips_and_labels(tmp_path, layout):
     corpus = {"labels": tmp_path / "labels.csv"} if layout == "table" else {}
     recordings = manifest(write(tmp_path, LAYOUTS[layout]), **corpus)
     assert labelled(recordings) == CLIPS and len(recordings) == len(CLIPS)
-    assert all((tmp_path / row.file).exists() for row in recordings)
+    assert all(
+        (tmp_path / re.sub(r"(\.tar|\.parquet)/.*", r"\1", row.file)).exists() for row in recordings
+    )
 
 
 def test_the_manual_has_a_working_config_for_every_layout(tmp_path, monkeypatch):
@@ -74,6 +111,7 @@ def test_the_manual_has_a_working_config_for_every_layout(tmp_path, monkeypatch)
         yaml.safe_load(block)["corpus"]
         for block in re.findall(r"```yaml\n(corpus.*?)```", text, re.S)
     ]
+    examples = [example for example in examples if isinstance(example, dict)]
     assert {example.get("layout") for example in examples} >= set(READERS)
     for example in (example for example in examples if "layout" in example):
         monkeypatch.chdir(write(tmp_path / example["layout"], {"keep": ""}))

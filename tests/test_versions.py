@@ -3,15 +3,18 @@
 After raising it, record the new outputs with `UPDATE_FINGERPRINTS=1 pytest tests/test_versions.py`.
 """
 
+import gzip
 import json
 import os
 import re
+import tarfile
 import zlib
 
 import lmdb
 import numpy as np
 from helpers import BRIEF, LABELS, REPOSITORY, made_up_encoder, save, speech
 from PIL import Image
+from pyarrow import parquet
 
 from speechmill.audio.samples import read_wav
 from speechmill.networks import NETWORKS
@@ -31,6 +34,11 @@ STAGES = {
     "spectrograms": ("png/*/*/*.png", "convert", EXACT),
     "pack": ("lmdb/[pa][lu]*/*/*.mdb", "spectrograms", EXACT),
     "export_database": ("export/*/*.mdb export/*.txt", "pack split", EXACT),
+    "export_audio": (
+        "export/lhotse/*/* export/webdataset/*.tar export/parquet/*.parquet",
+        "waveforms split",
+        EXACT,
+    ),
     "cnn": ("models/[ma]*/history.csv", "pack split", COMPUTED),
     "tdnn": ("models/tdnn/history.csv", "waveforms split", COMPUTED),
     "fetch_encoder": ("encoders/*", "", EXACT),
@@ -77,6 +85,13 @@ def parts_of(path):
         yield np.array(Image.open(path)).mean((0, 1))
     elif path.suffix == ".png":
         yield np.array(Image.open(path))
+    elif path.suffix == ".tar":
+        with tarfile.open(path) as tar:
+            yield from (f"{entry.name} {entry.size}" for entry in tar)
+    elif path.suffix == ".gz":
+        yield gzip.decompress(path.read_bytes()).decode()
+    elif path.suffix == ".parquet":
+        yield str(parquet.read_table(path).drop_columns("audio").to_pylist())
     elif path.suffix == ".pt":
         yield from (weight.numpy() for weight in load_tensors(path)["weights"].values())
     elif "traits" in path.parts:  # a landmark's bit may turn on the last digit of a sum
@@ -134,6 +149,7 @@ def run_every_stage(project):
     phasen = {"preset": "small", **BRIEF}
     project.configure(
         shards=1,
+        export=["caffe", "parquet", "webdataset", "lhotse"],
         train=["main", "augmented", "modern", "tdnn", "whisper"],
         models={
             "modern": {"network": "cnn", "preset": "modern", **BRIEF},

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,6 +17,7 @@ from speechmill.networks.cnn import CnnSettings
 from speechmill.networks.phasen import PhasenSettings
 from speechmill.networks.tdnn import TdnnSettings
 from speechmill.networks.whisper import WhisperSettings
+from speechmill.sampling import SPEECH_RATE
 from speechmill.settings import (
     AudioSettings,
     AugmentSettings,
@@ -24,6 +25,7 @@ from speechmill.settings import (
     ClassSettings,
     ComputeSettings,
     CorpusSettings,
+    Export,
     Frontend,
     Mixing,
     Mode,
@@ -63,16 +65,23 @@ class Config(Section):
     seed: int = 0
     shards: Annotated[int, Interval(ge=1, le=10_000)] | Auto = "auto"
     max_rejected: Annotated[float, Interval(ge=0, le=1)] = 0.1
-    corpus: CorpusSettings = field(default_factory=CorpusSettings)
+    corpus: CorpusSettings | tuple[CorpusSettings, ...] = field(default_factory=CorpusSettings)
     classes: ClassSettings = field(default_factory=ClassSettings)
     exclude: str | None = None
     audio: AudioSettings = field(default_factory=AudioSettings)
     split: SplitSettings = field(default_factory=SplitSettings)
     augment: AugmentSettings = field(default_factory=AugmentSettings)
     train: tuple[str, ...] = ("main", "augmented")
+    export: tuple[Export, ...] = ("caffe",)
     models: dict[str, Network] = field(default_factory=default_models)
     enhancement: EnhancementSettings = field(default_factory=EnhancementSettings)
     compute: ComputeSettings = field(default_factory=ComputeSettings)
+
+    @property
+    def corpora(self) -> tuple[CorpusSettings, ...]:
+        if isinstance(self.corpus, tuple):
+            return self.corpus
+        return (self.corpus,) if self.corpus.audio else ()
 
     def frontend(self, name: str) -> Frontend:
         if name == ENHANCER:
@@ -97,9 +106,9 @@ class Config(Section):
 
     def paths(self, keys: set[str]) -> list[str]:
         """The user's folders or files that the config names, for `FOLDERS` or `FILES`."""
-        named = vars(self.corpus) | vars(self.enhancement) | {"exclude": self.exclude}
-        single = [path for key, path in named.items() if key in keys - {"labels"} and path]
-        return single + list(self.corpus.tables if "labels" in keys else ())
+        sections = [*map(vars, self.corpora), vars(self.enhancement), {"exclude": self.exclude}]
+        named = (path for own in sections for key, path in own.items() if key in keys and path)
+        return [path for own in named for path in ([own] if isinstance(own, str) else own)]
 
     @property
     def has_pairs(self) -> bool:
@@ -112,7 +121,7 @@ class Config(Section):
         for name in names:
             if (start := self.models[name].starts_from) and start not in names:
                 names.append(start)
-        return names if self.corpus.audio else []
+        return names if self.corpora else []
 
     @property
     def reviewer(self) -> str | None:
@@ -122,8 +131,13 @@ class Config(Section):
 
     @property
     def stores(self) -> list[str]:
-        """The stores that are prepared for those models; with no models, the ones for both CNNs."""
-        return sorted({frontend.store for frontend in self._prepared_for})
+        """The stores that are prepared, for those models and for exports of audio."""
+        exported = [f"waveform{SPEECH_RATE}"] * self.exports_audio
+        return sorted({*(frontend.store for frontend in self._prepared_for), *exported})
+
+    @property
+    def exports_audio(self) -> bool:
+        return any(kind != "caffe" for kind in self.export)
 
     @property
     def shown_pictures(self) -> list[Frontend]:
@@ -133,16 +147,17 @@ class Config(Section):
 
     @property
     def _prepared_for(self) -> list[Frontend]:
-        frontends = [self.frontend(name) for name in self.trained] or [
-            self.pictures(kind, self.augment.mode) for kind in ("plain", "augmented")
-        ]
+        """With no models, both CNNs' inputs, unless audio is all that is to be exported."""
+        frontends = [self.frontend(name) for name in self.trained]
+        if not frontends and ("caffe" in self.export or not self.export):
+            frontends = [self.pictures(kind, self.augment.mode) for kind in ("plain", "augmented")]
         return [frontend for frontend in frontends if frontend.views]
 
     def in_use(self) -> dict[str, Any]:
         """The settings, less the models and the sections that decide nothing in this run."""
         idle = [] if self.has_pairs else ["enhancement"]
-        if not self.corpus.audio:
-            idle += ["corpus", "classes", "exclude", "split", "augment", "train", "models"]
+        if not self.corpora:
+            idle += "corpus classes exclude split augment train export models".split()
         elif not self.shown_pictures:
             idle += ["augment"]
         used = asdict(replace(self, models={name: self.models[name] for name in self.trained}))
@@ -166,17 +181,10 @@ def load_config(values: Mapping[str, Any]) -> Config:
     models = rest.pop("models")
     if not isinstance(models, Mapping):
         raise SpeechmillError(f"models: expected a section for each model, got {models!r}")
-    if isinstance(rest["train"], str):
-        rest["train"] = rest["train"].replace(",", " ").split()
-    if isinstance(corpus := rest["corpus"], dict) and isinstance(corpus["ignore_columns"], str):
-        corpus["ignore_columns"] = [corpus["ignore_columns"]]
-    if isinstance(corpus, dict) and isinstance(answers := corpus["splits"], dict):
-        # YAML reads yes, no, true and false as booleans, also as keys.
-        corpus["splits"] = {
-            name: side
-            for key, side in answers.items()
-            for name in (BOOLEANS[key] if isinstance(key, bool) else [key])
-        }
+    for key in ("train", "export"):
+        if isinstance(rest[key], str):
+            rest[key] = rest[key].replace(",", " ").split()
+    corpus = rest.pop("corpus")
     if isinstance(classes := rest["classes"], dict):
         rest["classes"] = _class_names_as_text(classes)
     config = validate(Config, rest, "")
@@ -187,7 +195,7 @@ def load_config(values: Mapping[str, Any]) -> Config:
             {str(name): _model(str(name), entry) for name, entry in models.items()}
         ),
         exclude=config.exclude and _found(config.exclude, "exclude"),
-        corpus=_with_found_paths(config.corpus, "corpus"),
+        corpus=_corpora(corpus) if isinstance(corpus, list | tuple) else _corpus(corpus, "corpus"),
         enhancement=_with_found_paths(config.enhancement, "enhancement"),
     )
     _check_across_sections(config)
@@ -198,7 +206,7 @@ def config_or_demo(home: Path, given: Mapping[str, Any], *, may_demo: bool) -> C
     """`given` over the defaults in `home`, the folder that holds the Snakefile."""
     defaults = yaml.safe_load((home / "config.yaml").read_bytes())
     config = load_config(merge(defaults, given))
-    if config.corpus.audio or config.has_pairs:
+    if config.corpora or config.has_pairs:
         return config
     if not may_demo:
         raise SpeechmillError(
@@ -209,6 +217,42 @@ def config_or_demo(home: Path, given: Mapping[str, Any], *, may_demo: bool) -> C
         section |= {key: str(home / section[key]) for key in (FOLDERS | FILES) & section.keys()}
     say("no corpus is configured, so this is the demo, on synthetic speech")
     return load_config(merge(merge(defaults, demo), given))
+
+
+def _corpora(entries: Sequence[Any]) -> tuple[CorpusSettings, ...]:
+    corpora = tuple(_corpus(entry, f"corpus[{at}]") for at, entry in enumerate(entries))
+    folders = [corpus.audio and os.path.realpath(corpus.audio) for corpus in corpora]
+    for at, folder in enumerate(folders):
+        if not folder:
+            raise SpeechmillError(f"corpus[{at}].audio: name the folder that holds the recordings")
+        if folder in folders[:at]:  # its speakers would count as different people
+            raise SpeechmillError(
+                f"corpus[{at}].audio: {folder} is listed twice; list it once, with all its "
+                "tables in `labels`"
+            )
+    return corpora
+
+
+def _corpus(entry: Any, title: str) -> CorpusSettings:
+    if not isinstance(entry, Mapping):
+        keys = ", ".join(setting.name for setting in fields(CorpusSettings))
+        raise SpeechmillError(f"{title}: expected a section ({keys}), not {entry!r}")
+    section = merge(asdict(CorpusSettings()), entry)
+    if isinstance(section["ignore_columns"], str):
+        section["ignore_columns"] = [section["ignore_columns"]]
+    if isinstance(answers := section["splits"], dict):
+        # YAML reads yes, no, true and false as booleans, also as keys.
+        section["splits"] = {
+            name: side
+            for key, side in answers.items()
+            for name in (BOOLEANS[key] if isinstance(key, bool) else [key])
+        }
+    corpus: CorpusSettings = _with_found_paths(
+        validate(CorpusSettings, section, f"{title}."), title
+    )
+    if corpus.audio is None and corpus != CorpusSettings():
+        raise SpeechmillError(f"{title}.audio: name the folder that holds the recordings")
+    return corpus
 
 
 def _class_names_as_text(section: dict[str, Any]) -> dict[str, Any]:
@@ -280,8 +324,6 @@ def _found(typed: str, setting: str) -> str:
 def _check_across_sections(config: Config) -> None:
     if set(str(Path(config.output).absolute())) & set("{}"):
         raise SpeechmillError(f"output: Snakemake reads braces as wildcards, in {config.output}")
-    if config.corpus.audio is None and config.corpus != type(config.corpus)():
-        raise SpeechmillError("corpus.audio: name the folder that holds the recordings")
     if config.audio.min_seconds > config.audio.clip_seconds:
         raise SpeechmillError("audio.min_seconds: should be at most audio.clip_seconds")
     view = config.augment.view_seconds

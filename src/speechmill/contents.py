@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from speechmill.errors import DamagedFile
@@ -14,12 +15,21 @@ LEFT_BY_TOOLS = {CONTENTS, ".snakemake_timestamp", "lock.mdb", ".DS_Store", "Thu
 
 
 def stats_in(folder: Path) -> dict[str, os.stat_result]:
+    """By each file's path in the folder."""
     opened = os.open(folder, os.O_RDONLY)  # so that the path is not resolved again for each file
     try:
-        names = set(os.listdir(opened)) - LEFT_BY_TOOLS
-        return {name: os.lstat(name, dir_fd=opened) for name in names}
+        return {name: os.lstat(name, dir_fd=opened) for name in _names_in(folder)}
     finally:
         os.close(opened)
+
+
+def _names_in(folder: Path) -> Iterator[str]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                yield from (f"{entry.name}/{name}" for name in _names_in(folder / entry.name))
+            elif entry.name not in LEFT_BY_TOOLS:
+                yield entry.name
 
 
 def write_contents(folder: Path) -> None:
@@ -46,7 +56,7 @@ def read_contents(folder: Path) -> dict[str, int] | None:
 
 def foreign_file(folder: Path) -> Path | None:
     """Something in the folder that speechmill did not put there."""
-    others = set(os.listdir(folder)) - LEFT_BY_TOOLS
+    others = set(_names_in(folder))
     try:
         others -= set(read_contents(folder) or ())
     except DamagedFile:  # the folder is ours, and only the kinds of file can tell the rest

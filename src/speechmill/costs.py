@@ -34,6 +34,11 @@ def export(frontend: Frontend, clips: int, part: str) -> Cost:
     return in_store(pictures(frontend, clips * (0.81 if part == "train" else 0.19), 1))
 
 
+def export_audio(clips: int, seconds: float) -> Cost:
+    size = 2 * SPEECH_RATE * seconds
+    return Cost(1 + size / 5e8, 1200 + clips // 500, size, 30, sharded=False)
+
+
 def embedding(clips: int, seconds: float) -> Cost:
     """With whisper-small. Each clip's degraded piece adds about 2 s."""
     heard = seconds + 2 * clips

@@ -1,65 +1,115 @@
-"""Prepared pictures as a torch `Dataset`, for users' own training code."""
+"""Prepared clips as torch `Dataset`s, for users' own training code."""
 
 from pathlib import Path
 
 import torch
 from torch.utils.data import Dataset
 
+from speechmill.audio.samples import FULL_SCALE, fill
 from speechmill.contents import OUT_OF_DATE
+from speechmill.corpus.clips import PARTS, Clip, shard_name
 from speechmill.errors import SpeechmillError
-from speechmill.files import read_csv, read_json, read_lines
-from speechmill.settings import Pictures
-from speechmill.spectrogram.picture import png_name
-from speechmill.store.database import ABOUT, close_stores, read_record
-from speechmill.store.datum import datum_pixels
+from speechmill.files import read_csv, read_json, read_lines, read_rows
+from speechmill.sampling import SPEECH_RATE
+from speechmill.settings import AudioSettings, AugmentSettings, Frontend, Pictures
+from speechmill.store.database import ABOUT, close_stores
+from speechmill.training.data import Clips
+
+Example = tuple[torch.Tensor, int]
 
 
-class SpectrogramDataset(Dataset[tuple[torch.Tensor, int]]):
-    """One split's pictures, as (uint8 tensor [1, 256, width], label id).
+class _Split(Dataset[Example]):
+    """`labels[id]` is the language; a test clip with no answer has id -1.
 
-    `labels[id]` is the language; a test clip with no answer has id -1. With `augmented`, each
-    view of a clip is an item. The dataset holds no open store, so it is safe in forked and in
-    spawned workers.
+    It holds no open store, so it is safe in forked and in spawned workers.
     """
 
-    def __init__(self, output: Path | str, split: str = "train", kind: Pictures = "plain") -> None:
+    def __init__(self, output: Path | str, split: str, frontend: Frontend, cure: str) -> None:
         root = Path(output).resolve()
-        if not (table := root / f"splits/{split}.csv").exists():
-            raise SpeechmillError(f"there is no {table}; run `prepare` first")
-        _refuse_out_of_date(root, kind)
+        rows = _rows(root, split)
+        _refuse_out_of_date(root, frontend.store, cure)
+        shards = range(1 + max((int(row.shard) for row in rows), default=0))
+        stores = [root / "lmdb" / frontend.store / shard_name(number) for number in shards]
+        for store in (stores[int(number)] for number in sorted({row.shard for row in rows})):
+            if not (store / ABOUT).exists():
+                raise SpeechmillError(f"there is no {store}; {cure}")
         close_stores()  # `prepare` may have replaced them since they were opened
         self.labels = read_lines(root / "splits/labels.txt")
-        ids = {label: number for number, label in enumerate(self.labels)}
-        rows = read_csv(table)
-        self._clips = [(row["shard"], row["clip"], ids.get(row["label"], -1)) for row in rows]
-        self._stores = {shard: root / "lmdb" / kind / shard for shard, _, _ in self._clips}
-        self._kind = kind
-        self._copies = _views_per_clip(self._stores[rows[0]["shard"]]) if rows else 0
+        self._clips = Clips(rows, self.labels, stores, frontend)
+        about = read_json(stores[int(rows[0].shard)] / ABOUT) if rows else {}
+        self._views: int = about.get("views", 1)
 
     def __len__(self) -> int:
-        return len(self._clips) * self._copies
+        return len(self._clips) * self._views
 
-    def __getitem__(self, index: int) -> tuple[torch.Tensor, int]:
-        clip, view = divmod(range(len(self))[index], self._copies)
-        shard, name, label = self._clips[clip]
-        record = read_record(self._stores[shard], png_name(self._kind, name, view))
-        return torch.from_numpy(datum_pixels(record))[None], label
+    def __getitem__(self, index: int) -> Example:
+        clip, view = divmod(range(len(self))[index], self._views)
+        return self._input(clip, view), int(self._clips.classes[clip])
+
+    def row(self, index: int) -> Clip:
+        """The item's row of `clips.csv`: its clip, file, speaker, span and so on."""
+        return self._clips.rows[range(len(self))[index] // self._views]
+
+    def _input(self, clip: int, view: int) -> torch.Tensor:
+        raise NotImplementedError
 
 
-def _refuse_out_of_date(root: Path, kind: str) -> None:
+class SpectrogramDataset(_Split):
+    """One split's pictures, as (uint8 tensor [1, 256, width], label id). Each view is an item."""
+
+    def __init__(self, output: Path | str, split: str = "train", kind: Pictures = "plain") -> None:
+        cure = f"run `prepare` with a model in `train` that is shown stored {kind} pictures"
+        super().__init__(output, split, Frontend(kind, AudioSettings(), AugmentSettings()), cure)
+
+    def _input(self, clip: int, view: int) -> torch.Tensor:
+        return torch.from_numpy(self._clips.picture(clip, view))[None]
+
+
+class WaveformDataset(_Split):
+    """One split's clips, as (float32 tensor [samples] in -1..1 at 16 kHz, label id).
+
+    With `seconds`, each is cut or repeated to that length, so that they can be batched.
+    """
+
+    def __init__(
+        self, output: Path | str, split: str = "train", seconds: float | None = None
+    ) -> None:
+        cure = "list waveforms under `export` in the config, and run `export`"
+        super().__init__(output, split, Frontend("waveform", AudioSettings()), cure)
+        self._length = None if seconds is None else round(seconds * SPEECH_RATE)
+
+    def _input(self, clip: int, view: int) -> torch.Tensor:
+        samples = self._clips.waveform(clip)
+        samples = samples if self._length is None else fill(samples, self._length)
+        return torch.from_numpy(samples.astype("float32")).div_(FULL_SCALE)
+
+
+def _rows(root: Path, split: str) -> list[Clip]:
+    if split not in (*PARTS, "unused"):
+        raise SpeechmillError(f"the split should be {', '.join(PARTS)} or unused, not {split!r}")
+    if (manifest := root / "clips.csv").exists():
+        return [row for row in read_rows(manifest, Clip) if row.split == split]
+    if not (table := root / f"splits/{split}.csv").exists():
+        raise SpeechmillError(f"there is no {manifest}; run `prepare` first")
+    return [  # release 0.1.0 wrote no manifest
+        Clip(
+            r["clip"],
+            r["file"],
+            0,
+            float(r["seconds"]),
+            r["label"],
+            r["speaker"],
+            split=split,
+            shard=r["shard"],
+        )
+        for r in read_csv(table)
+    ]
+
+
+def _refuse_out_of_date(root: Path, store: str, cure: str) -> None:
     listed = read_lines(root / OUT_OF_DATE) if (root / OUT_OF_DATE).exists() else []
-    if stale := [path for path in listed if path.startswith(("splits/", f"lmdb/{kind}/"))]:
+    if stale := [path for path in listed if path.startswith(("splits/", f"lmdb/{store}/"))]:
         raise SpeechmillError(
             f"{root / stale[0]} is out of date: it was made from other recordings or settings; "
-            f"run `prepare` with a model in `train` that is shown stored {kind} pictures"
+            f"{cure}"
         )
-
-
-def _views_per_clip(store: Path) -> int:
-    if not store.exists():
-        raise SpeechmillError(
-            f"there is no {store}; `prepare` stores {store.parent.name} pictures when "
-            "augment.mode is stored and `train` names a model that is shown them"
-        )
-    views: int = read_json(store / ABOUT)["views"]
-    return views

@@ -56,6 +56,17 @@ def one_line_errors() -> Iterator[None]:
         sys.exit(f"speechmill: {in_one_line(error)}")
 
 
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Around the import of a package that speechmill installs only on request."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SpeechmillError(
+            f"{purpose} needs {error.name}; install the `{extra}` extra"
+        ) from None
+
+
 def in_one_line(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename or 'cannot write the output'}: {error.strerror}"

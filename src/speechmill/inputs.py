@@ -65,7 +65,7 @@ def read_inputs(config: Config, memory: Path) -> Inputs:
     inputs = Inputs(memory, sources=set(map(os.path.realpath, config.paths(FILES))))
     gc.disable()  # it would go through every row again and again, and rows form no cycles
     try:
-        if config.corpus.audio:
+        if config.corpora:
             _add_corpus(inputs, config, memory)
         if config.has_pairs:
             _add_pairs(inputs, config, memory)
@@ -96,15 +96,20 @@ def _shard_count(config: Config, remembered: Path, suited: int) -> int:
 
 
 def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
-    corpus = config.corpus
-    manifest = read_manifest(corpus, config.classes, seed=config.seed, output=config.output)
+    seconds = config.audio.clip_seconds
+    manifest = read_manifest(
+        config.corpora,
+        config.classes,
+        seed=config.seed,
+        output=config.output,
+        memory=memory,
+        clip_seconds=seconds,
+    )
     recordings = manifest.recordings
-    inputs.roots |= {"audio": corpus.audio or "", "test_audio": corpus.test_audio or ""}
+    inputs.roots |= {name: str(folder.root) for name, folder in manifest.roots.items()}
     count = partial(_shard_count, config, _count_file(memory, "corpus"))
     cache = memory / "corpus-hashes.json"
-    inputs.add_shards(
-        "corpus", deal_recordings(recordings, inputs.roots, config.audio.clip_seconds, cache, count)
-    )
+    inputs.add_shards("corpus", deal_recordings(recordings, manifest.roots, seconds, cache, count))
     if config.split.order == "hashed":  # so that reordering a table changes nothing
         recordings.sort(key=lambda row: (row.name, row.root, row.file))
     inputs.add_listing("corpus", recordings)
@@ -115,7 +120,7 @@ def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
     encoders = {model.pretrained for model in config.models.values()}
     inputs.encoders = {name: encoder_key(name, memory) for name in encoders if name is not None}
     inputs.sources |= manifest.folders
-    inputs.notes += manifest.choices.notes
+    inputs.notes += manifest.notes
     if skipped := [name for name in config.train if name not in config.trained]:
         inputs.notes.append(f"augment.copies is 0, so there is nothing to train {skipped[0]} on")
 

@@ -16,6 +16,7 @@ Auto = Literal["auto"]
 Count = Annotated[int, Ge(1)]
 Positive = Annotated[float, Gt(0)]
 Channel = Literal["mean", "first"]
+Export = Literal["caffe", "waveforms", "parquet", "webdataset", "lhotse"]
 Mode = Literal["stored", "online"]
 Pictures = Literal["plain", "augmented"]
 

@@ -1,5 +1,6 @@
 """Opens media files with FFmpeg, and finds the parts of a file that FFmpeg alone would miss."""
 
+import io
 import os
 import re
 import stat
@@ -34,43 +35,67 @@ class Part(NamedTuple):
     length_is_wrong: bool = False
 
 
+class InMemory(NamedTuple):
+    """A media file's bytes. Its name's suffix helps to tell the format."""
+
+    name: str
+    data: bytes
+
+
+class _Bytes(io.BytesIO):
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        """FFmpeg tries seeks before the start, and expects a refusal, not an exception."""
+        return -1 if offset < 0 and whence == os.SEEK_SET else super().seek(offset, whence)
+
+
 WHOLE = Part()
+Media = Path | InMemory
 
 
-def open_media(path: Path | str, part: Part = WHOLE) -> InputContainer:
-    subfile = f"subfile,,start,{part.start},end,{part.end},,:" if part.start or part.end else ""
+def open_media(media: Media | str, part: Part = WHOLE) -> InputContainer:
     options = OPTIONS | {"ignore_length": "1"} if part.length_is_wrong else OPTIONS
-    container: InputContainer = av.open(
-        f"{subfile}file:{path}", "r", container_options=options, **ANY_TAGS
-    )
+    source: Any
+    if isinstance(media, InMemory):
+        source = _Bytes(media.data[part.start : part.end or None])
+        source.name = f"sound.{re.split('[^0-9A-Za-z]', media.name)[-1]}"
+    else:
+        subfile = f"subfile,,start,{part.start},end,{part.end},,:" if part.start or part.end else ""
+        source = f"{subfile}file:{media}"
+    container: InputContainer = av.open(source, "r", container_options=options, **ANY_TAGS)
     return container
 
 
-def parts_of(path: Path) -> list[Part]:
+def parts_of(media: Media) -> list[Part]:
     """One part, unless WAV or Ogg files were joined end to end."""
+    if isinstance(media, InMemory):
+        return _parts(io.BytesIO(media.data), len(media.data))
     try:
-        if not stat.S_ISREG((status := os.stat(path)).st_mode):
+        if not stat.S_ISREG((status := os.stat(media)).st_mode):
             raise UnusableAudio("unreadable: it is not an ordinary file")
-        with open(path, "rb") as file:
-            if not (head := file.read(512)):
-                raise UnusableAudio("empty: the file has no bytes")
-            if PLAYLIST.match(head):
-                raise UnusableAudio("playlist: it names other files, which are not followed")
-            if head.startswith(b"RIFF") and head[8:12] == b"WAVE":
-                return list(_wav_parts(file, status.st_size))
-            return list(_ogg_parts(file)) if head.startswith(b"OggS") else [WHOLE]
+        with open(media, "rb") as file:
+            return _parts(file, status.st_size)
     except (OSError, ValueError) as error:
         raise UnreadableAudio.because(error) from None
 
 
-def header_seconds(path: str) -> float | None:
+def header_seconds(media: Media | str) -> float | None:
     """The length that the file claims, which may be 0. None if it holds no audio."""
     try:
-        with open_media(path) as container:
+        with open_media(media) as container:
             seconds = max(0, container.duration or 0) / av.time_base
             return seconds if container.streams.audio else None
     except (av.FFmpegError, ValueError):
         return None
+
+
+def _parts(file: BinaryIO, size: int) -> list[Part]:
+    if not (head := file.read(512)):
+        raise UnusableAudio("empty: the file has no bytes")
+    if PLAYLIST.match(head):
+        raise UnusableAudio("playlist: it names other files, which are not followed")
+    if head.startswith(b"RIFF") and head[8:12] == b"WAVE":
+        return list(_wav_parts(file, size))
+    return list(_ogg_parts(file)) if head.startswith(b"OggS") else [WHOLE]
 
 
 def _wav_parts(file: BinaryIO, size: int) -> Iterator[Part]:

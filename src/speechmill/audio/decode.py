@@ -9,7 +9,7 @@ import numpy as np
 from av.container import InputContainer
 
 from speechmill.audio.channels import channel_views, one_or_two_channels
-from speechmill.audio.container import Part, open_media, parts_of
+from speechmill.audio.container import Media, Part, open_media, parts_of
 from speechmill.audio.resampling import to_samples
 from speechmill.audio.samples import FULL_SCALE, Samples, Tape
 from speechmill.errors import UnreadableAudio, UnusableAudio
@@ -25,8 +25,8 @@ SPIKES = 8  # samples of a block that may be far louder than the recording is
 class AudioFile:
     """Iterates over blocks of samples at `rate`. No length in any header is believed."""
 
-    def __init__(self, path: Path, *, rate: int, channel: Channel | int = "mean") -> None:
-        self.path, self.rate, self.channel = path, rate, channel
+    def __init__(self, media: Media, *, rate: int, channel: Channel | int = "mean") -> None:
+        self.media, self.rate, self.channel = media, rate, channel
         self.codec = ""
         self.source_rate = self.source_channels = 0
         self.bad_packets = 0
@@ -43,7 +43,7 @@ class AudioFile:
         return Tape(self).read(round(max_seconds * self.rate))
 
     def _blocks(self) -> Iterator[Samples]:
-        for part in parts_of(self.path):
+        for part in parts_of(self.media):
             try:
                 yield from self._decode(part)
             except av.FFmpegError as error:
@@ -56,7 +56,7 @@ class AudioFile:
             )
 
     def _decode(self, part: Part) -> Iterator[Samples]:
-        with open_media(self.path, part) as container:
+        with open_media(self.media, part) as container:
             stream = _default_stream(container)
             self.codec = stream.codec_context.codec.canonical_name
             frames = _joined(self._frames(container, stream))
@@ -90,8 +90,8 @@ class AudioFile:
                     yield from frames
                 return
             except av.FFmpegError as error:
-                if isinstance(error, OSError) and not failures:
-                    _check_readable(self.path)
+                if isinstance(error, OSError) and not failures and isinstance(self.media, Path):
+                    _check_readable(self.media)
                 self.bad_packets += not failures
                 failures += 1
 
@@ -100,7 +100,7 @@ class AudioFile:
     ) -> Iterator[av.AudioFrame]:
         """Floating-point files may hold NaN, or samples on the scale of some integer type."""
         peak, numbers, others, sounding, beyond = 0.0, 0, 0, 0, 0
-        with open_media(self.path, part) as container:
+        with open_media(self.media, part) as container:
             for frame in _joined(self._frames(container, _default_stream(container))):
                 values = np.abs(channel_views(frame))
                 finite = values[np.isfinite(values)]

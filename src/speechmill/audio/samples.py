@@ -1,5 +1,6 @@
 """Mono 16-bit samples, whole or as a stream of blocks, and their WAV files."""
 
+import struct
 import wave
 from collections.abc import Iterable
 from pathlib import Path
@@ -60,6 +61,12 @@ def write_wav(path: Path, blocks: Iterable[Samples], rate: int, channels: int = 
             if file.tell() + block.nbytes > MAX_WAV_BYTES:
                 raise UnusableAudio("too long: a WAV file holds at most 4 GB")
             wav.writeframesraw(np.ascontiguousarray(block).data)
+
+
+def wav_bytes(samples: Samples, rate: int) -> bytes:
+    size, form = samples.nbytes, struct.pack("<IHHIIHH", 16, 1, 1, rate, 2 * rate, 2, 16)
+    header = struct.pack("<4sI8s20s4sI", b"RIFF", 36 + size, b"WAVEfmt ", form, b"data", size)
+    return b"".join([header, samples.astype("<i2", copy=False).data])
 
 
 def read_wav(path: Path) -> Samples:

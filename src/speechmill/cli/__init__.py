@@ -32,7 +32,7 @@ def parser() -> argparse.ArgumentParser:
         command(name, text, f"speechmill {name} [target ...] [Snakemake's options]")
 
     init = command("init", "look at a corpus, and write a config for it")
-    init.add_argument("corpus", help="a folder of recordings")
+    init.add_argument("corpus", nargs="+", help="a folder of recordings, or several")
     init.add_argument("--config", default="speechmill.yaml", help="default: %(default)s")
     init.add_argument("--slurm", action="store_true", help="also write profiles/slurm, to edit")
 

@@ -10,7 +10,8 @@ import yaml
 
 from speechmill.cli import advice
 from speechmill.cli.run import DEFAULT_CONFIG, HOME
-from speechmill.cli.survey import Section, is_for_enhancement, survey_language, survey_pairs
+from speechmill.cli.survey import is_for_enhancement, survey_language, survey_pairs
+from speechmill.cli.tables import Section
 from speechmill.config import merge
 from speechmill.errors import Question, SpeechmillError
 from speechmill.machine import Machine, duration, this_machine
@@ -22,19 +23,21 @@ NOTHING = advice.Size(0, 0, 0)
 
 
 def main(options: Namespace) -> int:
-    root, config = Path(options.corpus), Path(options.config)
-    if not root.is_dir():
+    roots, config = list(map(Path, options.corpus)), Path(options.config)
+    for root in (root for root in roots if not root.is_dir()):
         raise SpeechmillError(f"there is no folder {root}")
     if os.path.lexists(config):
         raise SpeechmillError(f"{config} exists; remove it, or name another with --config")
-    section: Section = {}
-    for_pairs, question = is_for_enhancement(root), None
+    sections: list[Section] = [{} for _ in roots]
+    for_pairs, question = any(map(is_for_enhancement, roots)), None
+    if for_pairs and len(roots) > 1:
+        raise SpeechmillError("a corpus for enhancement takes a config of its own; name it alone")
     machine, free = CLUSTER if options.slurm else this_machine(), shutil.disk_usage(".").free
     try:
         if for_pairs:
-            chosen = advice.for_pairs(*survey_pairs(root, section), machine)
+            chosen = advice.for_pairs(*survey_pairs(roots[0], sections[0]), machine)
         else:
-            chosen = advice.for_languages(*survey_language(root, section), machine, free)
+            chosen = advice.for_languages(*survey_language(roots, sections), machine, free)
     except Question as error:
         question = error  # the config is written all the same, so that it can take the answer
         small = {"": advice.Size(1, 1, 0)}
@@ -43,7 +46,10 @@ def main(options: Namespace) -> int:
             if for_pairs
             else advice.for_languages(small, NOTHING, machine, free)
         )
-    settings = merge({"enhancement" if for_pairs else "corpus": section}, chosen.settings)
+    key, advised = "enhancement" if for_pairs else "corpus", dict(chosen.settings)
+    sections = [merge(section, advised.get(key, {})) for section in sections]
+    advised.pop(key, None)
+    settings = {key: sections if len(sections) > 1 else sections[0]} | advised
     text = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
     config.write_text(f"# Chosen because {chosen.why}.\n{HEADING}{text}", encoding="utf-8")
 

@@ -3,45 +3,35 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from speechmill.cli.advice import Size
+from speechmill.cli.tables import Section, find_parts, side_of
 from speechmill.config import Config, load_config
 from speechmill.corpus.clips import Clip, Utterance
 from speechmill.corpus.folder import Choices, Folder
-from speechmill.corpus.label_table import read_table
 from speechmill.corpus.manifest import read_manifest
 from speechmill.corpus.names import nth_clip
 from speechmill.corpus.notices import set_aside_notice
 from speechmill.corpus.pair_split import divide_pairs
 from speechmill.corpus.pairs import read_pairs
-from speechmill.corpus.readers import READERS
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.scan import estimate_seconds
 from speechmill.corpus.shards import estimate_clips, pair_paths
 from speechmill.corpus.small_classes import divide_classes
-from speechmill.corpus.suffixes import stem, suffix
+from speechmill.corpus.suffixes import stem
 from speechmill.corpus.text import AUDIO_NAME, first_words
 from speechmill.corpus.words import is_container, split_named, words
 from speechmill.errors import Question, SpeechmillError, first_few
-from speechmill.settings import CorpusSettings, SplitSettings
+from speechmill.settings import SplitSettings
 
-Section = dict[str, Any]  # of the config; it is filled as far as the survey gets
-CONTEST = {
-    "audio": "trainingdata",
-    "labels": "trainingdata.csv",
-    "test_audio": "testingdata",
-    "test_list": "testingdata.csv",
-    "test_answers": "testinganswers.csv",
-}
 ROLES = ("file", "label", "speaker", "split")
 
 
 def is_for_enhancement(root: Path) -> bool:
     """Whether nearly all the audio lies in folders of clean speech, noisy speech or noise."""
-    folders = Counter(file.rpartition("/")[0] for file in Folder(str(root)).audio)
+    folders = Counter(file.rpartition("/")[0] for file in Folder(str(root), sampled=True).audio)
     said = {folder: set(words(folder)) & {"clean", "noisy", "noise"} for folder in folders}
     share = sum(folders[folder] for folder in folders if said[folder]) / max(1, folders.total())
     return share > 0.8 and len(set().union(*said.values())) > 1
@@ -52,7 +42,7 @@ def survey_pairs(root: Path, section: Section) -> tuple[Size, Size]:
     folder = Folder(str(root))
     tops = {file.partition("/")[0] for file in folder.audio}
     by_name = {top.lower(): str(root / top) for top in tops}
-    if lists := {_side(Path(t), Path()): t for t in _pair_lists(folder)}:
+    if lists := {side_of(Path(t), Path()): t for t in _pair_lists(folder)}:
         keys = {"train": "pairs", "test": "test_pairs"}
         section |= {keys[side]: str(root / lists[side]) for side in keys if side in lists}
     elif by_name.keys() <= {"clean", "noisy", "noise"}:
@@ -98,18 +88,16 @@ def _pair_lists(folder: Folder) -> list[str]:
     return found if "train" in map(split_named, map(stem, found)) else []
 
 
-def survey_language(root: Path, section: Section) -> tuple[dict[str, Size], Size]:
+def survey_language(roots: list[Path], sections: list[Section]) -> tuple[dict[str, Size], Size]:
     """Returns the size of each class, and that of the test set."""
-    entries = {path.name.lower(): str(path) for path in sorted(root.iterdir())}
-    if {"trainingdata", "trainingdata.csv"} <= entries.keys():
-        section |= {key: entries[name] for key, name in CONTEST.items() if name in entries}
-    section.setdefault("audio", str(root))
-    _choose_tables(root, section)
-    config = load_config({"corpus": section})
-    manifest = read_manifest(config.corpus)
+    for root, section in zip(roots, sections, strict=True):
+        find_parts(root, section)
+    config = load_config({"corpus": sections})
+    manifest = read_manifest(config.corpora)
+    layouts = ", ".join(layout for layout, _ in manifest.readings)
     rows = [row for row in manifest.recordings if not (row.rejected or row.unused)]
     sizes = Counter(row.label for row in rows if row.split != "test")
-    print(f"Found {len(rows)} recordings in {len(sizes)} classes (layout: {manifest.layout}).")
+    print(f"Found {len(rows)} recordings in {len(sizes)} classes (layout: {layouts}).")
     print(
         f"  classes   {first_few((f'{label} {n}' for label, n in sizes.most_common()[::-1]), 12)}"
     )
@@ -119,8 +107,10 @@ def survey_language(root: Path, section: Section) -> tuple[dict[str, Size], Size
     for reason, count in Counter(row.unused or row.rejected for row in manifest.recordings).items():
         if reason:
             print(f"  left out  {count}: {reason}")
-    _show_choices(manifest.choices)
-    _write_choices(manifest.choices, section)
+    for (_, choices), section in zip(manifest.readings, sections, strict=True):
+        _show_choices(replace(choices, notes=[]))
+        _write_choices(choices, section)
+    _show_choices(Choices(notes=manifest.notes))
     _check_rejects(
         [(row.file, row.rejected) for row in manifest.recordings if not row.unused], config
     )
@@ -130,10 +120,11 @@ def survey_language(root: Path, section: Section) -> tuple[dict[str, Size], Size
             "point corpus.audio at the folder that holds a folder for each language, or give "
             "a table in corpus.labels"
         )
-    paths = [os.path.join(getattr(config.corpus, row.root), row.file) for row in rows]
+    packed = [manifest.roots[row.root].packed.get(row.file) for row in rows]
+    paths = [os.path.join(manifest.roots[row.root].root, row.file) for row in rows]
     estimates = [
-        estimate_clips(row, seconds, config.audio.clip_seconds)
-        for row, seconds in zip(rows, _seconds(paths), strict=True)
+        estimate_clips(row, member.seconds if member else seconds, config.audio.clip_seconds)
+        for row, member, seconds in zip(rows, packed, _seconds(paths), strict=True)
     ]
     _try_split(rows, [clips for clips, _ in estimates])
     classes: dict[str, list[tuple[int, float]]] = defaultdict(list)
@@ -149,70 +140,6 @@ def _seconds(paths: list[str]) -> list[float]:
 
 def _size(estimates: list[tuple[int, float]]) -> Size:
     return Size(len(estimates), sum(e[0] for e in estimates), sum(e[1] for e in estimates))
-
-
-def _choose_tables(root: Path, section: Section) -> None:
-    """The table that says the most, and those that add to it."""
-    folder = Folder(os.path.abspath(section["audio"]))
-    others = ("kaldi", "common_voice", "fleurs", "audiofolder")
-    if any(READERS[layout].recognises(folder, CorpusSettings()) for layout in others):
-        return
-    tables: dict[str, list[Recording]] = {}
-    for table in Folder(str(root)).others:
-        path, side = root / table, _side(root / table, root)
-        for_test = str(path) in (section.get("test_list"), section.get("test_answers"))
-        if suffix(table) not in ("csv", "tsv", "txt", "lst") or for_test or table.count("/") > 2:
-            continue
-        try:
-            rows = _peek(path, folder, side) if "submission" not in table.lower() else []
-        except SpeechmillError as error:
-            if side and AUDIO_NAME.search(first_words(path)):
-                raise  # or the files that it holds out might train
-            if suffix(table) in ("csv", "tsv"):
-                print(f"Not a label table: {error}")
-            continue
-        rows = [row._replace(split=row.split or side) for row in rows if not row.rejected]
-        if any(row.label or row.speaker or row.split for row in rows):
-            tables[str(path)] = rows
-
-    def facts(table: str) -> set[tuple[str, str]]:
-        kinds = ("label", "speaker")
-        return {(row.file, kind) for row in tables[table] for kind in kinds if getattr(row, kind)}
-
-    chosen: list[str] = []
-    known: set[tuple[str, str]] = set()
-    for table in sorted(tables, key=lambda table: -len(facts(table))):
-        held_out = any(row.split in ("val", "test") for row in tables[table])
-        # trainingData.csv adds nothing to a table of the same files that also names speakers.
-        if (
-            held_out
-            or facts(table) - known
-            or (not chosen or all(not row.label for row in tables[table]))
-        ):
-            chosen.append(table)
-            known |= facts(table)
-    if chosen:
-        section["labels"] = sorted(chosen) if len(chosen) > 1 else chosen[0]
-    if len(chosen) == 1 and (side := _side(Path(chosen[0]), root)) in ("val", "test"):
-        section["splits"] = {Path(chosen[0]).name: side}
-
-
-def _peek(path: Path, folder: Folder, side: str) -> list[Recording]:
-    """Without questions. A table with no header has labels only if it is read as one that must."""
-    own = [
-        place for place in sorted(folder.root.iterdir()) if side and split_named(place.name) == side
-    ]
-    read = partial(
-        read_table, path.absolute(), folder, CorpusSettings(), also_from=own, training_speakers=()
-    )
-    try:
-        return list(read())
-    except Question:
-        return list(read(labelled=False))
-
-
-def _side(table: Path, root: Path) -> str:
-    return split_named(str(table.relative_to(root).with_suffix("")))
 
 
 def _show_choices(choices: Choices) -> None:

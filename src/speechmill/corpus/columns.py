@@ -8,11 +8,12 @@ from speechmill.corpus.tree import answer_for
 from speechmill.corpus.words import abbreviate_splits, split_named, words
 from speechmill.errors import Question, first_few
 
+ID_HEADINGS = ["uttid", "utterance", "name", "id"]
 # Headings, without case, spaces or punctuation, from the likeliest to the least.
 HEADINGS = {
     "file": "path filepath audiopath audiofilepath wavpath samplefilename filename file audiofile "
-    "audiofilename wavfilename wavfile fname audio wav clip recording sample "
-    "uttid utterance name id".split(),
+    "audiofilename wavfilename wavfile fname audio wav clip recording sample".split()
+    + ID_HEADINGS,
     "label": "language label lang class locale languagename languagecode languageid langid "
     "dialect category target".split(),
     "speaker": [
@@ -31,10 +32,10 @@ MAYBE_SPLIT = re.compile("split|fold(?!er)|partition|subset|blind|unseen")
 DESCRIPTIVE = frozenset(
     "accent accents age bit bitrate bits bytes channels codec comment comments confidence count "
     "date dialect domain dur duration emotion end ext extension female format frames freq "
-    "frequency gender length licence license male ms native note notes offset phonemes prompt "
-    "quality rate rating samplerate samples score sec seconds secs segment sentence sex size snr "
-    "sr start text time timestamp topic transcript transcription translation variant votes word "
-    "words year".split()
+    "frequency gender intent length licence license male ms native note notes offset phonemes "
+    "prompt quality rate rating samplerate samples score sec seconds secs segment sentence sex "
+    "size snr sr start text time timestamp topic transcript transcription translation variant "
+    "votes word words year".split()
 )
 # These may name speakers only if each value keeps to one class.
 CIRCUMSTANCES = {
@@ -141,7 +142,8 @@ def refuse_spans(table: str, unread: Columns, files: Sequence[str]) -> None:
     if starts and len(set(zip(files, unread[starts[0]], strict=True))) > len(set(files)):
         raise Question(
             f"{table}: the column {starts[0]} gives parts of files, which are read only from "
-            "Kaldi's `segments`; to use each file whole, list it in corpus.ignore_columns"
+            "Kaldi's, Lhotse's and NeMo's lists; to use each file whole, list it in "
+            "corpus.ignore_columns"
         )
 
 

@@ -2,17 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
-from pathlib import Path
+from itertools import pairwise
 
 from speechmill.audio.clips import cut, spans
+from speechmill.audio.container import Media
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.measure import describe, sound_hash
 from speechmill.audio.resampling import resample
 from speechmill.audio.samples import Samples
 from speechmill.corpus.clips import Clip
+from speechmill.corpus.media import media_of
 from speechmill.corpus.names import nth_clip
-from speechmill.corpus.scan import unchanged
 from speechmill.corpus.shards import Roots, Source
 from speechmill.corpus.traits import Traits, traits_of
 from speechmill.errors import UnreadableAudio, UnusableAudio
@@ -37,21 +37,20 @@ class Decoder:
         self.worth_retrying = False  # a file could not be read, for a reason that may pass
 
     def __iter__(self) -> Iterator[tuple[str, Samples]]:
-        for (root, file), group in groupby(self.sources, lambda source: (source.root, source.file)):
-            sources, path, before = list(group), Path(self.roots[root], file), len(self.report)
-            measured = len(self.traits)
+        for sources, opened in media_of(self.sources, self.roots):
+            before, measured = len(self.report), len(self.traits)
             try:
-                with unchanged(path, sources[0].content):
+                with opened as media:
                     for together in _passes(sources):
-                        yield from self._decode(path, together)
-            except UnreadableAudio as reason:
+                        yield from self._decode(media, together)
+            except UnusableAudio as reason:
                 self.report[before:] = [_rejected(source, reason) for source in sources]
                 del self.traits[measured:]
-                self.worth_retrying = True
+                self.worth_retrying |= isinstance(reason, UnreadableAudio)
 
-    def _decode(self, path: Path, sources: list[Source]) -> Iterator[tuple[str, Samples]]:
+    def _decode(self, media: Media, sources: list[Source]) -> Iterator[tuple[str, Samples]]:
         channel = self.audio.channel if sources[0].channel is None else sources[0].channel
-        file = AudioFile(path, rate=PICTURE_RATE, channel=channel)
+        file = AudioFile(media, rate=PICTURE_RATE, channel=channel)
         wanted = [source.span for source in sources if source.span]
         for source, stream in zip(
             sources, spans(file, wanted) if wanted else [iter(file)], strict=True

@@ -34,8 +34,10 @@ def read_exclusions(
     named = {row.name.casefold(): row for row in recordings if row.name}
     entries = _entries(path, named)
     in_file: dict[str, list[Recording]] = defaultdict(list)
+    as_shown: dict[str, list[Recording]] = defaultdict(list)
     for own in named.values():
         in_file[roots[own.root].real_path(own.file)].append(own)
+        as_shown[own.shown_file].append(own)
     files = [from_text(entry.file) for entry in entries]
     located = [
         [file and root.real_path(file) for file in locate(root, files, [root.root, Path.cwd()])]
@@ -43,8 +45,12 @@ def read_exclusions(
     ]
     found, unknown = set[Exclusion](), list[str]()
     for entry, *paths in zip(entries, *located, strict=True):
-        by_file = next((in_file[path] for path in paths if path in in_file), [])
+        by_file = as_shown.get(from_text(entry.file)) or [
+            own for path in dict.fromkeys(paths) for own in in_file.get(path or "", [])
+        ]
         name, later = _parts(entry.clip)
+        if name + later in named:  # an exported clip is a recording of its own
+            name, later = name + later, ""
         row = named.get(name)
         # A spreadsheet turns the name 007 into 7, and leaves 007.wav alone.
         if entry.one_clip and len(by_file) == 1:

@@ -5,15 +5,16 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from speechmill.corpus import columns
-from speechmill.corpus.columns import HEADINGS, IGNORE, simplified
+from speechmill.corpus import columns, nemo_columns
+from speechmill.corpus.columns import HEADINGS, ID_HEADINGS, IGNORE, simplified
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.locate import locate
 from speechmill.corpus.recording import MISSING, Recording
+from speechmill.corpus.records import Faults, as_rows, holds_records, read_records
 from speechmill.corpus.suffixes import is_audio
 from speechmill.corpus.text import Row, table_rows
 from speechmill.corpus.words import split_named
-from speechmill.errors import Question, SpeechmillError
+from speechmill.errors import Question, SpeechmillError, first_few
 from speechmill.settings import CorpusSettings
 
 TITLE_ROWS = 20
@@ -34,15 +35,22 @@ def read_table(
     bases: Sequence[Path] = (),
     also_from: Sequence[Path] = (),
     training_speakers: Collection[str] | None = None,
+    rows: list[Row] | None = None,
 ) -> Iterator[Recording]:
     """The table's rows, whose paths start from one of `bases` or `also_from`.
 
     A table of test files comes with `training_speakers`. It needs none of the named columns.
+    `rows` stand in for the file's own, where a program wrote them.
     """
-    rows, is_test = table_rows(path), training_speakers is not None
+    is_test, by_hand = training_speakers is not None, not (rows or holds_records(path.name))
+    rows = rows or (table_rows(path) if by_hand else _record_rows(path, folder))
+    if is_nemo := not by_hand and nemo_columns.FILE in rows[0][1]:
+        corpus = nemo_columns.settings_for(rows[0][1], corpus)
     table = _with_header(path, rows, corpus, labelled, is_test) or _headerless(
         path, rows, folder, labelled
     )
+    if not by_hand:
+        table = _without_nameless_rows(path, table, folder)
     cells, roles = _columns_of(path, table), dict(table.roles)
     ignored = set(map(simplified, corpus.ignore_columns))
     headings = [heading or f"number {at + 1}" for at, heading in enumerate(table.header)]
@@ -74,8 +82,10 @@ def read_table(
         heading: used.get(at, "") for at, heading in enumerate(table.header) if heading
     }
 
-    speakers = columns.unmerged(column("speaker"), column("label"))
-    splits = columns.unmerged_splits(column("split"))
+    speakers, splits = column("speaker"), column("split")
+    if by_hand:
+        speakers = columns.unmerged(speakers, column("label"))
+        splits = columns.unmerged_splits(splits)
     if (speakers, splits) != (column("speaker"), column("split")):
         folder.choices.notes.append(f"{path}: blank cells repeat the speaker or split above them")
     sides = {
@@ -86,10 +96,37 @@ def read_table(
     has_folders = any("/" in file or "\\" in file for file in files[:TITLE_ROWS])
     beside = [path.parent] * (has_folders or path.parent.is_relative_to(folder.root))
     found = locate(folder, files, bases or [folder.root, *beside, *also_from])
-    for listed, file, label, speaker, split in zip(
-        files, found, column("label"), speakers, splits, strict=True
-    ):
-        yield Recording(file or listed, label, speaker, sides[split], rejected=MISSING * (not file))
+    recordings = (
+        Recording(file or listed, label, speaker, sides[split], rejected=MISSING * (not file))
+        for listed, file, label, speaker, split in zip(
+            files, found, column("label"), speakers, splits, strict=True
+        )
+    )
+    if is_nemo:
+        return nemo_columns.with_spans(recordings, dict(zip(headings, cells, strict=True)))
+    return recordings
+
+
+def _record_rows(path: Path, folder: Folder) -> list[Row]:
+    faults: Faults = []
+    rows = as_rows(read_records(path, faults))
+    if len(rows) < 2:  # or the recordings that it holds out might train
+        place, reason = faults[0] if faults else ("", "it is empty")
+        raise SpeechmillError(f"{path}{place}: {reason}")
+    for place, reason in faults:
+        folder.reject(_shown(path, folder) + place, reason)
+    return rows
+
+
+def _without_nameless_rows(path: Path, table: Table, folder: Folder) -> Table:
+    file = table.roles["file"]
+    for line in (line for line, cells in table.body if not cells[file]):
+        folder.reject(f"{_shown(path, folder)}, line {line}", "damaged: it names no file")
+    return table._replace(body=[row for row in table.body if row[1][file]])
+
+
+def _shown(path: Path, folder: Folder) -> str:
+    return str(path).removeprefix(f"{folder.root}/")
 
 
 def _folders(files: Sequence[str]) -> list[str]:
@@ -139,6 +176,8 @@ def _with_header(
             exact = [simplified(name)] if name and simplified(name) in simple else []
             guessed = [] if name and not is_test else [h for h in usual[role] if h in simple]
             found[role] = exact or guessed
+        if not chosen["file"] and set(found["file"]) <= set(ID_HEADINGS):
+            found["file"][:0] = [h for h in simple if h.endswith("filename") and h not in taken]
         if found["file"] and not (labelled and sum(map(bool, cells)) < 2):
             candidates.append((sum(map(bool, found.values())), at, simple, found))
     if candidates:
@@ -152,6 +191,12 @@ def _with_header(
                     f"{where}: no {chosen[role] or role} column among {', '.join(cells)}; "
                     f"name it in corpus.{role}_column"
                 )
+        if len(rivals := [h for h in cells if h.endswith("_file_name")]) > 1 and not (
+            chosen["file"] or found["file"][0] in HEADINGS["file"]
+        ):
+            raise Question(
+                f"{where}: the file could be {first_few(rivals)}; set corpus.file_column"
+            )
         _refuse_rival_labels(where, simple, found["label"][:2], rows[at + 1 :])
         roles = {role: simple.index(names[0]) for role, names in found.items() if names}
         first = rows[at + 1][1] if at + 1 < len(rows) else []

@@ -13,8 +13,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
+from speechmill.corpus.archives.names import as_unpacked
 from speechmill.corpus.folder import Folder
-from speechmill.corpus.suffixes import stem
+from speechmill.corpus.suffixes import is_audio, stem
 
 SAMPLE = 50
 Index = dict[str, list[str]]
@@ -24,7 +25,16 @@ def locate(folder: Folder, listed: Sequence[str], bases: Sequence[Path] = ()) ->
     """Each file, relative to the folder if it lies there, or None unless exactly one fits.
 
     Paths start from whichever of `bases` most of them exist in; by default, from the folder.
+    If most are nowhere, the folder's archives are looked into.
     """
+    found = _locate(folder, listed, bases)
+    wanted = [file for text, file in zip(listed, found, strict=True) if is_audio(text)]
+    if 2 * wanted.count(None) > len(wanted) and folder.archives and folder.open_archives():
+        return _locate(folder, listed, bases)
+    return found
+
+
+def _locate(folder: Folder, listed: Sequence[str], bases: Sequence[Path]) -> list[str | None]:
     base = likeliest_base(listed, bases or [folder.root])
     top, at_top = f"{folder.root}/", base == folder.root
     found: list[str | None] = []
@@ -57,7 +67,7 @@ def likeliest_base(listed: Sequence[str], bases: Sequence[Path]) -> Path:
 
 def _guess(folder: Folder, path: str, *, bare: bool) -> tuple[tuple[str, ...], str] | None:
     """The leading folders that have to be dropped from a path, and the file that then fits."""
-    by_path, by_name = _indexes(folder)
+    by_path, by_name = _indexes(folder, len(folder.audio))
     parts = _fold(path).split("/")
     for start in range(len(parts)):
         if matches := by_path.get("/".join(parts[start:])):
@@ -69,13 +79,18 @@ def _guess(folder: Folder, path: str, *, bare: bool) -> tuple[tuple[str, ...], s
 
 
 @lru_cache(maxsize=1)
-def _indexes(folder: Folder) -> tuple[Index, Index]:
+def _indexes(folder: Folder, count: int) -> tuple[Index, Index]:
+    """`count` makes them new when archives have added to the folder's audio."""
     by_path: Index = defaultdict(list)
     by_name: Index = defaultdict(list)
     for file in folder.audio:
         name, ending = file.rpartition("/")[2], len(file.rpartition("/")[2]) - len(stem(file))
-        for index, key in ((by_path, file), (by_name, name)):
-            for spelling in {key, key[: len(key) - ending]}:
+        paths = [file]
+        if packed := folder.packed.get(file):  # a list names it as if it had been unpacked
+            paths.append(posixpath.join(as_unpacked(posixpath.dirname(file)), name))
+            paths.append(posixpath.join(posixpath.dirname(packed.archive), packed.member.name))
+        for index, keys in ((by_path, paths), (by_name, [name])):
+            for spelling in {end for key in keys for end in (key, key[: len(key) - ending])}:
                 index[_fold(spelling)].append(file)
     return by_path, by_name
 

@@ -3,29 +3,39 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import compress
 
 from speechmill.seeds import stable_hash
 
 # @ numbers a long recording's clips and ~ starts a tag, so neither may come from a user's name.
 UNSAFE = re.compile(r"[@~/\\\x00-\x1f\x7f-\x9f\ud800-\udfff]|^\.")
+MARKS = re.compile(r"(~[0-9a-f]{12})?(@\d{1,9})?$")
 MAX_BYTES = 160
 
 
 def unique_names(
-    wanted: Sequence[str], origin: Callable[[int], object], is_test: Sequence[bool]
+    wanted: Sequence[str],
+    origin: Callable[[int], object],
+    is_test: Sequence[bool],
+    ours: Collection[int] = (),
 ) -> list[str]:
     """Each wanted name as it is, or tagged by its `origin` when it is unsafe or not alone.
 
-    A test recording changes no other's name, which decides that one's split and views.
+    A test recording changes no other's name, which decides that one's split and views. The names at
+    the positions `ours` came from speechmill, so they may hold its marks.
     """
     folded = [name.casefold() for name in wanted]
     uses, test_uses = Counter(folded), Counter(compress(folded, is_test))
     names = list(wanted)
+    others = {key for at, key in enumerate(folded) if at not in ours} if ours else set()
     for at, (name, key, test) in enumerate(zip(wanted, folded, is_test, strict=True)):
         rivals = uses[key] > 1 and (test or uses[key] - test_uses[key] > 1)
-        if rivals or UNSAFE.search(name) or len(name.encode()) > MAX_BYTES:
+        bare = name
+        if at in ours:  # a recording of another corpus could be cut into a clip of this name
+            bare, first = MARKS.sub("", name), key.partition("@")[0]
+            rivals = rivals or (first != key and first in others)
+        if rivals or UNSAFE.search(bare) or len(bare.encode()) > MAX_BYTES:
             safe = UNSAFE.sub("_", name).encode()[:MAX_BYTES].decode(errors="ignore")
             names[at] = f"{safe}~{stable_hash(origin(at)) >> 16:012x}"
     return names

@@ -81,11 +81,10 @@ class PairDecoder:
 
     def _read(self, root: str, file: str, content: str) -> tuple[Samples, bool]:
         """The samples, and whether their codec is lossy."""
-        source = AudioFile(
-            Path(self.roots[root], file), rate=SPEECH_RATE, channel=self.mixing.channel
-        )
+        path = Path(self.roots[root], file)
+        source = AudioFile(path, rate=SPEECH_RATE, channel=self.mixing.channel)
         try:
-            with unchanged(source.path, content):
+            with unchanged(path, content):
                 samples = source.read(MAX_SECONDS + 1)
             if is_silent(samples):
                 raise SilentAudio(f"silent: nothing above {SILENCE_DB} dBFS")

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 MISSING = "missing: there is no such file"
 
+OVER_THE_CAP = "over corpus.max_per_class"
+
 
 class Recording(NamedTuple):
     file: str  # absolute, or relative to `root`; with forward slashes
@@ -16,7 +18,14 @@ class Recording(NamedTuple):
     rejected: str = ""  # why it cannot be used
     unused: str = ""  # why it is not wanted
     channel: int | None = None  # from 0, where the corpus names one
+    origin: str = ""  # for a clip that speechmill exported: the hash of the file it was cut from
     speaker_guessed: bool = False  # from a folder, which may be a topic
+
+    @property
+    def shown_file(self) -> str:
+        """Among several corpora, a root is called `<corpus>/audio`, and files start likewise."""
+        corpus = self.root.rpartition("/")[0]
+        return f"{corpus}/{self.file}" if corpus and self.file[:1] != "/" else self.file
 
 
 class Pair(NamedTuple):

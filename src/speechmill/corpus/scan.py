@@ -4,14 +4,14 @@ import json
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
-from xxhash import xxh3_64
+from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from speechmill.errors import DamagedFile, UnreadableAudio
 from speechmill.files import read_json, replacing
@@ -96,12 +96,30 @@ def estimate_seconds(
     paces = {}
     for kind, alike in members.items():
         sample = (at for at in alike[:: -(-len(alike) // PROBES)] if sizes[at])
-        claims = (seconds(at) / sizes[at] for at in sample)
-        believed = [pace for pace in claims if 0 < pace < MOST_SECONDS_PER_BYTE]
-        paces[kind] = median(believed or [USUAL_SECONDS_PER_BYTE])
+        paces[kind] = pace(seconds(at) / sizes[at] for at in sample)
     if cache:
         _remember(cache, before, after)
     return [size * paces[kind] for size, kind in zip(sizes, kinds, strict=True)]
+
+
+def pace(claims: Iterable[float]) -> float:
+    """Seconds of sound for each byte, from what some headers claim."""
+    believed = [claim for claim in claims if 0 < claim < MOST_SECONDS_PER_BYTE]
+    return median(believed or [USUAL_SECONDS_PER_BYTE])
+
+
+def stamp_of(path: str | Path) -> str:
+    """Changes whenever the file is written to."""
+    return _stamp(os.stat(path))
+
+
+def remembered(memory: Path, source: str, key: list[object], work: Callable[[], Any]) -> Any:
+    """What `work` makes of a large source, kept as JSON for as long as `key` stays the same."""
+    cache = memory / "sources" / f"{xxh3_64_hexdigest(os.fsencode(source))}.json"
+    if (before := _remembered(cache)).get("key") == key:
+        return before["value"]
+    _remember(cache, before, {"key": key, "value": (value := work())})
+    return value
 
 
 def _remembered(cache: Path) -> Any:
@@ -123,7 +141,7 @@ def _stamp(status: os.stat_result) -> str:
 
 def _stamp_now(path: Path) -> str:
     try:
-        return _stamp(os.stat(path))
+        return stamp_of(path)
     except OSError as error:
         raise UnreadableAudio.because(error) from None
 

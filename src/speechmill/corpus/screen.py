@@ -52,6 +52,8 @@ def _joined(
             excluded = not exclusions.isdisjoint([(row.name, ""), (row.name, clip.clip)])
             unused, rejected = row.unused or EXCLUDED * excluded, row.rejected or clip.reason
             yield clip._replace(
+                file=row.shown_file,
+                file_hash=row.origin or clip.file_hash,
                 label=row.label,
                 speaker=row.speaker,
                 speaker_guessed=int(row.speaker_guessed),

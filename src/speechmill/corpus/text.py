@@ -7,14 +7,22 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from speechmill.corpus.suffixes import AUDIO_SUFFIXES
+from speechmill.corpus.suffixes import AUDIO_SUFFIXES, suffix
 from speechmill.errors import SpeechmillError
 
 AUDIO_NAME = re.compile(rf"\.({'|'.join(sorted(AUDIO_SUFFIXES))})\b", re.IGNORECASE)
 Row = tuple[int, list[str]]  # the line number, and the cells without surrounding space
 
 
+def is_workbook(name: str) -> bool:
+    return suffix(name) in ("xlsx", "xlsm")
+
+
 def read_text(path: Path) -> str:
+    if suffix(path.name) in ("xls", "ods", "numbers"):
+        raise SpeechmillError(
+            f"{path}: this kind of spreadsheet is not read; save it as xlsx or CSV"
+        )
     data = path.read_bytes()
     try:
         return data.decode(json.detect_encoding(data)).replace("\0", "")
@@ -44,10 +52,14 @@ def unquoted_rows(text: str, separator: str = "\t") -> list[Row]:
 
 
 def table_rows(path: Path, *, quotes_are_text: bool = False) -> list[Row]:
-    """Rows of a table separated by commas, semicolons, tabs, bars or spaces.
+    """Rows of a table separated by commas, semicolons, tabs, bars or spaces; or of a workbook.
 
     `quotes_are_text` is for corpora that publish TSV with no quoting.
     """
+    if is_workbook(path.name):
+        from speechmill.corpus.workbook import workbook_rows
+
+        return workbook_rows(path)
     text = read_text(path)
     sample = [line for _, line in numbered_lines(text[:100_000])]
     counts = {mark: sum(mark in line for line in sample) for mark in "\t;|,"}

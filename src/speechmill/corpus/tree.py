@@ -2,9 +2,11 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from speechmill.corpus.archives.names import archive_format, as_unpacked
 from speechmill.corpus.folder import Choices
 from speechmill.corpus.suffixes import stem
 from speechmill.corpus.words import (
@@ -56,6 +58,17 @@ def splits_in_file_names(files: Sequence[str]) -> list[str] | None:
     return [split_named(stem(file)) for file in files]
 
 
+def _wrapper(folders: Collection[str]) -> str:
+    """A corpus that is one archive starts inside it, and inside the one folder that it holds."""
+    shared = os.path.commonpath(folders or [""]).split("/")
+    wrapper = "/".join(takewhile(lambda name: not split_named(name), shared))
+    return (
+        f"{wrapper}/"
+        if archive_format(wrapper.partition("/")[0]) and wrapper not in folders
+        else ""
+    )
+
+
 class Tree:
     """Maps each folder that holds one of `files` to its `Place`.
 
@@ -80,6 +93,7 @@ class Tree:
         # Files outside the corpus's folder are read from where their paths part.
         outside = [folder for folder in folders if folder[:1] == "/"]
         self._outside = f"{os.path.commonpath(outside).rstrip('/')}/" if outside else "/"
+        self._wrapper = _wrapper(folders) if classes and not outside else ""
         for folder in map(self._relative, folders):
             while folder:
                 folder, _, name = folder.rpartition("/")
@@ -91,7 +105,8 @@ class Tree:
         return self._places.get(self._relative(file.rpartition("/")[0]), NOWHERE)
 
     def _relative(self, folder: str) -> str:
-        return f"{folder}/".removeprefix(self._outside)[:-1] if folder[:1] == "/" else folder
+        start = self._outside if folder[:1] == "/" else self._wrapper
+        return as_unpacked(f"{folder}/".removeprefix(start)[:-1])
 
     def _descend(self, folder: str, place: Place, peers: list[str]) -> None:
         self._places[folder] = place

@@ -97,7 +97,8 @@ class Records:
             touched = os.stat(path).st_mtime_ns != record.folder_mtime
             # In a copy that did not keep the times, only sizes can be compared.
             since = status.st_mtime + CLOCK_SECONDS if same else math.inf
-            look = touched or self.name(path) in self._newest
+            name = self.name(path)  # an export has few files, and some lie in subfolders
+            look = touched or name in self._newest or name.startswith("export/")
             return not look or is_whole(Path(path), untouched_since=since)
         except (OSError, DamagedFile):
             return False

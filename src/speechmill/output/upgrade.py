@@ -27,6 +27,7 @@ FILES = f"""
     .state/score/*/* .state/traits/*/* .state/review.json
 """.split()
 FOLDERS = f"wav/{N} png/*/{N} enhancement/enhanced/{N} export/*_lmdb".split()
+FOLDERS += ["export/parquet", "export/webdataset", "export/lhotse"]
 
 
 def earlier_outputs(root: Path, *, change: bool) -> list[str]:

@@ -37,9 +37,12 @@ class Clips:
     def picture(self, index: int, view: int) -> Pixels:
         return datum_pixels(read_record(*self._record(index, view)))
 
+    def waveform(self, index: int) -> Samples:
+        return read_waveform(*self._record(index, 0))
+
     def samples(self, index: int) -> Samples:
         """The clip at its standard length."""
-        return to_length(read_waveform(*self._record(index, 0)), *self.frontend.lengths)
+        return to_length(self.waveform(index), *self.frontend.lengths)
 
     def embeddings(self, index: int) -> NDArray[np.float32]:
         return read_embeddings(*self._record(index, 0)).copy()

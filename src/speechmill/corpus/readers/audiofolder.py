@@ -1,4 +1,4 @@
-"""Hugging Face's audio folder: a `metadata.csv` at the top or in each split's folder."""
+"""Hugging Face's audio folder: a `metadata` table at the top or in each split's folder."""
 
 from speechmill.corpus.folder import Choices, Folder
 from speechmill.corpus.label_table import read_table
@@ -7,16 +7,16 @@ from speechmill.corpus.recording import Recording
 from speechmill.corpus.tree import Tree
 from speechmill.settings import CorpusSettings
 
-TABLE = "metadata.csv"
+TABLES = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
 
 
 def recognises(folder: Folder, corpus: CorpusSettings) -> bool:
-    return bool(folder.named(TABLE))
+    return any(map(folder.named, TABLES))
 
 
 def read(folder: Folder, corpus: CorpusSettings) -> list[Recording]:
     rows: list[Recording] = []
-    for path in (folder.root / table for table in folder.named(TABLE)):
+    for path in (folder.root / table for name in TABLES for table in folder.named(name)):
         rows += read_table(path, folder, corpus, labelled=False, bases=[path.parent, folder.root])
     if not any(row.label for row in rows):
         return labelled_by_folders(rows + _unlisted_test_set(rows, folder, corpus), folder, corpus)

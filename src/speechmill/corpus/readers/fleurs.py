@@ -1,10 +1,11 @@
-"""FLEURS: `<language>/<split>.tsv` with no header, and `<language>/audio/<split>/`."""
+"""FLEURS: `<language>/<split>.tsv` with no header, and `<language>/audio/<split>/` or its tar."""
 
 import re
 from collections.abc import Iterator
 from itertools import dropwhile
 from pathlib import Path
 
+from speechmill.corpus.archives.names import as_unpacked
 from speechmill.corpus.columns import HEADINGS, simplified
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.locate import locate
@@ -44,6 +45,9 @@ def _tables(folder: Folder) -> list[str]:
     """Those that have a folder of audio, or whose language has one for another split."""
     tables = [Path(table) for table in folder.others if suffix(table) == "tsv"]
     unpacked = [t for t in tables if (folder.root / t.parent / "audio" / t.stem.lower()).is_dir()]
+    if not unpacked:
+        archives = set(map(as_unpacked, folder.all_archives))
+        unpacked = [t for t in tables if str(t.parent / "audio" / t.stem.lower()) in archives]
     places = {table.parent for table in unpacked}
     return [
         str(table)

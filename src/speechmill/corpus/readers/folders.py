@@ -1,25 +1,46 @@
 """A folder for each language, with or without levels for splits and speakers."""
 
 import re
+from collections import defaultdict
 
+from speechmill.corpus.archives.names import as_unpacked
 from speechmill.corpus.folder import Choices, Folder
 from speechmill.corpus.recording import Recording
-from speechmill.corpus.tree import Tree, splits_in_file_names
+from speechmill.corpus.tree import Tree, answer_for, splits_in_file_names
 from speechmill.corpus.words import is_container, split_named, without_split
+from speechmill.errors import Question, first_few
 from speechmill.settings import CorpusSettings
 
 VIDEO_ID = re.compile(r"([\w-]{11})__(?=.*\d)")  # how VoxLingua107's names start
 
 
 def recognises(folder: Folder, corpus: CorpusSettings) -> bool:
-    levels = {name for file in folder.audio for name in file.split("/")[:-1]}
+    places = {as_unpacked(file.rpartition("/")[0]) for file in folder.audio}
+    levels = {name for place in places for name in place.split("/") if name}
     return any(
         not is_container(name) and (without_split(name) or not split_named(name)) for name in levels
     )
 
 
 def read(folder: Folder, corpus: CorpusSettings) -> list[Recording]:
-    return labelled_by_folders([Recording(file) for file in folder.audio], folder, corpus)
+    rows = labelled_by_folders([Recording(file) for file in folder.audio], folder, corpus)
+    _refuse_batches(rows, folder, corpus)
+    return rows
+
+
+def _refuse_batches(rows: list[Recording], folder: Folder, corpus: CorpusSettings) -> None:
+    """Archives that each hold the same folders may be instalments of a corpus, not its classes."""
+    inside = defaultdict(set)
+    for row in (row for row in rows if row.speaker_guessed and row.file in folder.packed):
+        is_class = as_unpacked(folder.packed[row.file].archive).endswith(row.label)
+        if is_class and answer_for(corpus.splits, row.label) is None:
+            inside[row.speaker].add(row.label)
+    for name, labels in ((name, sorted(own)) for name, own in inside.items() if len(own) > 1):
+        raise Question(
+            f"the archives {first_few(labels, 3)} each hold a folder {name}, so the classes could "
+            f"be either; list the archives in corpus.splits, as in {{{labels[0]!r}: none}} if they "
+            "are the classes, or with train if the folders are"
+        )
 
 
 def labelled_by_folders(

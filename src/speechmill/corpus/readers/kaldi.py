@@ -7,6 +7,7 @@ from pathlib import Path
 
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.locate import locate
+from speechmill.corpus.pipes import Sound, read_pipe, within
 from speechmill.corpus.readers.folders import with_what_paths_say
 from speechmill.corpus.recording import MISSING, Recording
 from speechmill.corpus.text import numbered_lines, read_text
@@ -63,8 +64,10 @@ def _read_one(scp: Path, labels: dict[str, str], folder: Folder) -> Iterator[Rec
     speakers = _speakers(place)
     # Kaldi's paths start from wherever its recipe ran, usually two levels above the table.
     bases = [place, *place.parents[:3], folder.root, Path.cwd()]
-    paths = {key: source for key, source in sources.items() if not source.endswith("|")}
-    files = dict(zip(paths, locate(folder, list(paths.values()), bases), strict=True))
+    read = {key: read_pipe(s) if s.endswith("|") else Sound(s) for key, s in sources.items()}
+    sounds = {key: sound for key, sound in read.items() if sound}
+    found = locate(folder, [sound.file for sound in sounds.values()], bases)
+    files = dict(zip(sounds, found, strict=True))
     keys = {name: [*text.split(), ""][0] for name, text in segments.items()} or {
         k: k for k in sources
     }
@@ -77,15 +80,18 @@ def _read_one(scp: Path, labels: dict[str, str], folder: Folder) -> Iterator[Rec
         label, speaker = (
             table.get(utterance) or table.get(key, "") for table in (labels, speakers)
         )
-        row = Recording(files.get(key) or sources.get(key) or key, label, speaker, name=utterance)
+        sound = sounds.get(key, Sound(key))
+        row = Recording(files.get(key) or sound.file or key, label, speaker, name=utterance)
         if not sources.get(key) or utterance not in keys:
             problem = f"{key} is not in {'segments' if sources.get(key) else 'wav.scp'}"
         elif key not in files:
-            problem = f"wav.scp gives {key} as a shell pipe, which is never run; list a file there"
+            problem = f"wav.scp gives {key} as a shell pipe that does more than convert one file"
         else:
             problem = "" if files[key] else MISSING
-        row = row._replace(rejected=problem, file=row.file if key in files else key)
-        yield _segment(row, segments[utterance]) if utterance in segments else row
+        row = row._replace(rejected=problem)
+        row = _segment(row, segments[utterance]) if utterance in segments else row
+        channel = row.channel if sound.channel is None else sound.channel
+        yield row._replace(span=within(sound.span, row.span), channel=channel)
 
 
 def _speakers(place: Path) -> dict[str, str]:

@@ -1,10 +1,12 @@
 """One label table, or several tables that each give a split, labels or speakers."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from speechmill.corpus.columns import is_descriptive
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.label_table import read_table
+from speechmill.corpus.readers.embedded import described_members
 from speechmill.corpus.readers.folders import labelled_by_folders, with_what_paths_say
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.tree import answer_for, which_split
@@ -38,17 +40,33 @@ def read(folder: Folder, corpus: CorpusSettings) -> list[Recording]:
             rows = [row._replace(split=row.split or side) for row in rows]
         if labelled and len(paths) > 1:
             undivided = answer is None and not any(row.split for row in rows)
-            (unplaced if undivided else placed)[path.name] = {row.file for row in rows}
+            files = (unplaced if undivided else placed).setdefault(path.name, set())
+            files.update(row.file for row in rows)
         recordings += rows
     known = set().union(*placed.values())
     if placed and (strays := [name for name, files in unplaced.items() if not files <= known]):
         raise which_split("the table", strays, placed)
+    if any(packed.member.fields for packed in folder.packed.values()):
+        recordings = _with_own_fields(recordings, folder, corpus)
     if not recordings or any(row.label for row in recordings):
         return with_what_paths_say(recordings, folder, corpus)
     if not any(row.split == "train" for row in recordings):  # as in Speech Commands
         listed = {row.file for row in recordings}
         recordings += [Recording(file) for file in folder.audio if file not in listed]
     return labelled_by_folders(recordings, folder, corpus)
+
+
+def _with_own_fields(
+    rows: list[Recording], folder: Folder, corpus: CorpusSettings
+) -> list[Recording]:
+    """An archive's rows may hold the speakers and splits that the table lacks."""
+    unnamed = replace(corpus, label_column=None, speaker_column=None, split_column=None)
+    own = {row.file: row for row in described_members(folder, unnamed)}
+    return [
+        row._replace(speaker=row.speaker or said.speaker, split=row.split or said.split)
+        for row in rows
+        for said in [own.get(row.file, row)]
+    ]
 
 
 def _rows(path: Path, folder: Folder, corpus: CorpusSettings, side: str) -> list[Recording]:

@@ -32,7 +32,7 @@ def refuse_unread_metadata(
         path = folder.root / file
         if kind not in BINARY | STRUCTURED | TABLES | LISTS or seen[kind] > LOOKED_AT:
             continue
-        if str(path) in read or not path.is_file():
+        if str(path) in read or path.name.startswith("~$") or not path.is_file():
             continue
         names = names or {stem(row.file).casefold() for row in rows if row.split in ("", "train")}
         head = first_words(path)
@@ -43,7 +43,17 @@ def refuse_unread_metadata(
         ):
             raise Question(
                 f"{path} may hold labels, speakers or splits, and is not read; name it in "
-                "corpus.labels, which takes a list of CSVs, or to go on without it set "
+                "corpus.labels, which takes a list of tables, or to go on without it set "
+                f"corpus.layout: {layout}"
+            )
+    for file in folder.packed_others:
+        if suffix(file.removesuffix(".gz")) in BINARY | TABLES | {"jsonl", "scp"} or (
+            suffix(file) in LISTS | STRUCTURED
+            and (split_named(stem(file)) or not METADATA.isdisjoint(words(stem(file))))
+        ):
+            raise Question(
+                f"{folder.root / file} may hold labels, speakers or splits, and tables are not "
+                "read inside archives; unpack the archive, or to go on without it set "
                 f"corpus.layout: {layout}"
             )
 

@@ -1,0 +1,101 @@
+"""Finds a corpus's audio folder and its label tables, for `init`."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from speechmill.corpus.folder import Folder
+from speechmill.corpus.label_table import read_table
+from speechmill.corpus.readers import READERS, common_voice
+from speechmill.corpus.recording import Recording
+from speechmill.corpus.suffixes import suffix
+from speechmill.corpus.text import AUDIO_NAME, first_words
+from speechmill.corpus.words import split_named
+from speechmill.errors import Question, SpeechmillError
+from speechmill.settings import CorpusSettings
+
+Section = dict[str, Any]  # of the config; it is filled as far as the survey gets
+CONTEST = {
+    "audio": "trainingdata",
+    "labels": "trainingdata.csv",
+    "test_audio": "testingdata",
+    "test_list": "testingdata.csv",
+    "test_answers": "testinganswers.csv",
+}
+OWN_LISTS = ("kaldi", "common_voice", "fleurs", "audiofolder", "lhotse", "nemo")
+TABLES, LISTS = ("csv", "tsv", "xlsx"), ("txt", "lst", "jsonl", "parquet")
+FIRST_SAMPLE = 5000  # recordings of a class, of a release that is too large to read whole
+
+
+def find_parts(root: Path, section: Section) -> None:
+    entries = {path.name.lower(): str(path) for path in sorted(root.iterdir())}
+    if {"trainingdata", "trainingdata.csv"} <= entries.keys():
+        section |= {key: entries[name] for key, name in CONTEST.items() if name in entries}
+    folder = Folder(os.path.abspath(section.setdefault("audio", str(root))), sampled=True)
+    if folder.has_unlisted_clips or common_voice.is_large(folder):
+        section["max_per_class"] = FIRST_SAMPLE
+    if not folder.audio:
+        folder.open_archives()
+    if not any(READERS[layout].recognises(folder, CorpusSettings()) for layout in OWN_LISTS):
+        _choose_tables(root, folder, section)
+
+
+def _choose_tables(root: Path, folder: Folder, section: Section) -> None:
+    """The table that says the most, and those that add to it."""
+    tables: dict[str, list[Recording]] = {}
+    for table in (folder if folder.root.samefile(root) else Folder(str(root))).others:
+        path, side = root / table, side_of(root / table, root)
+        for_test = str(path) in (section.get("test_list"), section.get("test_answers"))
+        if suffix(table) not in TABLES + LISTS or for_test or table.count("/") > 2 or "~$" in table:
+            continue
+        try:
+            rows = _peek(path, folder, side) if "submission" not in table.lower() else []
+        except SpeechmillError as error:
+            if side and AUDIO_NAME.search(first_words(path)):
+                raise  # or the files that it holds out might train
+            if suffix(table) in TABLES:
+                print(f"Not a label table: {error}")
+            continue
+        rows = [row._replace(split=row.split or side) for row in rows if not row.rejected]
+        if any(row.label or row.speaker or row.split for row in rows):
+            tables[str(path)] = rows
+
+    def facts(table: str) -> set[tuple[str, str]]:
+        kinds = ("label", "speaker")
+        return {(row.file, kind) for row in tables[table] for kind in kinds if getattr(row, kind)}
+
+    chosen: list[str] = []
+    known: set[tuple[str, str]] = set()
+    for table in sorted(tables, key=lambda table: -len(facts(table))):
+        held_out = any(row.split in ("val", "test") for row in tables[table])
+        # trainingData.csv adds nothing to a table of the same files that also names speakers.
+        if (
+            held_out
+            or facts(table) - known
+            or (not chosen or all(not row.label for row in tables[table]))
+        ):
+            chosen.append(table)
+            known |= facts(table)
+    if chosen:
+        section["labels"] = sorted(chosen) if len(chosen) > 1 else chosen[0]
+    if len(chosen) == 1 and (side := side_of(Path(chosen[0]), root)) in ("val", "test"):
+        section["splits"] = {Path(chosen[0]).name: side}
+
+
+def _peek(path: Path, folder: Folder, side: str) -> list[Recording]:
+    """Without questions. A table with no header has labels only if it is read as one that must."""
+    own = [
+        place for place in sorted(folder.root.iterdir()) if side and split_named(place.name) == side
+    ]
+    read = partial(
+        read_table, path.absolute(), folder, CorpusSettings(), also_from=own, training_speakers=()
+    )
+    try:
+        return list(read())
+    except Question:
+        return list(read(labelled=False))
+
+
+def side_of(table: Path, root: Path) -> str:
+    return split_named(str(table.relative_to(root).with_suffix("")))

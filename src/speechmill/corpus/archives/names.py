@@ -1,0 +1,57 @@
+"""What an archive's name says: its format, and the folder that it would be unpacked into."""
+
+import re
+from functools import lru_cache
+
+from speechmill.corpus.words import is_container, split_named, words
+
+SUFFIX = re.compile(r"\.(zip|parquet|tar(?:\.(?:gz|bz2|xz))?|tgz|tbz2|txz)(?=/|$)", re.IGNORECASE)
+NUMBER = re.compile(r"[\W_]*(?:shard|part|chunk)?[\W_]*\d+(?:-of-\d+.*)?$", re.IGNORECASE)
+# Other numbers may belong to a name, as in es_419 and lre07.
+SHARD_NUMBER = re.compile(r"[\W_]\d\d?$|0\d\d|\d{4}|shard|part|chunk", re.IGNORECASE)
+SAY_NOTHING = {"archive", "batch", "chunk", "corpus", "dataset", "default", "part", "recording"}
+SAY_NOTHING |= {"shard", "shards"}
+
+
+def archive_format(file: str) -> str:
+    """tar, zip or parquet; or "" for another file."""
+    found = SUFFIX.search(file.rpartition("/")[2])
+    kind = found[1].lower() if found else ""
+    return "tar" if kind.startswith("t") else kind
+
+
+def archive_stem(name: str) -> str:
+    return SUFFIX.sub("", name)
+
+
+@lru_cache(maxsize=4096)
+def as_unpacked(folder: str) -> str:
+    """With each archive on the way as the folder that it stands for.
+
+    `de.zip/de` gives de, `data/train-00001-of-00004.parquet` data/train, and `shard-01.tar/de` de.
+    """
+    if not SUFFIX.search(folder):
+        return folder
+    levels = folder.split("/")
+    result = []
+    for name, inner in zip(levels, [*levels[1:], ""], strict=True):
+        if not archive_format(name):
+            result.append(name)
+            continue
+        level = _without_number(whole := archive_stem(name))
+        if not (_says_nothing(level) or inner.casefold() in (level.casefold(), whole.casefold())):
+            result.append(level)
+    return "/".join(result)
+
+
+def _without_number(name: str) -> str:
+    while number := NUMBER.search(name):
+        rest = name[: number.start()]
+        if not (SHARD_NUMBER.search(number[0]) or _says_nothing(rest) or split_named(rest)):
+            break
+        name = rest
+    return name
+
+
+def _says_nothing(name: str) -> bool:
+    return all(word in SAY_NOTHING or is_container(word) for word in words(name))

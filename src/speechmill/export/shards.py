@@ -1,0 +1,71 @@
+"""Deals a split's clips into shuffled shards, and gives each clip as a WAV with its description."""
+
+import math
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from speechmill.audio.samples import wav_bytes
+from speechmill.corpus.clips import Clip
+from speechmill.sampling import SPEECH_RATE
+from speechmill.seeds import stable_hash
+from speechmill.store.database import close_stores
+from speechmill.store.waveforms import read_waveform
+
+SHARD_BYTES = 500e6
+# A small split still gets a few shards, since a loader's workers take whole ones.
+FEW_SHARDS, FEW_CLIPS = 8, 128
+CLOSE_EVERY = 64  # clips; or every page that was read would count as this job's memory
+SPLIT_NAMES = {"train": "train", "val": "validation", "test": "test"}  # as Hugging Face has them
+
+_reading, _reads = threading.Lock(), count(1)
+
+
+class Item(NamedTuple):
+    name: str
+    wav: bytes
+    samples: int
+    label: int  # -1 for none of the classes
+    about: dict[str, Any]
+
+
+@dataclass
+class Shard:
+    split: str
+    number: int
+    of: int
+    clips: Sequence[Clip]
+    labels: Sequence[str]
+    stores: Sequence[Path]
+
+    @property
+    def name(self) -> str:
+        return f"{SPLIT_NAMES[self.split]}-{self.number:05d}-of-{self.of:05d}"
+
+    def __iter__(self) -> Iterator[Item]:
+        ids = {label: number for number, label in enumerate(self.labels)}
+        for clip in self.clips:
+            with _reading:  # threads share the open stores
+                samples = read_waveform(self.stores[int(clip.shard)], clip.clip)
+                if not next(_reads) % CLOSE_EVERY:
+                    close_stores()
+            wav = wav_bytes(samples, SPEECH_RATE)
+            yield Item(clip.clip, wav, len(samples), ids.get(clip.label, -1), _about(clip))
+
+
+def deal(
+    clips: Sequence[Clip], split: str, labels: Sequence[str], stores: Sequence[Path], seed: int
+) -> list[Shard]:
+    own = [clip for clip in clips if clip.split == split]
+    own.sort(key=lambda clip: stable_hash(seed, "export", clip.clip))
+    size = 2 * SPEECH_RATE * sum(clip.seconds for clip in own)
+    shards = max(math.ceil(size / SHARD_BYTES), min(FEW_SHARDS, math.ceil(len(own) / FEW_CLIPS)))
+    return [Shard(split, at, shards, own[at::shards], labels, stores) for at in range(shards)]
+
+
+def _about(clip: Clip) -> dict[str, Any]:
+    kept = "speaker clip file start seconds group file_hash".split()
+    return {"language": clip.label} | {name: getattr(clip, name) for name in kept}

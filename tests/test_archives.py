@@ -1,0 +1,148 @@
+"""Archives that are damaged, hostile or large."""
+
+import gzip
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from archives import Decoded, parquet_of, sound, tar_of, wav, zip_of
+from helpers import ffmpeg, manifest, needs, write
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from speechmill.errors import SpeechmillError
+
+FILES = {f"{n}.wav": wav(n) for n in range(6)}
+
+
+def as_parquet(files, rows=2):
+    audio = [{"bytes": data, "path": name} for name, data in files.items()]
+    options = {"row_group_size": rows, "write_page_checksum": True}
+    return parquet_of(options, audio=audio, language=["de"] * len(files))
+
+
+PACKERS = {
+    "tar": tar_of,
+    "tar.gz": lambda files: tar_of(files, "gz"),
+    "zip": zip_of,
+    "parquet": as_parquet,
+}
+PACKED = {ending: pack(FILES) for ending, pack in PACKERS.items()}
+
+
+def beside_a_good_one(folder, ending, data):
+    good = PACKERS[ending]({"good.wav": wav(9)})
+    root = write(folder / "c", {f"de-0000.{ending}": good, f"de-0001.{ending}": data})
+    return Decoded(root, folder / "memory")
+
+
+@pytest.mark.parametrize("ending", PACKERS)
+@settings(max_examples=12)
+@given(st.floats(0, 0.95), st.booleans())
+def test_a_damaged_archive_is_rejected_by_name_and_the_rest_is_used(
+    tmp_path_factory, ending, share, cut
+):
+    data = PACKED[ending]
+    at = int(share * len(data))
+    # A plain tar has no checksum for its members, so its damage is put into a header.
+    at = data.rfind(b"ustar", 0, at + 300) if ending == "tar" and not cut else at
+    damaged = data[:at] if cut else data[:at] + b"\x55" * 300 + data[at + 300 :]
+    found = beside_a_good_one(tmp_path_factory.mktemp("damaged"), ending, damaged)
+    assert found.holds("good", sound(9))
+    assert found.rejected and all(file.startswith(f"de-0001.{ending}") for file in found.rejected)
+    assert all(found.holds(name, sound(int(name))) for name in found.clips if name != "good")
+
+
+def test_a_damaged_row_or_sample_is_rejected_alone(tmp_path):
+    found = beside_a_good_one(
+        tmp_path, "parquet", as_parquet(FILES | {"1.wav": None, "2.wav": b"x"})
+    )
+    assert {file[-5:]: why.split(":")[0] for file, why in found.rejected.items()} == {
+        "1.wav": "empty",
+        "2.wav": "undecodable",
+    }
+    assert len(found.clips) == 5
+    samples = FILES | {f"{n}.json": '{"lang": "de"}' if n else '{"la' for n in range(6)}
+    found = Decoded(write(tmp_path / "w", {"train.tar": tar_of(samples)}), tmp_path / "memory")
+    assert found.rejected == {"train.tar/0.wav": "damaged: 0.json is not JSON"}
+
+
+@pytest.mark.parametrize("ending", ["tar", "zip"])
+def test_a_members_path_leads_nowhere(tmp_path, ending):
+    files = {"../../up.wav": wav(0), f"{tmp_path}/absolute.wav": wav(1)}
+    found = beside_a_good_one(tmp_path, ending, PACKERS[ending](files))
+    assert list(found.rejected.values()) == ["unsafe: its path leads out of the archive"]
+    assert set(found.clips) == {"good", "absolute"} and not list(tmp_path.parent.rglob("up.wav"))
+
+
+@pytest.mark.parametrize("ending", ["tar.gz", "zip", "parquet"])
+def test_a_bomb_is_refused_quickly(tmp_path, ending):
+    zeros = bytes(20 << 20)
+    if ending == "tar.gz":  # 20 GB, from one compressed member repeated
+        bomb = gzip.compress(tar_of({"a.wav": zeros})) * 1000
+    else:
+        files = {f"{n}.wav": zeros for n in range(8)}
+        audio = [{"bytes": zeros}] * 8
+        bomb = (
+            zip_of(files) if ending == "zip" else parquet_of({"compression": "zstd"}, audio=audio)
+        )
+    started = time.process_time()
+    found = beside_a_good_one(tmp_path, ending, bomb)
+    assert found.rejected[f"de-0001.{ending}"].startswith("decompression bomb")
+    assert list(found.clips) == ["good"] and time.process_time() - started < 5
+
+
+def test_a_gzipped_manifest_cannot_be_a_bomb(tmp_path):
+    bomb = gzip.compress(b'{"audio_filepath": "a.wav"}') + gzip.compress(b" " * (20 << 20)) * 1000
+    with pytest.raises(SpeechmillError, match=r"train\.json\.gz: decompression bomb"):
+        manifest(write(tmp_path, {"a.wav": "", "train.json.gz": bomb}))
+
+
+def bytes_read():
+    return int(Path("/proc/self/io").read_text().split()[1])
+
+
+@pytest.mark.parametrize("ending", PACKERS)
+def test_all_shards_together_read_an_archive_about_once(tmp_path, ending):
+    archives = {
+        f"de-{at:04}.{ending}": PACKERS[ending]({f"{at}_{n}.wav": wav(n) for n in range(40)})
+        for at in range(4)
+    }
+    root, marks = write(tmp_path / "c", archives), []
+    Decoded(root, tmp_path / "memory", shards=4)
+    marks.append(bytes_read())
+    found = Decoded(root, tmp_path / "memory", shards=4, between=lambda: marks.append(bytes_read()))
+    size = sum(map(len, archives.values()))
+    assert marks[1] - marks[0] < 0.1 * size and bytes_read() - marks[1] < 1.4 * size
+    assert len(found.clips) == 160 and all(20 <= len(shard) <= 60 for shard in found.shards)
+
+
+@pytest.mark.parametrize("ending", PACKERS)
+def test_an_archive_that_changes_during_the_run_gives_no_wrong_clip(tmp_path, ending):
+    root = write(tmp_path / "c", {f"de.{ending}": PACKED[ending]})
+    other = {f"de.{ending}": PACKERS[ending](FILES | {"3.wav": wav(7)})}
+    found = Decoded(root, tmp_path / "memory", between=lambda: write(root, other))
+    assert found.rejected[f"de.{ending}/3.wav"].startswith("changed")
+    assert Decoded(root, tmp_path / "memory").holds("3", sound(7))
+
+
+@needs("ffmpeg")
+def test_members_decode_as_loose_files_do(tmp_path):
+    source = write(tmp_path, {"source.wav": wav(0, 2)}) / "source.wav"
+    (loose := tmp_path / "loose/de").mkdir(parents=True)
+    for ending in ("mp3", "m4a", "opus", "flac"):
+        ffmpeg("-i", source, loose / f"{ending}.{ending}")
+    write(loose, {"joined.wav": wav(1) + wav(2)})
+    packed = {"de.tar": tar_of({path.name: path.read_bytes() for path in loose.iterdir()})}
+    files = Decoded(loose.parent, tmp_path / "memory")
+    members = Decoded(write(tmp_path / "packed", packed), tmp_path / "memory")
+    assert len(files.samples) == 5 and all(members.holds(*clip) for clip in files.samples.items())
+
+
+def test_parquet_without_its_extra_says_so(tmp_path, monkeypatch):
+    write(tmp_path, {"train.parquet": PACKED["parquet"]})
+    monkeypatch.delitem(sys.modules, "speechmill.corpus.archives.parquet", raising=False)
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(SpeechmillError, match="needs pyarrow; install the `parquet` extra"):
+        manifest(tmp_path)

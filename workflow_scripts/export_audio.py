@@ -1,0 +1,33 @@
+"""Writes every split as shuffled shards of 16 kHz clips, in another library's format."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+from speechmill.workflow.script import Output, Store, run
+
+from speechmill.corpus.clips import PARTS, Clip
+from speechmill.export.shards import deal
+from speechmill.files import read_lines, read_rows
+
+
+def main(
+    clips: Path,
+    labels: Path,
+    stores: list[Store],
+    format: str,
+    seed: int,
+    folder: Output,
+    threads: int = 1,
+) -> None:
+    write_shard = import_module(f"speechmill.export.{format}").write_shard
+    rows, classes = read_rows(clips, Clip), read_lines(labels)
+    shards = [shard for split in PARTS for shard in deal(rows, split, classes, stores, seed)]
+    folder.mkdir()
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(partial(write_shard, folder), shards))
+
+
+if __name__ == "__main__":
+    run(main)
