@@ -4,11 +4,11 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import data_rows, model_rows
+from benchmarks import data_rows, format_rows, model_rows
 from benchmarks.harness import REPOSITORY, Bench, as_wav16k, audio_files, compare
 from speechmill.machine import usable_cores
 
-ROWS = data_rows.ROWS | model_rows.ROWS
+ROWS = data_rows.ROWS | format_rows.ROWS | model_rows.ROWS
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -19,7 +19,6 @@ from speechmill.corpus.folder import Folder
 
 REPOSITORY = Path(__file__).parents[1]
 SPEECHMILL = [sys.executable, "-m", "speechmill"]
-RIVALS = [sys.executable, "-m", "benchmarks.rivals"]
 Rate = Callable[[], float]  # does the work once, and returns items a second
 
 
@@ -39,6 +38,7 @@ class Bench:
     rival_clips: int
     views: int
     cores: int
+    last_peak: int = 0  # MB, of the largest process of the last workflow
 
     def corpus(self, clips: int) -> Path:
         """That many files in two classes. Sources repeat as needed, which spares nobody work."""
@@ -55,17 +55,21 @@ class Bench:
         config = {"output": output, "corpus": {"audio": str(self.corpus(clips))}} | settings
         (self.work / "config.yaml").write_text(yaml.safe_dump(config))
         arguments = ["run", target, "-j", self.cores, "--configfile", "config.yaml"]
-        return timed([*SPEECHMILL, *arguments], self.work)
+        seconds = timed(["time", "-f", "%M", "-o", "peak", *SPEECHMILL, *arguments], self.work)
+        self.last_peak = int((self.work / "peak").read_text()) // 1000
+        return seconds
 
     def clear(self, name: str) -> None:
         """Delete an output, and wait for the disk, so that the next run inherits no writes."""
         shutil.rmtree(self.work / name, ignore_errors=True)
         os.sync()
 
-    def rival(self, name: str, *arguments: object) -> float:
+    def rival(self, name: str, *arguments: object, module: str = "benchmarks.rivals") -> float:
         self.clear("rival")
         (self.work / "rival").mkdir()
-        seconds = timed([*RIVALS, name, self.work / "rival", *arguments], self.work)
+        seconds = timed(
+            [sys.executable, "-m", module, name, self.work / "rival", *arguments], self.work
+        )
         self.clear("rival")
         return seconds
 

@@ -1,0 +1,47 @@
+"""Each library's own way of writing its format: `python -m benchmarks.format_rivals NAME OUT WAVS`.
+
+`WAVS` has a folder of 16 kHz clips for each class. Like speechmill, they wait for the disk.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+A_SHARD = 1000
+
+
+def parquet(output: Path, files: list[Path]) -> None:
+    import datasets
+
+    labels = datasets.ClassLabel(names=sorted({file.parent.name for file in files}))
+    for at in range(0, len(files), A_SHARD):
+        own = files[at : at + A_SHARD]
+        audio = [{"bytes": file.read_bytes(), "path": file.name} for file in own]
+        columns = {"audio": audio, "label": labels.str2int([file.parent.name for file in own])}
+        data = datasets.Dataset.from_dict(columns).cast_column("audio", datasets.Audio())
+        data.cast_column("label", labels).to_parquet(output / f"train-{at:05d}.parquet")
+
+
+def webdataset(output: Path, files: list[Path]) -> None:
+    from webdataset import ShardWriter
+
+    with ShardWriter(f"{output}/train-%06d.tar", maxcount=A_SHARD, verbose=0) as sink:
+        for file in files:
+            about = {"language": file.parent.name}
+            sink.write({"__key__": file.stem, "wav": file.read_bytes(), "cls": 0, "json": about})
+
+
+def lhotse(output: Path, files: list[Path]) -> None:
+    from lhotse import CutSet, Recording, SupervisionSegment
+
+    cuts = [Recording.from_file(file).to_cut() for file in files]
+    for cut, file in zip(cuts, files, strict=True):
+        said = SupervisionSegment(cut.id, cut.id, 0, cut.duration, language=file.parent.name)
+        cut.supervisions = [said]
+    jobs = 1 if len(files) < 2 * A_SHARD else len(os.sched_getaffinity(0))
+    CutSet(cuts).to_shar(output, {"recording": "wav"}, shard_size=A_SHARD, num_jobs=jobs)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](Path(sys.argv[2]), sorted(Path(sys.argv[3]).glob("*/*.wav")))
+    os.sync()
