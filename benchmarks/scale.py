@@ -60,6 +60,22 @@ def tenfold(work: Path) -> None:
         measure(title, work, "run", "prepare", "-n")
 
 
+def common_voice(work: Path) -> None:
+    """Lists as long as a full release's. Of its files, 1.2 million exist, and are empty."""
+    for locale in range(100):
+        (clips := work / f"cv/l{locale}/clips").mkdir(parents=True)
+        names = [f"common_voice_{locale}_{number}.mp3" for number in range(310_000)]
+        rows = [f"{at // 50:0128x}\t{name}\t{'word ' * 20}\n" for at, name in enumerate(names)]
+        for table, own in (("validated", rows), ("dev", rows[:2000]), ("test", rows[2000:4000])):
+            text = "client_id\tpath\tsentence\n" + "".join(own)
+            clips.with_name(f"{table}.tsv").write_text(text)
+        for name in names[:12_000]:
+            (clips / name).touch()
+    config = "corpus={audio: cv, max_per_class: 1000}"
+    for title in ("31 million clips, first dry run", "repeated dry run"):
+        measure(title, work, "run", "prepare", "-n", "--config", config)
+
+
 def long_recording(work: Path) -> None:
     for label, seconds in (("a", 5 * 3600), ("b", 60)):
         (work / "audio" / label).mkdir(parents=True)
@@ -78,7 +94,10 @@ def long_denoise(work: Path) -> None:
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (contest, tenfold, long_recording, long_denoise)}
+    checks = {
+        check.__name__: check
+        for check in (contest, tenfold, common_voice, long_recording, long_denoise)
+    }
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
     parser.add_argument("checks", nargs="+", choices=checks)
     parser.add_argument("--model", type=Path, default=Path("results/demo/models/phasen/model.pt"))

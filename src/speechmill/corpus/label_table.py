@@ -36,11 +36,13 @@ def read_table(
     also_from: Sequence[Path] = (),
     training_speakers: Collection[str] | None = None,
     rows: list[Row] | None = None,
+    merged: bool = True,
 ) -> Iterator[Recording]:
     """The table's rows, whose paths start from one of `bases` or `also_from`.
 
     A table of test files comes with `training_speakers`. It needs none of the named columns.
-    `rows` stand in for the file's own, where a program wrote them.
+    `rows` stand in for the file's own, where a program wrote them. With `merged`, a
+    spreadsheet's blank cells may repeat those above them.
     """
     is_test, by_hand = training_speakers is not None, not (rows or holds_records(path.name))
     rows = rows or (table_rows(path) if by_hand else _record_rows(path, folder))
@@ -83,7 +85,7 @@ def read_table(
     }
 
     speakers, splits = column("speaker"), column("split")
-    if by_hand:
+    if by_hand and merged:
         speakers = columns.unmerged(speakers, column("label"))
         splits = columns.unmerged_splits(splits)
     if (speakers, splits) != (column("speaker"), column("split")):

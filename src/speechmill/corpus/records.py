@@ -9,6 +9,7 @@ from typing import Any
 from speechmill.corpus.archives.members import as_fields
 from speechmill.corpus.archives.streams import CORRUPT, open_stream
 from speechmill.corpus.suffixes import suffix
+from speechmill.corpus.text import numbered_lines
 from speechmill.errors import SpeechmillError, UnusableAudio
 
 JSON = ("json", "jsonl", "ndjson")
@@ -63,7 +64,7 @@ def _json_records(path: Path, faults: Faults) -> Iterator[tuple[int, Record]]:
         whole = _parsed(text)
         values = enumerate(whole, 1) if whole is not None else iter([(1, None)])
     else:
-        values = ((n, _parsed(line)) for n, line in enumerate(text.split("\n"), 1) if line.strip())
+        values = ((n, _parsed(line.rstrip(", "))) for n, line in numbered_lines(text))
     for number, value in values:
         if isinstance(value, dict):
             yield number, value

@@ -71,4 +71,5 @@ def as_cell(value: object) -> str:
     """Spreadsheets and data frames store whole numbers as floats, and blanks as NaN."""
     if value is None or value != value:
         return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    whole = int(value) if isinstance(value, float) and value.is_integer() else value
+    return str(whole).replace("\0", "").strip()

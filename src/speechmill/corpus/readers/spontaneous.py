@@ -32,8 +32,8 @@ def read(folder: Folder, corpus: CorpusSettings) -> Iterator[Recording]:
         reports = path.with_name(f"ss-reported-audios-{locale}.tsv")
         cells = (row for _, row in (table_rows(reports) if reports.exists() else []))
         reported = {cell for row in cells for cell in row if is_audio(cell)}
-        rows, bases = table_rows(path), [path.with_name("audios")]
-        for row in read_table(path, folder, columns, labelled=False, bases=bases, rows=rows):
+        bases = [path.with_name("audios")]
+        for row in read_table(path, folder, columns, labelled=False, bases=bases, merged=False):
             unused = "reported by a listener" * (row.file.rpartition("/")[2] in reported)
             yield row._replace(label=row.label if corpus.label_column else locale, unused=unused)
         del folder.choices.columns[str(path)]
