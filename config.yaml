@@ -50,7 +50,7 @@ train: [main, augmented] # which entries of `models` to build
 
 export: [caffe] # what the target `export` writes; also waveforms, parquet, webdataset, lhotse
 
-models: # `steps: auto` grows with the corpus; `learning_rate: auto` suits the network
+models: # `steps: auto` grows with the corpus; `learning_rate: auto` suits the network; `seed: null` is the one above
   main:
     network: cnn
     preset: compact # or modern: the recipe's layers; or caffe: its solver too
@@ -60,6 +60,7 @@ models: # `steps: auto` grows with the corpus; `learning_rate: auto` suits the n
     steps: auto
     batch_size: 32
     learning_rate: auto
+    seed: null
   augmented:
     network: cnn
     preset: auto # that of the model it starts from, or else compact
@@ -69,6 +70,7 @@ models: # `steps: auto` grows with the corpus; `learning_rate: auto` suits the n
     steps: auto
     batch_size: 23
     learning_rate: auto
+    seed: null
   tdnn:
     network: tdnn
     width: 256 # channels
@@ -76,12 +78,15 @@ models: # `steps: auto` grows with the corpus; `learning_rate: auto` suits the n
     steps: auto
     batch_size: 32
     learning_rate: auto
+    seed: null
   whisper:
     network: whisper
     encoder: openai/whisper-small # a Hugging Face name, or a folder
     steps: auto
     batch_size: 32
     learning_rate: auto
+    seed: null
+  # mine: {network: "my_module:MyNetwork", input: waveform, arguments: {}}
 
 enhancement:
   root: null # a folder laid out as VoiceBank-DEMAND
@@ -104,6 +109,7 @@ enhancement:
     steps: auto
     batch_size: 4
     learning_rate: auto
+    seed: null
 
 compute: # changing these makes nothing stale
   device: auto # a CUDA GPU when there is one; or cpu, or cuda

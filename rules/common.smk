@@ -106,6 +106,19 @@ def model_stores(wildcards):
     return stores(f"embeddings-{encoder}" if encoder else settings.frontend(wildcards.name).store)
 
 
+def model_sounds(wildcards):
+    """Each shard's samples, at the model's rate."""
+    frontend = settings.frontend(wildcards.name)
+    wavs = expand(rules.convert.output.wavs, shard=SHARDS)
+    return wavs if frontend.reads_pngs else stores(frontend.store)
+
+
+def prediction_stores(wildcards):
+    """Stored views go by a clip's name, which must not sway an answer, so others are drawn."""
+    has_views = settings.frontend(wildcards.name).shows == "augmented"
+    return model_sounds(wildcards) if has_views else model_stores(wildcards)
+
+
 def starting_point(wildcards):
     """The trained model or the pretrained encoder that a model starts from, if any."""
     model, encoder = settings.models[wildcards.name].starts_from, encoder_of(wildcards.name)

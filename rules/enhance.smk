@@ -99,12 +99,11 @@ rule train_enhancer:
         version=settings.enhancement.model.version,
         network=as_json(settings.enhancement.model),
         frontend=as_json(settings.frontend(ENHANCER)),
-        seed=settings.seed,
         compute=as_json(settings.compute),
         checkpoints=checkpoints,
     shell:
         "{params.script} --segments {input.segments:q} --stores {input.stores:q}"
-        " --network {params.network:q} --frontend {params.frontend:q} --seed {params.seed:q}"
+        " --network {params.network:q} --frontend {params.frontend:q}"
         " --compute {params.compute:q} --checkpoints {params.checkpoints:q}"
         " --model {output.model:q} --history {output.history:q} --threads {threads} --log {log:q}"
 

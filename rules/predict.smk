@@ -6,7 +6,7 @@ rule predict_clips:
     input:
         model=rules.train_model.output.model,
         clips=rules.split.output.clips,
-        stores=model_stores,
+        stores=prediction_stores,
     output:
         tables=predictions(LANGUAGE_MODEL, ".csv"),
         probabilities=predictions(LANGUAGE_MODEL, ".npz"),
@@ -21,11 +21,12 @@ rule predict_clips:
         **needs(lambda w: costs.predicting(CLIPS, settings.frontend(w.name).views)),
     params:
         script=script("predict_clips"),
-        version=1,
+        version=2,
+        network=lambda w: settings.models[w.name].network,
         compute=as_json(settings.compute),
     shell:
         "{params.script} --model {input.model:q} --clips {input.clips:q} --stores {input.stores:q}"
-        " --compute {params.compute:q} --tables {output.tables:q}"
+        " --network {params.network:q} --compute {params.compute:q} --tables {output.tables:q}"
         " --probabilities {output.probabilities:q} --threads {threads} --log {log:q}"
 
 
@@ -44,7 +45,7 @@ rule ensemble:
         "../envs/prepare.yaml"
     params:
         script=script("ensemble"),
-        version=1,
+        version=2,
     shell:
         "{params.script} --val {input.val:q} --test {input.test:q} --tables {output.tables:q}"
         " --probabilities {output.probabilities:q} --log {log:q}"
@@ -63,7 +64,27 @@ rule evaluate:
         "../envs/prepare.yaml"
     params:
         script=script("evaluate"),
-        version=1,
+        version=2,
     shell:
         "{params.script} --probabilities {input.probabilities:q} --metrics {output.metrics:q}"
         " --log {log:q}"
+
+
+rule compare:
+    """All models side by side, as mean and deviation over those that differ only in their seed."""
+    input:
+        metrics=expand(rules.evaluate.output.metrics, name=settings.trained),
+    output:
+        table=report(OUT / "models/comparison.csv", category="Scores"),
+    log:
+        LOGS / "compare.log",
+    localrule: True
+    conda:
+        "../envs/prepare.yaml"
+    params:
+        script=script("compare"),
+        version=1,
+        models=as_json({name: settings.models[name] for name in settings.trained}),
+    shell:
+        "{params.script} --metrics {input.metrics:q} --models {params.models:q}"
+        " --table {output.table:q} --log {log:q}"

@@ -44,7 +44,7 @@ rule write_report:
         "../envs/prepare.yaml"
     params:
         script=script("write_report"),
-        version=3,
+        version=4,
         rate=int(PLAYED_FROM.removeprefix("waveform")) if not PICTURES else 0,
         pictures=as_json(settings.shown_pictures),
         out_of_date=as_json(lambda w: shown_models()[1] + shown_versions()[1]),

@@ -39,7 +39,9 @@ def exported():
 
 def trained():
     patterns = [*rules.train_model.output, *rules.curves.output, *rules.evaluate.output]
-    return expand(patterns, name=settings.trained)
+    return expand(patterns, name=settings.trained) + [*rules.compare.output] * bool(
+        settings.trained
+    )
 
 
 def predicted():

@@ -53,6 +53,7 @@ STAGES = {
     ),
     "ensemble": ("predictions/ensemble/*.npz", "predict_clips", COMPUTED),
     "evaluate": ("models/tdnn/metrics.json", "predict_clips", COMPUTED),
+    "compare": ("models/comparison.csv", "evaluate", COMPUTED),
     "pairs": ("lmdb/pairs/*/*.mdb .state/decoded/pairs/*", "", EXACT),
     "screen_pairs": (".state/screened_pairs.csv", "pairs", EXACT),
     "segments": ("enhancement/segments.csv enhancement/splits/*", "screen_pairs", EXACT),

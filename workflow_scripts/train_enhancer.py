@@ -17,7 +17,6 @@ def main(
     stores: list[Store],
     network: PhasenSettings,
     frontend: Frontend,
-    seed: int,
     checkpoints: Path,
     model: Output,
     history: Output,
@@ -25,7 +24,7 @@ def main(
     threads: int = 1,
 ) -> None:
     data = PairData(read_rows(segments, Segment), stores, frontend)
-    fit(network, data, seed, network.name, checkpoints, model, history, compute, threads)
+    fit(network, data, network.name, checkpoints, model, history, compute, threads)
 
 
 if __name__ == "__main__":

@@ -17,11 +17,11 @@ def main(
     clips: Path,
     labels: Path,
     stores: list[Store],
+    sounds: list[Store],
     start: list[Path],
     name: str,
     network: dict[str, Any],
     frontend: Frontend,
-    seed: int,
     checkpoints: Path,
     model: Output,
     history: Output,
@@ -29,8 +29,15 @@ def main(
     threads: int = 1,
 ) -> None:
     """`start` has the model or the encoder to start from, if there is one."""
-    data = LanguageData(read_rows(clips, Clip), read_lines(labels), stores, frontend, *start)
-    fit(language_network(network), data, seed, name, checkpoints, model, history, compute, threads)
+    data = LanguageData(
+        read_rows(clips, Clip),
+        read_lines(labels),
+        stores,
+        frontend,
+        next(iter(start), None),
+        sounds,
+    )
+    fit(language_network(network), data, name, checkpoints, model, history, compute, threads)
 
 
 if __name__ == "__main__":

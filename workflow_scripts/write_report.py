@@ -54,6 +54,7 @@ def main(
             {(path.parent.name, path.stem): path for path in probabilities},
             clips,
             audio,
+            config.get("models", {}),
         )
     if pairs:
         each = {m.stem: read_scores(p for p in scores if p.parent.name == m.stem) for m in means}

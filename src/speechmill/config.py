@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import yaml
 from annotated_types import Interval, MinLen
@@ -14,6 +14,8 @@ from speechmill.errors import SpeechmillError, say
 from speechmill.networks import LANGUAGE_NETWORKS
 from speechmill.networks.base import Network
 from speechmill.networks.cnn import CnnSettings
+from speechmill.networks.own import OwnSettings
+from speechmill.networks.own.source import code_hash
 from speechmill.networks.phasen import PhasenSettings
 from speechmill.networks.tdnn import TdnnSettings
 from speechmill.networks.whisper import WhisperSettings
@@ -38,6 +40,7 @@ from speechmill.settings import (
 from speechmill.validation import validate
 
 ENHANCER, ENSEMBLE = "phasen", "ensemble"  # names under models/ that a user's model cannot have
+Settings = TypeVar("Settings", bound=Network)
 BOOLEANS = {True: ["yes", "true"], False: ["no", "false"]}
 FOLDERS = {"audio", "test_audio", "root", "clean", "noisy", "test_clean", "test_noisy", "noise"}
 FILES = {"labels", "test_list", "test_answers", "pairs", "test_pairs", "exclude"}
@@ -192,11 +195,14 @@ def load_config(values: Mapping[str, Any]) -> Config:
         config,
         output=os.path.expanduser(config.output),
         models=_with_presets(
-            {str(name): _model(str(name), entry) for name, entry in models.items()}
+            {str(n): _seeded(_model(str(n), entry), config.seed) for n, entry in models.items()}
         ),
         exclude=config.exclude and _found(config.exclude, "exclude"),
         corpus=_corpora(corpus) if isinstance(corpus, list | tuple) else _corpus(corpus, "corpus"),
-        enhancement=_with_found_paths(config.enhancement, "enhancement"),
+        enhancement=replace(
+            _with_found_paths(config.enhancement, "enhancement"),
+            model=_seeded(config.enhancement.model, config.seed),
+        ),
     )
     _check_across_sections(config)
     return config
@@ -278,12 +284,18 @@ def _model(name: str, entry: Any) -> Network:
             f"and not {ENHANCER} or {ENSEMBLE}"
         )
     network = entry.get("network") if isinstance(entry, Mapping) else None
+    if isinstance(network, str) and ":" in network:
+        return validate(OwnSettings, entry, f"models.{name}.")
     if not isinstance(network, str) or network not in LANGUAGE_NETWORKS:
         raise SpeechmillError(
             f"models.{name}: a model other than {', '.join(default_models())} "
-            f"needs `network`, one of {', '.join(LANGUAGE_NETWORKS)}"
+            f"needs `network`, one of {', '.join(LANGUAGE_NETWORKS)}, or my_module:MyNetwork"
         )
     return validate(LANGUAGE_NETWORKS[network], entry, f"models.{name}.")
+
+
+def _seeded(model: Settings, seed: int) -> Settings:
+    return replace(model, seed=seed) if model.seed is None else model
 
 
 def _with_presets(models: dict[str, Network]) -> dict[str, Network]:
@@ -333,6 +345,8 @@ def _check_across_sections(config: Config) -> None:
         if name not in config.models:
             known = ", ".join(config.models)
             raise SpeechmillError(f"train: {name} is not under `models`, which has {known}")
+        if isinstance(own := config.models[name], OwnSettings):
+            code_hash(own.network)  # so that a missing module stops the run before any job
     for name in config.models:
         chain = [name]
         while (start := (model := config.models[chain[-1]]).starts_from) is not None:

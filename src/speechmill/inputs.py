@@ -125,6 +125,17 @@ def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
         inputs.notes.append(f"augment.copies is 0, so there is nothing to train {skipped[0]} on")
 
 
+def noises_in(config: Config, memory: Path) -> list[Source]:
+    if not (folder := config.enhancement.noise):
+        return []
+    if not (files := Folder(folder, skip=[config.output]).audio):
+        raise SpeechmillError(f"enhancement.noise: there is no audio in {folder}")
+    scanned = scan([f"{folder}/{file}" for file in files], memory / "noise-hashes.json")
+    return [
+        Source(file, "noise", file, own.content) for file, own in zip(files, scanned, strict=True)
+    ]
+
+
 def _add_pairs(inputs: Inputs, config: Config, memory: Path) -> None:
     found = read_pairs(config.enhancement, config.output)
     inputs.roots |= found.roots
@@ -133,14 +144,10 @@ def _add_pairs(inputs: Inputs, config: Config, memory: Path) -> None:
         "pairs", deal_pairs(found.pairs, found.roots, memory / "pair-hashes.json", count)
     )
     inputs.add_listing("pairs", found.pairs)
-    noises: list[Source] = []
+    noises = noises_in(config, memory)
     paths = [path for pair in found.pairs for path in pair_paths(pair, found.roots)]
     if folder := config.enhancement.noise:
-        if not (files := Folder(folder, skip=[config.output]).audio):
-            raise SpeechmillError(f"enhancement.noise: there is no audio in {folder}")
-        paths += (own := [f"{folder}/{file}" for file in files])
-        scanned = zip(files, scan(own, memory / "noise-hashes.json"), strict=True)
-        noises = [Source(file, "noise", file, seen.content) for file, seen in scanned]
+        paths += [f"{folder}/{noise.file}" for noise in noises]
         inputs.roots["noise"] = folder
     inputs.add_listing("noises", noises)
     inputs.sources |= {os.path.dirname(real_path(path)) for path in paths}

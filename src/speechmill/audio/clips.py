@@ -61,7 +61,9 @@ def cut(blocks: Iterable[Samples], audio: AudioSettings) -> Iterator[Piece]:
         )
 
 
-def spans(blocks: Iterable[Samples], wanted: Sequence[Span]) -> Iterator[Iterator[Samples]]:
+def spans(
+    blocks: Iterable[Samples], wanted: Sequence[Span], rate: int = RATE
+) -> Iterator[Iterator[Samples]]:
     """One stream for each span, decoding once. Spans must be sorted by start.
 
     What a span shares with the next is held in memory.
@@ -78,14 +80,14 @@ def spans(blocks: Iterable[Samples], wanted: Sequence[Span]) -> Iterator[Iterato
     def stream(start: int, end: float, following: float) -> Iterator[Samples]:
         yield from advance(start, keep=False)
         if not len(tape.peek(1)):
-            raise UnusableAudio(f"empty: it starts at {start / RATE:g} s, after the recording ends")
+            raise UnusableAudio(f"empty: it starts at {start / rate:g} s, after the recording ends")
         yield from advance(min(end, following), keep=True)
         if end > position:  # the rest is also the next span's
             yield tape.peek(int(min(end - position, 2**62)))
 
-    starts = [round(start * RATE) for start, _ in wanted]
+    starts = [round(start * rate) for start, _ in wanted]
     for start, (_, end), following in zip(starts, wanted, [*starts[1:], np.inf], strict=True):
-        yield stream(start, np.inf if end is None else round(end * RATE), following)
+        yield stream(start, np.inf if end is None else round(end * rate), following)
 
 
 def _at_pauses(tape: Tape, length: int) -> Iterator[Piece]:

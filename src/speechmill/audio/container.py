@@ -6,12 +6,12 @@ import re
 import stat
 import struct
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import av
 from av.container import InputContainer
 
+from speechmill.audio.given import InMemory, Media
 from speechmill.errors import UnreadableAudio, UnusableAudio
 
 PLAYLIST = re.compile(rb"(\xef\xbb\xbf)?\s*(#EXTM3U|ffconcat|\[playlist\]|<\?xml.*<MPD)", re.S)
@@ -35,13 +35,6 @@ class Part(NamedTuple):
     length_is_wrong: bool = False
 
 
-class InMemory(NamedTuple):
-    """A media file's bytes. Its name's suffix helps to tell the format."""
-
-    name: str
-    data: bytes
-
-
 class _Bytes(io.BytesIO):
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         """FFmpeg tries seeks before the start, and expects a refusal, not an exception."""
@@ -49,7 +42,6 @@ class _Bytes(io.BytesIO):
 
 
 WHOLE = Part()
-Media = Path | InMemory
 
 
 def open_media(media: Media | str, part: Part = WHOLE) -> InputContainer:

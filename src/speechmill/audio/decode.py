@@ -9,7 +9,8 @@ import numpy as np
 from av.container import InputContainer
 
 from speechmill.audio.channels import channel_views, one_or_two_channels
-from speechmill.audio.container import Media, Part, open_media, parts_of
+from speechmill.audio.container import Part, open_media, parts_of
+from speechmill.audio.given import Media
 from speechmill.audio.resampling import to_samples
 from speechmill.audio.samples import FULL_SCALE, Samples, Tape
 from speechmill.errors import UnreadableAudio, UnusableAudio

@@ -52,6 +52,13 @@ class Tape:
         self._ahead = self._ahead[count:]
         return samples
 
+    def skip(self, count: int) -> int:
+        """Move on in bounded memory. Returns how far."""
+        moved = 0
+        while moved < count and (step := len(self.read(min(count - moved, 1 << 20)))):
+            moved += step
+        return moved
+
 
 def write_wav(path: Path, blocks: Iterable[Samples], rate: int, channels: int = 1) -> None:
     """With several channels, blocks are [time, channels]."""
@@ -63,10 +70,14 @@ def write_wav(path: Path, blocks: Iterable[Samples], rate: int, channels: int = 
             wav.writeframesraw(np.ascontiguousarray(block).data)
 
 
-def wav_bytes(samples: Samples, rate: int) -> bytes:
-    size, form = samples.nbytes, struct.pack("<IHHIIHH", 16, 1, 1, rate, 2 * rate, 2, 16)
+def wav_bytes(samples: NDArray[np.int16 | np.float32], rate: int) -> bytes:
+    """For [time] or [time, channels]."""
+    channels, width = samples.shape[1] if samples.ndim > 1 else 1, samples.itemsize
+    kind, frame = 3 if samples.dtype.kind == "f" else 1, channels * width
+    form = struct.pack("<IHHIIHH", 16, kind, channels, rate, frame * rate, frame, 8 * width)
+    size = samples.nbytes
     header = struct.pack("<4sI8s20s4sI", b"RIFF", 36 + size, b"WAVEfmt ", form, b"data", size)
-    return b"".join([header, samples.astype("<i2", copy=False).data])
+    return b"".join([header, np.ascontiguousarray(samples).data])
 
 
 def read_wav(path: Path) -> Samples:

@@ -38,14 +38,26 @@ def parser() -> argparse.ArgumentParser:
 
     identify = command("identify", "name the language of recordings")
     identify.add_argument("model", help="such as results/models/main/model.pt")
-    identify.add_argument("inputs", nargs="+", metavar="FILE_OR_FOLDER")
+    identify.add_argument("inputs", nargs="+", metavar="FILE_OR_FOLDER", help="- is standard input")
     identify.add_argument("--format", choices=["table", "jsonl", "csv"], default="table")
     identify.add_argument("--top", type=int, default=3, help="languages a file; default: 3")
+    identify.add_argument("--timeline", action="store_true", help="spans of language, with times")
+
+    evaluate = command("evaluate", "score a trained model on a corpus, and print JSON")
+    evaluate.add_argument("model", help="a model that identifies languages or enhances speech")
+    evaluate.add_argument("corpus", help="a folder or a config; its test set, or else all of it")
+    evaluate.add_argument("--labels", help="a label table for the folder")
+
+    onnx = command("onnx", "write a model, with its front end, as one ONNX file")
+    onnx.add_argument("model", help="a model that identifies languages or enhances speech")
+    onnx.add_argument("output", metavar="OUT.onnx")
+    for own in (identify, evaluate, onnx):
+        own.add_argument("--network", metavar="MODULE:CLASS", help="for a network of your own")
 
     denoise = command("denoise", "enhance noisy speech, into WAV")
     denoise.add_argument("model", help="such as results/models/phasen/model.pt")
-    denoise.add_argument("input", help="a file or a folder")
-    denoise.add_argument("output", help="a .wav file or a folder")
+    denoise.add_argument("input", help="a file, a folder, or - for standard input")
+    denoise.add_argument("output", help="a .wav file, a folder, or - for standard output")
     denoise.add_argument("--keep-rate", action="store_true", help="default: 16 kHz")
     denoise.add_argument("--keep-channels", action="store_true", help="default: mono")
     return top

@@ -1,17 +1,20 @@
 """`speechmill denoise`."""
 
 import os
+import shutil
 import sys
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import numpy as np
 
 from speechmill.audio.decode import AudioFile
+from speechmill.audio.given import Media
 from speechmill.audio.samples import write_wav
 from speechmill.audio.signature import is_signed, sign
-from speechmill.cli.files import audio_in, each_file
+from speechmill.cli.files import STANDARD, audio_in, each_file, opened
 from speechmill.errors import SpeechmillError, UnusableAudio
 from speechmill.evaluation.denoiser import Denoiser
 from speechmill.files import replacing
@@ -20,13 +23,15 @@ from speechmill.settings import Channel
 
 
 def main(options: Namespace) -> int:
+    if Path(options.output) == STANDARD:
+        return _to_standard_output(Path(options.input), options)
     targets = _targets(Path(options.input), Path(options.output))
     denoiser = Denoiser(options.model)
 
     def denoise(source: Path) -> bool:
         try:
             with replacing(targets[source], durable=False) as draft:
-                _write(draft, source, denoiser, options)
+                _write(draft, opened(source), denoiser, options)
                 sign(draft)
         except UnusableAudio as reason:
             print(f"speechmill: {source}: {reason}", file=sys.stderr)
@@ -38,7 +43,20 @@ def main(options: Namespace) -> int:
     return int(written < len(targets))
 
 
-def _write(target: Path, source: Path, denoiser: Denoiser, options: Namespace) -> None:
+def _to_standard_output(source: Path, options: Namespace) -> int:
+    """Through a file, because a WAV states its length first."""
+    if source.is_dir() or sys.stdout.isatty():
+        raise SpeechmillError("the output - takes one file, and must be piped or redirected")
+    with NamedTemporaryFile() as draft:
+        try:
+            _write(Path(draft.name), opened(source), Denoiser(options.model), options)
+        except UnusableAudio as reason:
+            raise SpeechmillError(f"{source}: {reason}") from None
+        shutil.copyfileobj(draft, sys.stdout.buffer)
+    return 0
+
+
+def _write(target: Path, source: Media, denoiser: Denoiser, options: Namespace) -> None:
     """Each channel is enhanced by itself."""
     first = AudioFile(source, rate=SPEECH_RATE)
     if options.keep_rate or options.keep_channels:
@@ -54,7 +72,7 @@ def _write(target: Path, source: Path, denoiser: Denoiser, options: Namespace) -
 
 def _targets(given: Path, output: Path) -> dict[Path, Path]:
     """Where each input goes. Only a file that this command wrote is ever replaced."""
-    if not given.exists():
+    if not (given == STANDARD or given.exists()):
         raise SpeechmillError(f"there is no file or folder {given}")
     if given.is_dir():
         if given.resolve() == output.resolve():
@@ -65,7 +83,7 @@ def _targets(given: Path, output: Path) -> dict[Path, Path]:
         ] or files
         targets = _distinct({file: output / file.relative_to(given) for file in files})
     elif output.is_dir() or not output.suffix:
-        targets = {given: output / f"{given.stem}.wav"}
+        targets = {given: output / f"{'stdin' if given == STANDARD else given.stem}.wav"}
     elif output.suffix.lower() == ".wav":
         targets = {given: output}
     else:

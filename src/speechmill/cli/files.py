@@ -1,5 +1,6 @@
 """Runs a model over many files, one to a core."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -8,27 +9,35 @@ from typing import Any, TypeVar
 
 import torch
 
+from speechmill.audio.given import Media, as_media
 from speechmill.corpus.folder import Folder
 from speechmill.errors import SpeechmillError
 from speechmill.machine import usable_cores
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
+STANDARD = Path("-")  # input or output
 MAX_PROCESSES = 16  # each holds a network's activations
 
-_work: Callable[[Path], Any]  # inherited by forking, with its model, and never pickled
+_work: Callable[[Any], Any]  # inherited by forking, with its model, and never pickled
 
 
 def audio_in(given: Path) -> list[Path]:
     """The file itself, or the audio at any depth in a folder."""
-    if not given.is_dir():
+    if given == STANDARD or not given.is_dir():
         return [given]
     if not (files := Folder(str(given)).audio):
         raise SpeechmillError(f"there is no audio in {given}")
     return [given / file for file in files]
 
 
+def opened(file: Path) -> Media:
+    """Standard input is read whole, since many formats cannot be decoded without seeking."""
+    return as_media(sys.stdin.buffer) if file == STANDARD else file
+
+
 def each_file(
-    work: Callable[[Path], Result], files: Sequence[Path], *, on_gpu: bool
+    work: Callable[[Item], Result], files: Sequence[Item], *, on_gpu: bool
 ) -> Iterator[Result]:
     """Results in order. Sharing out files scales better than sharing out one clip's arithmetic,
     and takes processes, because threads that decode spend their time passing the GIL."""
@@ -40,11 +49,11 @@ def each_file(
         yield from pool.map(_work_on, files)
 
 
-def _adopt(work: Callable[[Path], Any]) -> None:
+def _adopt(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
     torch.set_num_threads(1)  # more would hang, in a forked process
 
 
-def _work_on(file: Path) -> Any:
+def _work_on(file: object) -> Any:
     return _work(file)

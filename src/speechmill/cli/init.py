@@ -9,9 +9,9 @@ from pathlib import Path
 import yaml
 
 from speechmill.cli import advice
+from speechmill.cli.parts import Section
 from speechmill.cli.run import DEFAULT_CONFIG, HOME
 from speechmill.cli.survey import is_for_enhancement, survey_language, survey_pairs
-from speechmill.cli.tables import Section
 from speechmill.config import merge
 from speechmill.errors import Question, SpeechmillError
 from speechmill.machine import Machine, duration, this_machine

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from speechmill.cli.advice import Size
-from speechmill.cli.tables import Section, find_parts, side_of
+from speechmill.cli.parts import Section, find_pair_parts, find_parts
 from speechmill.config import Config, load_config
 from speechmill.corpus.clips import Clip, Utterance
 from speechmill.corpus.folder import Choices, Folder
@@ -20,9 +20,7 @@ from speechmill.corpus.recording import Recording
 from speechmill.corpus.scan import estimate_seconds
 from speechmill.corpus.shards import estimate_clips, pair_paths
 from speechmill.corpus.small_classes import divide_classes
-from speechmill.corpus.suffixes import stem
-from speechmill.corpus.text import AUDIO_NAME, first_words
-from speechmill.corpus.words import is_container, split_named, words
+from speechmill.corpus.words import is_container, words
 from speechmill.errors import Question, SpeechmillError, first_few
 from speechmill.settings import SplitSettings
 
@@ -39,18 +37,7 @@ def is_for_enhancement(root: Path) -> bool:
 
 def survey_pairs(root: Path, section: Section) -> tuple[Size, Size]:
     """Returns the sizes of the pairs to train on, and of the test set."""
-    folder = Folder(str(root))
-    tops = {file.partition("/")[0] for file in folder.audio}
-    by_name = {top.lower(): str(root / top) for top in tops}
-    if lists := {side_of(Path(t), Path()): t for t in _pair_lists(folder)}:
-        keys = {"train": "pairs", "test": "test_pairs"}
-        section |= {keys[side]: str(root / lists[side]) for side in keys if side in lists}
-    elif by_name.keys() <= {"clean", "noisy", "noise"}:
-        section |= {key: by_name[key] for key in ("clean", "noisy", "noise") if key in by_name}
-    else:
-        section["root"] = str(root)
-        if noises := sorted(top for top in tops if "noise" in words(top)):
-            section["noise"] = str(root / min(noises, key=lambda name: split_named(name) == "test"))
+    find_pair_parts(root, section)
     config = load_config({"enhancement": section})
     found = read_pairs(config.enhancement)
     good = [pair for pair in found.pairs if not pair.rejected]
@@ -78,14 +65,6 @@ def survey_pairs(root: Path, section: Section) -> tuple[Size, Size]:
     for pair, seconds in zip(good, lengths, strict=True):
         sides[pair.split == "test"].append((1, seconds))
     return _size(sides[False]), _size(sides[True])
-
-
-def _pair_lists(folder: Folder) -> list[str]:
-    """Lists that are named after a training or test set, and have two files on a line."""
-    named = [file for file in folder.others if split_named(stem(file)) in ("train", "test")]
-    lines = {file: first_words(folder.root / file).strip().splitlines()[:2] for file in named}
-    found = [f for f in named if lines[f] and len(AUDIO_NAME.findall(lines[f][-1])) == 2]
-    return found if "train" in map(split_named, map(stem, found)) else []
 
 
 def survey_language(roots: list[Path], sections: list[Section]) -> tuple[dict[str, Size], Size]:

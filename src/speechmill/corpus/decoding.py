@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from speechmill.audio.clips import cut, spans
-from speechmill.audio.container import Media
 from speechmill.audio.decode import AudioFile
+from speechmill.audio.given import Media
 from speechmill.audio.measure import describe, sound_hash
 from speechmill.audio.resampling import resample
-from speechmill.audio.samples import Samples
+from speechmill.audio.samples import Samples, Tape
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.media import media_of
 from speechmill.corpus.names import nth_clip
@@ -26,6 +26,7 @@ class Decoder:
     """Iterates over each clip's name and samples at `rate`, and fills `report` and `traits`.
 
     Clips are always cut and measured at the picture's rate, so every store holds the same ones.
+    A source that has `rate` already is not resampled there and back.
     """
 
     def __init__(
@@ -51,17 +52,29 @@ class Decoder:
     def _decode(self, media: Media, sources: list[Source]) -> Iterator[tuple[str, Samples]]:
         channel = self.audio.channel if sources[0].channel is None else sources[0].channel
         file = AudioFile(media, rate=PICTURE_RATE, channel=channel)
+        # Decoded only if the source turns out to have the stored rate.
+        native = AudioFile(media, rate=self.rate, channel=channel)
         wanted = [source.span for source in sources if source.span]
-        for source, stream in zip(
-            sources, spans(file, wanted) if wanted else [iter(file)], strict=True
-        ):
+        streams = (
+            spans(own, wanted, own.rate) if wanted else [iter(own)] for own in (file, native)
+        )
+        for source, stream, untouched in zip(sources, *streams, strict=True):
+            tape, position = Tape(untouched), 0
             clips: list[Clip] = []
             try:
                 for start, samples in cut(stream, self.audio):
                     name = nth_clip(source.name, len(clips) + 1)
                     clips.append(_measured(name, source, start, samples, file.source_rate))
                     self.traits.append(traits_of(name, samples))
-                    yield name, resample(samples, PICTURE_RATE, self.rate)
+                    if file.source_rate == self.rate != PICTURE_RATE:
+                        first, count = (
+                            round(n * self.rate / PICTURE_RATE) for n in (start, len(samples))
+                        )
+                        position += tape.skip(first - position)
+                        position += len(samples := tape.read(count))
+                        yield name, samples
+                    else:
+                        yield name, resample(samples, PICTURE_RATE, self.rate)
             except UnreadableAudio:
                 raise
             except UnusableAudio as reason:

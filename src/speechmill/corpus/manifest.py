@@ -34,6 +34,7 @@ def read_manifest(
     output: str = "",
     memory: Path | None = None,
     clip_seconds: float = AudioSettings.clip_seconds,
+    to_train: bool = True,
 ) -> Manifest:
     """Without `memory`, a folder for what is slow to read, archives are only glanced at."""
     corpora = [corpus] if isinstance(corpus, CorpusSettings) else corpus
@@ -54,7 +55,7 @@ def read_manifest(
     recordings = _named(
         without_repeats(_tidied(listed, notes), paths), longest <= longest_whole(clip_seconds)
     )
-    if not any(row.split in ("", "train") for row in recordings):
+    if to_train and not any(row.split in ("", "train") for row in recordings):
         raise Question(
             f"everything in {first_few(str(own.audio) for own in corpora)} is held out or left "
             f"out, as {first_few(parts[0].choices.splits) or 'the test set'}; to train on some of "

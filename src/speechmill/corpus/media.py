@@ -6,7 +6,7 @@ from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 
-from speechmill.audio.container import InMemory, Media
+from speechmill.audio.given import InMemory, Media
 from speechmill.corpus.archives import format_of
 from speechmill.corpus.archives.members import Read
 from speechmill.corpus.scan import unchanged

@@ -107,7 +107,11 @@ def screen_pairs(pairs: Iterable[Pair], reports: Iterable[Iterable[Utterance]]) 
 
 
 def check_rejected_share(
-    rejected: Sequence[Clip] | Sequence[Utterance], tried: int, *, limit: float
+    rejected: Sequence[Clip] | Sequence[Utterance],
+    tried: int,
+    *,
+    limit: float,
+    listed_in: str = "rejected.csv",
 ) -> None:
     """Stop when so many inputs failed that the corpus or the config is likely at fault."""
     if len(rejected) > limit * tried:
@@ -115,5 +119,5 @@ def check_rejected_share(
         common = first_few((f"{cause} ({count})" for cause, count in causes.most_common()), 3)
         raise SpeechmillError(
             f"{len(rejected)} of {tried} inputs were rejected, more than max_rejected: {limit}. "
-            f"Causes: {common}; for example {rejected[0].file}. All are in rejected.csv"
+            f"Causes: {common}; for example {rejected[0].file}. All are in {listed_in}"
         )

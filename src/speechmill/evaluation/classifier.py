@@ -1,43 +1,67 @@
-"""A trained language model's probabilities for one clip. The workflow and `identify` share it."""
+"""What a trained language model makes of one clip. The workflow and the commands share it."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from speechmill.audio.samples import Samples, to_length
+from speechmill.audio.samples import Samples, fill, to_length
 from speechmill.errors import SpeechmillError
-from speechmill.networks.file import load_model
+from speechmill.networks.file import OwnClass, load_model
+from speechmill.networks.judge import Judge
 from speechmill.settings import ComputeSettings
 from speechmill.training.calibration import Floats, calibrated
 from speechmill.training.hardware import choose_hardware
 from speechmill.training.language import mean_over_views
 
 
+class Verdict(NamedTuple):
+    probabilities: Floats
+    confidence: float
+    is_speech: bool = True
+
+
 class Classifier:
-    def __init__(self, path: Path, compute: ComputeSettings) -> None:
-        self.model = load_model(path)
+    def __init__(self, path: Path, compute: ComputeSettings, network: OwnClass = None) -> None:
+        self.model = load_model(path, network)
         if not self.model.labels:
             raise SpeechmillError(f"{path} enhances speech; it does not identify languages")
         self.hardware = choose_hardware(compute)
         self.hardware.freeze(self.model.network)
+        self.judge = Judge(self.model)
 
-    def inputs(self, samples: Samples, clip: str) -> NDArray[Any]:
-        """[views, ...] for a clip at the front end's rate."""
+    def inputs(self, samples: Samples, clip: str = "") -> NDArray[Any]:
+        """[views, ...] for a clip at the front end's rate.
+
+        Every clip gets the same views, except that the first release's models go by its name.
+        """
         frontend = self.model.frontend
         if not frontend.is_picture:
             return to_length(samples, *frontend.lengths)[None].copy()
         from speechmill.spectrogram.draw import draw_clip  # numba is slow to import
 
-        return np.stack(list(draw_clip(samples, clip, frontend)))
+        return np.stack(list(draw_clip(samples, "" if self.model.open_set else clip, frontend)))
 
     @torch.inference_mode()
-    def probabilities(self, inputs: torch.Tensor, *, embedded: bool = False) -> Floats:
-        """Clips are never batched together, so that rounding cannot depend on their company."""
-        network = self.model.network.get_submodule("head" if embedded else "")
-        parts = inputs.to(self.hardware.device).split(32 if self.hardware.is_gpu else 1)
+    def hear(self, samples: Samples, clip: str = "") -> Verdict:
+        features = self.features(torch.from_numpy(self.inputs(samples, clip)))
+        whole = torch.tensor(fill(samples, self.model.frontend.clip_samples))
+        return self.verdict(features)._replace(
+            is_speech=bool(self.judge.speech(whole, features) > 0)
+        )
+
+    @torch.inference_mode()
+    def features(self, inputs: torch.Tensor) -> torch.Tensor:
         with self.hardware.autocast():
-            logits = torch.cat([network(part) for part in parts])
-        return calibrated(mean_over_views(logits).cpu().numpy(), self.model.temperature)
+            return self.judge.features(inputs.to(self.hardware.device))
+
+    @torch.inference_mode()
+    def verdict(self, features: torch.Tensor) -> Verdict:
+        """Clips are never batched together, so that rounding cannot depend on their company."""
+        parts = features.to(self.hardware.device).split(32 if self.hardware.is_gpu else 1)
+        with self.hardware.autocast():
+            logits = torch.cat([self.judge.logits(part) for part in parts])
+        values = calibrated(mean_over_views(logits).cpu().numpy(), self.model.temperature)
+        return Verdict(values, float(self.judge.confidence(features, torch.from_numpy(values))))

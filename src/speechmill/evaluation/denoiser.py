@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from speechmill.audio.fullband import at_own_rate
+from speechmill.audio.given import Audio, as_media, checked_rate, is_file
 from speechmill.audio.samples import FULL_SCALE, Tape, quantise
 from speechmill.errors import SpeechmillError
 from speechmill.networks.file import load_model
@@ -33,15 +34,20 @@ class Denoiser:
         self.hardware.freeze(self.network)
 
     def denoise(
-        self, blocks: Iterable[NDArray[Any]], rate: int = SPEECH_RATE
+        self, blocks: Iterable[NDArray[Any]] | Audio, rate: int = SPEECH_RATE
     ) -> Iterator[NDArray[Any]]:
         """Blocks of exactly as many mono samples as come in, in one array or in several.
 
-        Integers give 16-bit integers. Floats give floats on the scale that they came in.
+        Integers give 16-bit integers. Floats give floats on the scale that they came in. A path or
+        a binary file object gives 16-bit integers at `rate`.
         """
-        if not (isinstance(rate, int | np.integer) and 1000 <= rate <= 768_000):
-            raise SpeechmillError(f"the rate should be a whole number of hertz, not {rate!r}")
-        stream = iter([blocks] if isinstance(blocks, np.ndarray) and blocks.ndim == 1 else blocks)
+        rate = checked_rate(rate)
+        given: Any = blocks
+        if is_file(given):
+            from speechmill.audio.decode import AudioFile  # the workflow's jobs do without PyAV
+
+            given = AudioFile(as_media(given), rate=rate, channel=self.channel)
+        stream = iter([given] if getattr(given, "ndim", None) == 1 else given)
         if (first := next(stream, None)) is None:
             return
         floats = np.asarray(first).dtype.kind == "f"

@@ -1,55 +1,144 @@
 """Languages of new recordings, of any length and format."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
-import torch
 
 from speechmill.audio.clips import cut
 from speechmill.audio.decode import AudioFile
+from speechmill.audio.given import Audio, Media, as_media
+from speechmill.audio.measure import is_silent
 from speechmill.audio.resampling import resample
+from speechmill.audio.windows import windows
 from speechmill.corpus.names import nth_clip
 from speechmill.errors import SilentAudio, UnusableAudio
-from speechmill.evaluation.classifier import Classifier
+from speechmill.evaluation import timeline
+from speechmill.evaluation.classifier import Classifier, Verdict
 from speechmill.evaluation.probabilities import ranked
+from speechmill.networks.file import OwnClass
 from speechmill.sampling import PICTURE_RATE
 from speechmill.settings import ComputeSettings
 
-NO_SPEECH = "no speech"
+NO_SPEECH, UNKNOWN = "no speech", "unknown language"
 
 
 @dataclass(frozen=True)
 class Answer:
-    file: Path
+    file: Path | None  # None for an array or a file object
     languages: dict[str, float] = field(default_factory=dict)  # the likeliest first
-    problem: str | None = None  # "no speech", or why the file cannot be used
+    problem: str | None = None  # "no speech", "unknown language", or why the file cannot be used
 
     @property
     def language(self) -> str | None:
-        return next(iter(self.languages), None)
+        return None if self.problem else next(iter(self.languages), None)
+
+
+@dataclass(frozen=True)
+class Span(Answer):
+    start: float = 0.0  # seconds
+    end: float = 0.0
 
 
 class Identifier:
-    """`Identifier("model.pt").identify("talk.mp3").language`"""
+    """`Identifier("model.pt").identify("talk.mp3").language`
 
-    def __init__(self, model: Path | str, compute: ComputeSettings = ComputeSettings()) -> None:
-        self._classifier = Classifier(Path(model), compute)
+    A model of the user's own network needs `network`: its class, or "module:Class".
+    """
+
+    def __init__(
+        self,
+        model: Path | str,
+        compute: ComputeSettings = ComputeSettings(),
+        network: OwnClass = None,
+    ) -> None:
+        self._classifier = Classifier(Path(model), compute, network)
         self.labels, self.hardware = self._classifier.model.labels, self._classifier.hardware
+        self._frontend = self._classifier.model.frontend
 
-    def identify(self, file: Path | str) -> Answer:
-        """A long recording is cut as in preparation, and its clips' probabilities are averaged."""
-        path, classifier = Path(file), self._classifier
-        frontend = classifier.model.frontend
-        source = AudioFile(path, rate=PICTURE_RATE, channel=frontend.audio.channel)
-        total = np.zeros(len(self.labels))
+    def identify(self, file: Audio, rate: int | None = None) -> Answer:
+        """For a path, a binary file object, or an array of samples at `rate`."""
+        media = as_media(file, rate)
+        path = media if isinstance(media, Path) else None
         try:
-            for number, (_, clip) in enumerate(cut(source, frontend.audio), 1):
-                samples = resample(clip, PICTURE_RATE, frontend.rate)
-                inputs = classifier.inputs(samples, nth_clip(path.stem, number))
-                total += classifier.probabilities(torch.from_numpy(inputs))
+            if self._classifier.model.open_set:
+                heard = [
+                    own for _, own in self._heard(media, self._frontend.audio.clip_seconds) if own
+                ]
+            else:
+                heard = list(self._heard_as_first_release(media))
         except UnusableAudio as reason:
             return Answer(
                 path, problem=NO_SPEECH if isinstance(reason, SilentAudio) else str(reason)
             )
-        return Answer(path, {self.labels[at]: float(total[at] / number) for at in ranked(total)})
+        if not (speech := [own for own in heard if own.is_speech]):
+            return Answer(path, self._ranked(heard), NO_SPEECH)
+        known = fmean(own.confidence for own in speech) >= self._classifier.judge.threshold
+        return Answer(path, self._ranked(speech), None if known else UNKNOWN)
+
+    def timeline(self, file: Audio, rate: int | None = None) -> list[Span]:
+        """Spans that cover the recording, each of one language, an unknown one, or no speech."""
+        media = as_media(file, rate)
+        path = media if isinstance(media, Path) else None
+        seconds = min(timeline.WINDOW, self._frontend.audio.clip_seconds)
+        try:
+            ends, heard = zip(*self._heard(media, seconds, hop=seconds / 3), strict=True)
+        except UnusableAudio as reason:
+            return [Span(path, problem=str(reason))]
+        spans, threshold = [], self._classifier.judge.threshold
+        for state, first, last in timeline.runs(heard, len(self.labels), threshold):
+            # A change lies between the middles of two windows.
+            start, end = (
+                0.0
+                if not at
+                else ends[-1]
+                if at == len(ends)
+                else fmean(ends[at - 1 : at + 1]) - seconds / 2
+                for at in (first, last)
+            )
+            problem = {timeline.NO_SPEECH: NO_SPEECH, timeline.UNKNOWN: UNKNOWN}.get(state)
+            own = [verdict for verdict in heard[first:last] if verdict]
+            languages = self._ranked([verdict for verdict in own if verdict.is_speech] or own)
+            spans.append(Span(path, languages, problem, round(start, 2), round(end, 2)))
+        return _merged(spans)
+
+    def _heard(
+        self, media: Media, seconds: float, hop: float | None = None
+    ) -> Iterator[tuple[float, Verdict | None]]:
+        """Where each window ends, and its verdict unless it is silent."""
+        audio, rate = self._frontend.audio, self._frontend.rate
+        source = AudioFile(media, rate=rate, channel=audio.channel)
+        for end, samples in windows(source, rate, seconds, hop or seconds):
+            if not (silent := is_silent(samples)) and end < min(audio.min_seconds, seconds):
+                raise UnusableAudio(
+                    f"too short: {end:.3f} s, and audio.min_seconds is {audio.min_seconds}"
+                )
+            yield end, None if silent else self._classifier.hear(samples)
+
+    def _heard_as_first_release(self, media: Media) -> Iterator[Verdict]:
+        """With no detector to pass over pauses, the recording is cut at them."""
+        frontend = self._frontend
+        source = AudioFile(media, rate=PICTURE_RATE, channel=frontend.audio.channel)
+        for number, (_, clip) in enumerate(cut(source, frontend.audio), 1):
+            samples = resample(clip, PICTURE_RATE, frontend.rate)
+            yield self._classifier.hear(samples, nth_clip(Path(media.name).stem, number))
+
+    def _ranked(self, verdicts: Sequence[Verdict]) -> dict[str, float]:
+        if not verdicts:
+            return {}
+        mean = np.mean([verdict.probabilities for verdict in verdicts], 0)
+        return {self.labels[at]: float(mean[at]) for at in ranked(mean)}
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    """Neighbours whose mean probabilities name one language after all."""
+    result = spans[:1]
+    for span in spans[1:]:
+        if (last := result[-1]).language and last.language == span.language:
+            longer = max(last, span, key=lambda own: own.end - own.start)
+            result[-1] = Span(span.file, longer.languages, None, last.start, span.end)
+        else:
+            result.append(span)
+    return result

@@ -4,27 +4,60 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from speechmill.evaluation.probabilities import ranked
+from speechmill.evaluation.probabilities import Probabilities, ranked
 from speechmill.training.calibration import Floats
 
 POINTS = (1000, 400, 160)
+Z = 1.959964
 Truth = NDArray[np.int64]
 
 
-def measure(values: Floats, truth: Truth, labels: list[str]) -> dict[str, Any]:
+def scores_of(result: Probabilities) -> dict[str, Any]:
+    """One split's part of `metrics.json`."""
+    answered = result.truth >= 0
+    scores: dict[str, Any] = {"predicted": len(answered)}
+    if answered.any():
+        speakers = np.array(result.speakers)[answered]
+        scores |= measure(result.values[answered], result.truth[answered], result.labels, speakers)
+    if result.unseen.any():
+        scores["open_set"] = open_set(result)
+    return scores
+
+
+def open_set(result: Probabilities) -> dict[str, Any]:
+    known, declined = result.truth >= 0, result.confidence < result.threshold
+    right = result.values.argmax(1) == result.truth
+    ours, theirs = np.sort(result.confidence[known]), result.confidence[result.unseen]
+    below = (np.searchsorted(ours, theirs) + np.searchsorted(ours, theirs, "right")) / 2
+    return {
+        "threshold": result.threshold if math.isfinite(result.threshold) else None,
+        "unseen_clips": len(theirs),
+        "unseen_declined": float(declined[result.unseen].mean()),
+        "known_declined": float(declined[known].mean()) if len(ours) else None,
+        "known_named_rightly": float((right & ~declined)[known].mean()) if len(ours) else None,
+        "auroc": float(1 - below.mean() / len(ours)) if len(ours) else None,
+    }
+
+
+def measure(
+    values: Floats, truth: Truth, labels: list[str], speakers: ArrayLike | None = None
+) -> dict[str, Any]:
+    """With no `speakers`, each clip has its own."""
     order = ranked(values)
     hits = [int((ids == truth).sum()) for ids in order.T[: len(POINTS)]]
     confusion = np.zeros((len(labels), len(labels)), int)
     np.add.at(confusion, (truth, order[:, 0]), 1)
     right, spoken, guessed = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
-    interval, chance = wilson_interval(hits[0], len(truth)), 1 / len(labels)
+    voices = np.unique(range(len(truth)) if speakers is None else speakers, return_inverse=True)[1]
+    worth, chance = independent_clips(order[:, 0] == truth, voices), 1 / len(labels)
     return {
         "clips": len(truth),
         "accuracy": hits[0] / len(truth),
-        "accuracy_interval": interval,
-        "near_chance": interval[0] <= chance + min(chance / 2, 0.1),
+        "accuracy_interval": wilson_interval(hits[0] / len(truth) * worth, worth),
+        "speakers": int(voices.max()) + 1,
+        "near_chance": wilson_interval(hits[0], len(truth))[0] <= chance + min(chance / 2, 0.1),
         "top3": sum(hits) / len(truth),
         "score": sum(points * count for points, count in zip(POINTS, hits, strict=False)),
         "max_score": POINTS[0] * len(truth),
@@ -42,10 +75,27 @@ def measure(values: Floats, truth: Truth, labels: list[str]) -> dict[str, Any]:
     }
 
 
-def wilson_interval(right: int, total: int, z: float = 1.959964) -> tuple[float, float]:
-    """The 95 % interval for an accuracy, taking clips to be independent."""
+def independent_clips(right: NDArray[np.bool_], speakers: NDArray[np.intp]) -> float:
+    """How many independent clips these are worth, by Korn and Graubard (1998).
+
+    It is never less than if each speaker's clips were all right or all wrong together.
+    """
+    sizes, share = np.bincount(speakers), right.mean()
+    least = len(right) ** 2 / np.square(sizes).sum()
+    if least == len(right) or len(sizes) < 2 or share in (0, 1):
+        return float(least)
+    from scipy.special import stdtrit  # it is slow to import
+
+    errors = np.square(np.bincount(speakers, right - share)).sum() / len(right) ** 2
+    variance = errors * len(sizes) / (len(sizes) - 1)
+    worth = min(len(right), share * (1 - share) / max(variance, 1e-12))
+    return float(max(least, worth * (Z / stdtrit(len(sizes) - 1, 0.975)) ** 2))
+
+
+def wilson_interval(right: float, total: float, z: float = Z) -> tuple[float, float]:
+    """The 95 % interval for an accuracy over independent trials."""
     centre = (right + z * z / 2) / (total + z * z)
-    half = z * math.sqrt(right * (total - right) / total + z * z / 4) / (total + z * z)
+    half = z * math.sqrt(max(0, right * (total - right)) / total + z * z / 4) / (total + z * z)
     return max(0.0, centre - half), min(1.0, centre + half)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from speechmill.networks.base import Network
 from speechmill.networks.cnn import CnnSettings
+from speechmill.networks.own import OwnSettings
 from speechmill.networks.phasen import PhasenSettings
 from speechmill.networks.tdnn import TdnnSettings
 from speechmill.networks.whisper import WhisperSettings
@@ -15,9 +16,9 @@ from speechmill.networks.whisper import WhisperSettings
 LANGUAGE_NETWORKS: dict[str, type[Network]] = {
     kind.name: kind for kind in (CnnSettings, TdnnSettings, WhisperSettings)
 }
-NETWORKS = LANGUAGE_NETWORKS | {PhasenSettings.name: PhasenSettings}
+NETWORKS = LANGUAGE_NETWORKS | {kind.name: kind for kind in (PhasenSettings, OwnSettings)}
 
 
 def language_network(settings: dict[str, Any]) -> Network:
     """From an entry of the config's `models` that has been checked."""
-    return LANGUAGE_NETWORKS[settings["network"]](**settings)
+    return LANGUAGE_NETWORKS.get(settings["network"], OwnSettings)(**settings)

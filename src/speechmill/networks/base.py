@@ -33,6 +33,18 @@ class Network(Schedule):
     version: ClassVar[int]  # raise it when the same settings and data would train another model
     module: ClassVar[str]  # the name of the class in `module.py`
 
+    seed: int | None = None  # `config` settles None as the run's
+
+    @property
+    def code(self) -> str:
+        """Stands for code that has no `version`."""
+        return ""
+
+    def identity(self, version: int) -> tuple[object, ...]:
+        """All that decides a training, but for its data."""
+        settings = {key: value for key, value in vars(self).items() if key != "seed"}
+        return version, settings, self.seed, *filter(None, [self.code])
+
     @property
     def pace(self) -> Pace:
         raise NotImplementedError

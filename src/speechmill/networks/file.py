@@ -1,17 +1,24 @@
 """A trained model as one file of tensors and plain values. Opening it runs none of its code."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import torch
+from torch import nn
 
 from speechmill.errors import SpeechmillError
 from speechmill.networks import NETWORKS
+from speechmill.networks.own.module import Own
+from speechmill.networks.own.source import import_class
 from speechmill.settings import Frontend, restore
 from speechmill.training.task import Model
 from speechmill.training.tensors import load_tensors, save_tensors
 
 FORMAT = 1
+OwnClass = Callable[..., nn.Module] | str | None  # the class, or "module:Class"
 
 
 def save_model(path: Path, network: str, model: Model) -> None:
@@ -23,25 +30,60 @@ def save_model(path: Path, network: str, model: Model) -> None:
         "frontend": asdict(model.frontend),
         "labels": model.labels,
         "temperature": model.temperature,
+        **({"open_set": model.open_set} if model.open_set else {}),
     }
     save_tensors(path, content)
 
 
-def load_model(path: Path) -> Model:
-    """The model, on the CPU and ready to predict."""
+def load_model(path: Path, own: OwnClass = None) -> Model:
+    """The model, on the CPU and ready to predict. `own` is for a user's network."""
+    with _content_of(path) as content:
+        network = _own(path, content, own) if content["network"] == "own" else _built_in(content)
+        frontend, fitted = restore(Frontend, content["frontend"]), content.get("open_set", {})
+        return Model(network.eval(), frontend, content["labels"], content["temperature"], fitted)
+
+
+def identifies_languages(path: Path) -> bool:
+    with _content_of(path) as content:
+        return bool(content["labels"])
+
+
+@contextmanager
+def _content_of(path: Path) -> Iterator[dict[str, Any]]:
     try:
         content = load_tensors(path)
         if content.get("format", FORMAT) != FORMAT:
             raise SpeechmillError(f"{path} has format {content['format']}; upgrade speechmill")
-        module = NETWORKS[content["network"]].module_class(content["arguments"])
-        with torch.device("meta"):  # spares initialising weights that are about to be replaced
-            network = module(**content["arguments"])
-        network.load_state_dict(content["weights"], assign=True)
-        frontend = restore(Frontend, content["frontend"])
-        return Model(network.eval(), frontend, content["labels"], content["temperature"])
+        yield content
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise SpeechmillError(f"{path}: {error.strerror}") from None
     except SpeechmillError:
         raise
     except Exception:  # a damaged or foreign file shows as almost any error
         raise SpeechmillError(f"{path} is not a whole speechmill model") from None
+
+
+def _built_in(content: dict[str, Any]) -> nn.Module:
+    module = NETWORKS[content["network"]].module_class(content["arguments"])
+    with torch.device("meta"):  # spares initialising weights that are about to be replaced
+        network = module(**content["arguments"])
+    network.load_state_dict(content["weights"], assign=True)
+    return network
+
+
+def _own(path: Path, content: dict[str, Any], own: OwnClass) -> nn.Module:
+    if not own:
+        raise SpeechmillError(
+            f"{path} was trained with the class {content['arguments']['source']!r}, and a model "
+            "file never has code imported; if you trust that class, name it with --network, or "
+            "with network= in Python"
+        )
+    try:
+        network = Own(import_class(own) if isinstance(own, str) else own, **content["arguments"])
+        network.load_state_dict(content["weights"])
+    except SpeechmillError:
+        raise
+    except Exception as error:  # whatever the user's code raises
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+        raise SpeechmillError(f"{path} does not fit {own} ({cause})") from None
+    return network

@@ -1,6 +1,7 @@
 """Takes over an output folder that has no records, as those of the first release do not."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from xxhash import xxh3_128
@@ -21,10 +22,10 @@ FILES = f"""
     splits/train.csv splits/val.csv splits/test.csv splits/unused.csv splits/labels.txt
     splits/summary.json lmdb/*/{N}/data.mdb lmdb/*/{N}/format.json export/*_train.txt
     export/*_val.txt models/*/model.pt models/*/history.csv models/*/curves.png
-    models/*/metrics.json predictions/*/val.* predictions/*/test.* enhancement/splits/*
-    enhancement/segments.csv enhancement/scores.csv enhancement/noisy.json
-    enhancement/enhanced.json logs/**/*.log logs/**/*.tsv .state/*.csv .state/decoded/*/*
-    .state/score/*/* .state/traits/*/* .state/review.json
+    models/comparison.csv models/*/metrics.json predictions/*/val.* predictions/*/test.*
+    enhancement/splits/* enhancement/segments.csv enhancement/scores.csv
+    enhancement/noisy.json enhancement/enhanced.json logs/**/*.log logs/**/*.tsv .state/*.csv
+    .state/decoded/*/* .state/score/*/* .state/traits/*/* .state/review.json
 """.split()
 FOLDERS = f"wav/{N} png/*/{N} enhancement/enhanced/{N} export/*_lmdb".split()
 FOLDERS += ["export/parquet", "export/webdataset", "export/lhotse"]
@@ -94,4 +95,5 @@ def _rename_checkpoint(root: Path, order: Path) -> None:
         hashed += [start] if start else []
     old_key = xxh3_128(b"".join([order.name.encode(), *map(Path.read_bytes, hashed)]))
     if (old := root / "models" / name / "checkpoints" / old_key.hexdigest()[:16]).exists():
-        old.rename(old.with_name(data.key(1, network, settings["seed"])))
+        identity = replace(network, seed=settings["seed"]).identity(version=1)
+        old.rename(old.with_name(data.key(*identity)))

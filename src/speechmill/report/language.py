@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from speechmill.audio.resampling import resample
-from speechmill.audio.samples import Samples, read_wav
+from speechmill.audio.samples import Samples
 from speechmill.corpus.clips import Clip
+from speechmill.evaluation.comparison import compare
 from speechmill.evaluation.probabilities import read_probabilities
 from speechmill.evaluation.suspects import Suspect
 from speechmill.report import figures, media
@@ -17,7 +18,7 @@ from speechmill.sampling import PICTURE_RATE
 from speechmill.settings import Frontend
 from speechmill.spectrogram.draw import draw
 from speechmill.spectrogram.picture import fixed_view
-from speechmill.store.waveforms import read_waveform
+from speechmill.store.sounds import read_sound
 
 MISTAKES = 8
 SUSPECTS = 30  # of each problem
@@ -32,10 +33,8 @@ class Sounds:
         self.shards, self.rate = shards, rate
 
     def of(self, clip: Clip | Suspect) -> Samples:
-        folder = self.shards[int(clip.shard)]
-        if (wav := folder / f"{clip.clip}.wav").exists():
-            return read_wav(wav)
-        return resample(read_waveform(folder, clip.clip), self.rate, PICTURE_RATE)
+        samples = read_sound(self.shards, clip.shard, clip.clip)
+        return resample(samples, self.rate or PICTURE_RATE, PICTURE_RATE)
 
 
 def example_clip(
@@ -74,14 +73,16 @@ def models_section(
     probabilities: Mapping[tuple[str, str], Path],
     clips: Sequence[Clip],
     sounds: Sounds,
+    settings: Mapping[str, Any],
 ) -> dict[str, Any] | None:
-    """`metrics` is by model, and `probabilities` by model and split."""
+    """`metrics` and `settings` are by model, and `probabilities` by model and split."""
     if not metrics:
         return None
     best = max(metrics, key=lambda name: metrics[name]["val"]["accuracy"])
     part = "test" if metrics[best]["test"].get("accuracy", 1) < 1 else "val"  # where it errs
     return {
         "metrics": metrics,
+        "comparison": compare({n: own for n, own in metrics.items() if n in settings}, settings),
         "best": best,
         "part": part,
         "confusions": {name: _confusion(scores[part]) for name, scores in metrics.items()},

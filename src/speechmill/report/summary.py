@@ -46,13 +46,22 @@ def review_lines(review: dict[str, Any]) -> Iterator[str]:
     yield f"  review     {found}, among {review['clips']} clips; report.html plays them"
 
 
+def score_lines(scores: dict[str, Any], title: str) -> Iterator[str]:
+    if "accuracy" in scores:
+        yield (
+            f"  {title} accuracy {scores['accuracy']:6.1%}  top 3 {scores['top3']:6.1%}  "
+            f"Final score: {scores['score']} / {scores['max_score']}"
+        )
+    if own := scores.get("open_set"):
+        yield (
+            f"  {title} {own['unseen_declined']:.1%} of {own['unseen_clips']} clips in other "
+            "languages are called unknown"
+        )
+
+
 def model_lines(metrics: dict[str, Any], name: str) -> Iterator[str]:
     for part in SCORED_PARTS:
-        if "accuracy" in (scores := metrics[part]):
-            yield (
-                f"  {name:<10} {part:<4} accuracy {scores['accuracy']:6.1%}  top 3 "
-                f"{scores['top3']:6.1%}  Final score: {scores['score']} / {scores['max_score']}"
-            )
+        yield from score_lines(metrics[part], f"{name:<10} {part:<4}")
     if metrics["val"]["near_chance"]:
         yield (
             f"  {name:<10} is near chance, as far as {metrics['val']['clips']} validation clips "

@@ -1,10 +1,11 @@
-"""Temperature scaling: one number that makes a model as sure as it is right."""
+"""Two numbers from the validation clips: how sure a model should be, and when it should decline."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
 LOWEST, HIGHEST = 0.05, 20.0
+DECLINED, OF_THE_MEDIAN = 0.02, 0.75
 
 
 def calibrated(log_probabilities: Floats, temperature: float) -> Floats:
@@ -12,6 +13,17 @@ def calibrated(log_probabilities: Floats, temperature: float) -> Floats:
     odds = np.exp(scaled - scaled.max(axis=-1, keepdims=True))
     probabilities: Floats = odds / odds.sum(axis=-1, keepdims=True)
     return probabilities
+
+
+def fit_threshold(confidences: Floats) -> float:
+    """The least confidence at which a language is named, from the clips that were named rightly.
+
+    A few clips that are alike show too little spread, so it also stays well below their median.
+    """
+    if not len(confidences):
+        return 0.0
+    low = np.quantile(confidences, DECLINED, method="weibull")
+    return float(min(low, OF_THE_MEDIAN * np.median(confidences)))
 
 
 def fit_temperature(log_probabilities: Floats, truth: NDArray[np.integer]) -> float:

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +12,13 @@ from xxhash import xxh3_128
 
 from speechmill.audio.samples import Samples, fill, to_length
 from speechmill.corpus.clips import Clip, Segment
+from speechmill.errors import DamagedFile
 from speechmill.settings import Frontend
 from speechmill.spectrogram.picture import Pixels, png_name
 from speechmill.store.database import checksums_of, read_record
 from speechmill.store.datum import datum_pixels
 from speechmill.store.embeddings import read_embeddings
+from speechmill.store.sounds import read_sound
 from speechmill.store.waveforms import SIDES, pair_key, read_waveform
 
 
@@ -59,7 +62,10 @@ class Clips:
 
 
 class LanguageData:
-    """Training and validation clips, and no test clip. `start` is a model or an encoder."""
+    """Training and validation clips, and no test clip. `start` is a model or an encoder.
+
+    `sounds` has each shard's WAVs or waveforms, where `stores` hold something else.
+    """
 
     def __init__(
         self,
@@ -68,16 +74,21 @@ class LanguageData:
         stores: Sequence[Path],
         frontend: Frontend,
         start: Path | None = None,
+        sounds: Sequence[Path] = (),
     ) -> None:
         self.labels, self.frontend, self.start = labels, frontend, start
+        self._sounds = sounds or stores
         self.train, self.val = (
             Clips([clip for clip in clips if clip.split == part], labels, stores, frontend)
             for part in ("train", "val")
         )
 
+    def sound(self, clip: Clip) -> Samples:
+        return read_sound(self._sounds, clip.shard, clip.clip)
+
     def key(self, *settings: object) -> str:
         rows = [(part.names, part.classes.tolist()) for part in (self.train, self.val)]
-        start = self.start and xxh3_128(self.start.read_bytes()).hexdigest()
+        start = self.start and _weights_in(self.start)
         records = self.train.records() + self.val.records()
         return _key([*settings, self.frontend, self.labels, rows, start], records)
 
@@ -104,6 +115,15 @@ class PairData:
             (self.stores[int(s.shard)], pair_key(s.clip, x)) for s in segments for x in SIDES
         )
         return _key([*settings, self.frontend, rows], records)
+
+
+def _weights_in(model: Path) -> list[int]:
+    """The checksums of its tensors, which stay the same when a release adds to what a file says."""
+    try:
+        with ZipFile(model) as archive:
+            return [entry.CRC for entry in archive.infolist() if "/data/" in entry.filename]
+    except BadZipFile:
+        raise DamagedFile(model, "it is not a whole model") from None
 
 
 def _key(facts: object, records: Iterable[tuple[Path, str]]) -> str:

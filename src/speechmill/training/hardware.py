@@ -1,7 +1,7 @@
 """Chooses the device and the precision that networks run at."""
 
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import nn
@@ -10,6 +10,11 @@ from speechmill.errors import SpeechmillError
 from speechmill.settings import ComputeSettings
 
 Module = TypeVar("Module", bound=nn.Module)
+
+
+def is_as_written(network: nn.Module) -> bool:
+    """Whether it is a user's, of which nothing may be assumed."""
+    return bool(getattr(network, "as_written", False))
 
 
 @dataclass(frozen=True)
@@ -25,11 +30,15 @@ class Hardware:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
 
     def place(self, network: Module) -> Module:
-        network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        layout: Any = {} if is_as_written(network) else {"memory_format": torch.channels_last}
+        network.to(self.device, **layout)
         return network
 
     def freeze(self, network: nn.Module) -> None:
         """Place a network that will only predict, doing now what it would do at every call."""
+        if is_as_written(network):
+            network.to(self.device).eval()
+            return
         for block in list(network.eval().modules()):
             match list(block.children()):
                 case [nn.Conv2d() as convolution, nn.BatchNorm2d() as norm, *_] if isinstance(

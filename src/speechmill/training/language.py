@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from speechmill.errors import SpeechmillError
-from speechmill.training.calibration import fit_temperature
+from speechmill.training.calibration import Floats, fit_temperature
 from speechmill.training.data import LanguageData
 from speechmill.training.hardware import Hardware
 from speechmill.training.task import Batch, Batches, Example, Forward, Model, Scores, Task
@@ -47,12 +47,16 @@ class LanguageTask(Task):
             "accuracy": (logits.argmax(1) == truth).float().mean(),
         }
 
-    def validate(self, batches: Batches, hardware: Hardware) -> Scores:
+    def val_logs(self, batches: Batches, hardware: Hardware) -> Floats:
+        """Log-probabilities [validation clips, classes]."""
         views = min(VALIDATION_VIEWS, self.frontend.views)
         stream = batches(lambda at: self.val_example(*divmod(at, views)), views * len(self.val))
         with hardware.autocast():
             logits = torch.cat([self.network(self.inputs(batch)) for batch in stream])
-        logs = mean_over_views(logits.unflatten(0, (-1, views))).cpu().numpy()
+        return mean_over_views(logits.unflatten(0, (-1, views))).cpu().numpy()
+
+    def validate(self, batches: Batches, hardware: Hardware) -> Scores:
+        logs = self.val_logs(batches, hardware)
         truth = self.val.classes
         return {
             "loss": float(-logs[range(len(truth)), truth].mean()),

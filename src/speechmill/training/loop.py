@@ -4,8 +4,10 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 
@@ -16,13 +18,17 @@ from speechmill.seeds import stable_hash
 from speechmill.training.batches import draws, in_batches, load, loader_workers
 from speechmill.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from speechmill.training.distributed import Process
+from speechmill.training.events import Events
+from speechmill.training.hardware import Hardware
 from speechmill.training.step import TrainStep
-from speechmill.training.task import Batch, Example, Scores, Task
+from speechmill.training.task import Batch, Batches, Example, Task
 
 HISTORY_ROWS = 100
 VALIDATIONS = 10
 MIN_STEPS_BETWEEN_VALIDATIONS = 20
 SECONDS_BETWEEN_LINES = 60
+
+Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +51,7 @@ class Trainer:
         self.checkpoint, self.save_minutes = checkpoint, save_minutes
         self.progress = load_checkpoint(checkpoint)
         self.workers = loader_workers(process.hardware, process.threads)
+        self.micro_batch = min(task.batch_size, task.cpu_micro_batch)  # until training finds out
         self.row_every = math.ceil(task.steps / HISTORY_ROWS)
         apart = max(MIN_STEPS_BETWEEN_VALIDATIONS, task.steps / VALIDATIONS)
         self.validate_every = self.row_every * math.ceil(apart / self.row_every)
@@ -56,13 +63,15 @@ class Trainer:
             progress.best, self.task.steps = {}, max(self.task.steps, progress.step + 1)
         self._say("keeping an earlier release's training; --forcerun starts afresh by this one's")
 
-    def run(self) -> Progress:
+    def run(self, events_folder: Path | None = None) -> Progress:
         """Train to the last step, from wherever the checkpoint stands."""
         progress = self.progress
-        if progress.step == 0 or (progress.weights and progress.step < self.task.steps):
-            self._train()
-        else:
-            self._say("already trained with these settings and this data")
+        folder = events_folder if self.process.rank == 0 else None
+        with closing(Events(folder, progress.history)) as events:
+            if progress.step == 0 or (progress.weights and progress.step < self.task.steps):
+                self._train(events)
+            else:
+                self._say("already trained with these settings and this data")
         if self.process.rank == 0:
             # What is kept lets a rerun on unchanged data finish at once.
             progress.weights, progress.optimiser = {}, {}
@@ -70,7 +79,7 @@ class Trainer:
             self._say(f"kept step {progress.best['step']:.0f}, the best on validation")
         return progress
 
-    def _train(self) -> None:
+    def _train(self, events: Events) -> None:
         task, process, progress = self.task, self.process, self.progress
         step = TrainStep(task, process.hardware)
         if progress.step:
@@ -88,7 +97,7 @@ class Trainer:
         )
         shares = (b[process.rank :: process.world_size] for b in islice(stream, task.steps - first))
         started = saved = said = time.monotonic()
-        micro_batch = step.micro_batch
+        self.micro_batch = step.micro_batch
         for batch in load(task.example, shares, process.hardware, workers=self.workers):
             if process.world_size > step.world_size:
                 step.distribute(batch, process.world_size)
@@ -96,10 +105,13 @@ class Trainer:
             measures = step(batch, progress.step)
             progress.step += 1
             report_share((progress.step - first) / (task.steps - first))
-            if step.micro_batch < micro_batch:
-                micro_batch = step.micro_batch
-                self._say(f"GPU memory is short: accumulating {micro_batch} example(s) at a time")
-            validated = process.rank == 0 and self._record(measures, step)
+            if (fits := step.micro_batch) < self.micro_batch:
+                self.micro_batch = fits
+                self._say(f"GPU memory is short: accumulating {fits} example(s) at a time")
+            rows = len(progress.history)
+            validated = process.rank == 0 and self._record(measures)
+            for row in progress.history[rows:]:
+                events.add(row)
             now = time.monotonic()
             if validated or now - said > SECONDS_BETWEEN_LINES:
                 self._show(measures, validated, (now - started) / (progress.step - first))
@@ -113,7 +125,7 @@ class Trainer:
                     f"stopped by a signal at step {progress.step}; the next run resumes there"
                 )
 
-    def _record(self, measures: dict[str, torch.Tensor], step: TrainStep) -> bool:
+    def _record(self, measures: dict[str, torch.Tensor]) -> bool:
         """Keep the history, validating when it is time. Returns whether it was."""
         progress = self.progress
         for name, value in measures.items():
@@ -129,7 +141,7 @@ class Trainer:
         self._require(math.isfinite(row["loss"]))
         if progress.step % self.validate_every and not last:
             return False
-        scores = self._validate(step.micro_batch)
+        scores = self.validating(self.task.validate)
         self._require(math.isfinite(scores["loss"]))
         row |= {f"val_{name}": value for name, value in scores.items()}
         if not progress.best or self.task.merit(scores) > self.task.merit(progress.best):
@@ -138,19 +150,19 @@ class Trainer:
             progress.best_weights = {name: value.to("cpu", copy=True) for name, value in weights}
         return True
 
-    def _validate(self, batch_size: int) -> Scores:
-        hardware = self.process.hardware
+    def validating(self, measure: Callable[[Batches, Hardware], Result]) -> Result:
+        """What one of the task's methods makes of the validation data."""
+        hardware, size = self.process.hardware, self.micro_batch
 
         def batches(example: Callable[[int], Example], count: int) -> Iterator[Batch]:
-            indices = in_batches(zip(range(count)), batch_size)
-            workers = min(self.workers, count // batch_size // 4)  # starting one takes a while
-            return load(example, indices, hardware, workers=workers)
+            workers = min(self.workers, count // size // 4)  # starting one takes a while
+            return load(example, in_batches(zip(range(count)), size), hardware, workers=workers)
 
         self.task.network.eval()
         with torch.no_grad():
-            scores = self.task.validate(batches, hardware)
+            result = measure(batches, hardware)
         self.task.network.train()
-        return scores
+        return result
 
     def _require(self, finite: bool) -> None:
         if not finite:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from speechmill.errors import SpeechmillError
-from speechmill.training.hardware import Hardware
+from speechmill.training.hardware import Hardware, is_as_written
 from speechmill.training.task import Batch, Task
 
 
@@ -28,7 +28,11 @@ class TrainStep:
         for buffer, before in zip(self.task.network.buffers(), buffers, strict=True):
             buffer.copy_(before)
         # Only rank 0's batch statistics are kept, so there is no need to send them around.
-        self.forward = DistributedDataParallel(self.forward, broadcast_buffers=False)
+        self.forward = DistributedDataParallel(
+            self.forward,
+            broadcast_buffers=False,
+            find_unused_parameters=is_as_written(self.task.network),
+        )
         self.world_size = world_size
 
     def __call__(self, batch: Batch, number: int) -> dict[str, Tensor]:

@@ -28,6 +28,7 @@ class Model:
     frontend: Frontend
     labels: list[str] = field(default_factory=list)
     temperature: float = 1.0
+    open_set: dict[str, Any] = field(default_factory=dict)  # see `networks.judge`
 
 
 class Task(ABC):

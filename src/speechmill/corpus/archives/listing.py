@@ -51,7 +51,8 @@ def _read(path: str, hashed: bool) -> Listing:
 
 
 def _paces(path: str, members: list[Member]) -> list[float]:
-    from speechmill.audio.container import InMemory, header_seconds  # PyAV is slow to import
+    from speechmill.audio.container import header_seconds  # PyAV and NumPy are slow to import
+    from speechmill.audio.given import InMemory
 
     paces = []
     with suppress(UnusableAudio), format_of(path).reader(path) as read:

@@ -1,4 +1,4 @@
-"""Finds a corpus's audio folder and its label tables, for `init`."""
+"""Finds a corpus's folders and tables, for the commands that are given only its place."""
 
 import os
 from functools import partial
@@ -9,10 +9,10 @@ from speechmill.corpus.folder import Folder
 from speechmill.corpus.label_table import read_table
 from speechmill.corpus.readers import READERS, common_voice
 from speechmill.corpus.recording import Recording
-from speechmill.corpus.suffixes import suffix
+from speechmill.corpus.suffixes import stem, suffix
 from speechmill.corpus.text import AUDIO_NAME, first_words
-from speechmill.corpus.words import split_named
-from speechmill.errors import Question, SpeechmillError
+from speechmill.corpus.words import split_named, words
+from speechmill.errors import Question, SpeechmillError, say
 from speechmill.settings import CorpusSettings
 
 Section = dict[str, Any]  # of the config; it is filled as far as the survey gets
@@ -41,11 +41,34 @@ def find_parts(root: Path, section: Section) -> None:
         _choose_tables(root, folder, section)
 
 
+def find_pair_parts(root: Path, section: Section) -> None:
+    folder = Folder(str(root))
+    tops = {file.partition("/")[0] for file in folder.audio}
+    by_name = {top.lower(): str(root / top) for top in tops}
+    if lists := {_side(Path(t), Path()): t for t in _pair_lists(folder)}:
+        keys = {"train": "pairs", "test": "test_pairs"}
+        section |= {keys[side]: str(root / lists[side]) for side in keys if side in lists}
+    elif by_name.keys() <= {"clean", "noisy", "noise"}:
+        section |= {key: by_name[key] for key in ("clean", "noisy", "noise") if key in by_name}
+    else:
+        section["root"] = str(root)
+        if noises := sorted(top for top in tops if "noise" in words(top)):
+            section["noise"] = str(root / min(noises, key=lambda name: split_named(name) == "test"))
+
+
+def _pair_lists(folder: Folder) -> list[str]:
+    """Lists that are named after a training or test set, and have two files on a line."""
+    named = [file for file in folder.others if split_named(stem(file)) in ("train", "test")]
+    lines = {file: first_words(folder.root / file).strip().splitlines()[:2] for file in named}
+    found = [f for f in named if lines[f] and len(AUDIO_NAME.findall(lines[f][-1])) == 2]
+    return found if "train" in map(split_named, map(stem, found)) else []
+
+
 def _choose_tables(root: Path, folder: Folder, section: Section) -> None:
     """The table that says the most, and those that add to it."""
     tables: dict[str, list[Recording]] = {}
     for table in (folder if folder.root.samefile(root) else Folder(str(root))).others:
-        path, side = root / table, side_of(root / table, root)
+        path, side = root / table, _side(root / table, root)
         for_test = str(path) in (section.get("test_list"), section.get("test_answers"))
         if suffix(table) not in TABLES + LISTS or for_test or table.count("/") > 2 or "~$" in table:
             continue
@@ -55,7 +78,7 @@ def _choose_tables(root: Path, folder: Folder, section: Section) -> None:
             if side and AUDIO_NAME.search(first_words(path)):
                 raise  # or the files that it holds out might train
             if suffix(table) in TABLES:
-                print(f"Not a label table: {error}")
+                say(f"not a label table: {error}")
             continue
         rows = [row._replace(split=row.split or side) for row in rows if not row.rejected]
         if any(row.label or row.speaker or row.split for row in rows):
@@ -79,7 +102,7 @@ def _choose_tables(root: Path, folder: Folder, section: Section) -> None:
             known |= facts(table)
     if chosen:
         section["labels"] = sorted(chosen) if len(chosen) > 1 else chosen[0]
-    if len(chosen) == 1 and (side := side_of(Path(chosen[0]), root)) in ("val", "test"):
+    if len(chosen) == 1 and (side := _side(Path(chosen[0]), root)) in ("val", "test"):
         section["splits"] = {Path(chosen[0]).name: side}
 
 
@@ -97,5 +120,5 @@ def _peek(path: Path, folder: Folder, side: str) -> list[Recording]:
         return list(read(labelled=False))
 
 
-def side_of(table: Path, root: Path) -> str:
+def _side(table: Path, root: Path) -> str:
     return split_named(str(table.relative_to(root).with_suffix("")))

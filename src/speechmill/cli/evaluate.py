@@ -1,0 +1,172 @@
+"""`speechmill evaluate`: a model's scores on any corpus, as the workflow would give them."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import yaml
+
+from speechmill.cli.files import each_file
+from speechmill.cli.parts import Section, find_pair_parts, find_parts
+from speechmill.config import Config, load_config
+from speechmill.corpus.clips import Clip, Utterance
+from speechmill.corpus.decoding import Decoder
+from speechmill.corpus.exclusions import read_exclusions
+from speechmill.corpus.manifest import read_manifest
+from speechmill.corpus.pair_decoding import PairDecoder
+from speechmill.corpus.pairs import read_pairs
+from speechmill.corpus.screen import check_rejected_share, screen
+from speechmill.corpus.shards import PairSource, Source, deal_pairs, deal_recordings
+from speechmill.errors import SpeechmillError, first_few, say
+from speechmill.evaluation.classifier import Classifier, Verdict
+from speechmill.evaluation.denoiser import Denoiser
+from speechmill.evaluation.measures import Quality, summary_of
+from speechmill.evaluation.metrics import scores_of
+from speechmill.evaluation.probabilities import Probabilities
+from speechmill.inputs import noises_in
+from speechmill.machine import usable_cores
+from speechmill.networks.file import identifies_languages
+from speechmill.report.summary import quality_lines, score_lines
+
+Scores = dict[str, Any]
+
+
+def main(options: Namespace) -> int:
+    model, corpus = Path(options.model), Path(options.corpus)
+    for_languages = identifies_languages(model)
+    config = load_config(_settings(corpus, options.labels, for_languages))
+    if not (config.corpora if for_languages else config.has_pairs):
+        raise SpeechmillError(f"{corpus} has no `{'corpus' if for_languages else 'enhancement'}`")
+    with TemporaryDirectory() as memory:
+        if for_languages:
+            classifier = Classifier(model, config.compute, options.network)
+            scores = {"test": _language_scores(classifier, config, Path(memory))}
+            lines = list(score_lines(scores["test"], "test"))
+        else:
+            scores = _quality(Denoiser(model, config.compute), config, Path(memory))
+            lines = [line for name, means in scores.items() for line in quality_lines(means, name)]
+    print(json.dumps(scores, indent=1))
+    print("\n".join(lines), file=sys.stderr)
+    return 0
+
+
+def _settings(corpus: Path, labels: str | None, for_languages: bool) -> Any:
+    """From a config, or for a folder as `init` would write them."""
+    section: Section = {}
+    if corpus.is_dir():
+        if labels:
+            section = {"audio": str(corpus), "labels": labels}
+        else:
+            (find_parts if for_languages else find_pair_parts)(corpus, section)
+        return {"corpus" if for_languages else "enhancement": section}
+    try:
+        settings = yaml.safe_load(corpus.read_bytes())
+    except yaml.YAMLError:
+        settings = None
+    if labels or not isinstance(settings, dict):
+        raise SpeechmillError(f"{corpus} should be a folder{', or a config' * (not labels)}")
+    settings = settings.get("speechmill", settings)
+    return {key: value for key, value in settings.items() if key not in ("train", "models")}
+
+
+def _language_scores(classifier: Classifier, config: Config, memory: Path) -> Scores:
+    frontend, labels = classifier.model.frontend, classifier.model.labels
+    seconds = frontend.audio.clip_seconds
+    manifest = read_manifest(
+        config.corpora,
+        config.classes,
+        seed=config.seed,
+        output=config.output,
+        memory=memory,
+        clip_seconds=seconds,
+        to_train=False,
+    )
+    listed = config.exclude and read_exclusions(
+        Path(config.exclude), manifest.recordings, manifest.roots, manifest.notes
+    )
+    rows = _test_set([row for row in manifest.recordings if not row.unused], manifest.notes)
+    roots = {name: str(folder.root) for name, folder in manifest.roots.items()}
+    shards = deal_recordings(rows, manifest.roots, seconds, memory / "hashes.json", _many)
+
+    def hear(sources: list[Source]) -> tuple[list[Clip], dict[str, Verdict]]:
+        decoder = Decoder(sources, roots, frontend.audio, frontend.rate)
+        return decoder.report, {name: classifier.hear(samples, name) for name, samples in decoder}
+
+    work = [shard.entries for shard in shards]
+    reports, heard = zip(*each_file(hear, work, on_gpu=classifier.hardware.is_gpu), strict=True)
+    verdicts = {name: verdict for own in heard for name, verdict in own.items()}
+    screened = screen(rows, reports, (), listed or ())
+    _account_for([clip for clip in screened if clip.split == "rejected"], len(rows), config)
+    clips = sorted(clip for clip in screened if not clip.split)
+    own = (verdicts[clip.clip] for clip in clips)
+    result = Probabilities.of(clips, labels, own, classifier.judge.threshold)
+    if unseen := sorted(
+        {clip.label for clip, new in zip(clips, result.unseen, strict=True) if new}
+    ):
+        say(
+            f"the model has no class {first_few(unseen)}; if it has them under other names "
+            f"({first_few(labels)}), give a config with classes.rename"
+        )
+    elif (result.truth < 0).all():
+        raise SpeechmillError("no test clip has a label; give a table with --labels")
+    return scores_of(result)
+
+
+def _quality(denoiser: Denoiser, config: Config, memory: Path) -> Scores:
+    from speechmill.evaluation.quality import quality  # it is slow to import
+
+    found = read_pairs(config.enhancement, config.output)
+    pairs, noises = _test_set(found.pairs, found.choices.notes), noises_in(config, memory)
+    roots = found.roots | {"noise": config.enhancement.noise or ""}
+    shards = deal_pairs(pairs, found.roots, memory / "hashes.json", _many)
+    mixing = replace(config.mixing, channel=denoiser.channel)
+    score = partial(quality, pesq=bool(find_spec("pesq")))
+
+    def scored(sources: list[PairSource]) -> tuple[list[Utterance], list[tuple[Quality, Quality]]]:
+        decoder = PairDecoder(sources, noises, roots, mixing)
+        return decoder.report, [
+            (score(clean, noisy), score(clean, np.concatenate([*denoiser.denoise(noisy)])))
+            for _, noisy, clean in decoder
+        ]
+
+    work = [shard.entries for shard in shards]
+    reports, results = zip(*each_file(scored, work, on_gpu=denoiser.hardware.is_gpu), strict=True)
+    rejected = [
+        Utterance(p.name, p.noisy or p.clean, reason=p.rejected) for p in pairs if p.rejected
+    ]
+    _account_for(
+        rejected + [row for own in reports for row in own if row.reason], len(pairs), config
+    )
+    return {
+        version: summary_of([both[at] for own in results for both in own], "test")
+        for at, version in enumerate(("noisy", "enhanced"))
+    }
+
+
+def _test_set(rows: list[Any], notes: list[str]) -> list[Any]:
+    """A damaged archive or row has no split, and may have held test recordings."""
+    for note in notes:
+        say(note)
+    if any(row.split == "test" for row in rows):
+        return [row for row in rows if row.split == "test" or (row.rejected and not row.name)]
+    say("the corpus has no test set, so all of it is scored; the model must not have trained on it")
+    return rows
+
+
+def _many(suited: int) -> int:
+    """Shards, so that every core has several."""
+    return max(suited, 4 * usable_cores())
+
+
+def _account_for(rejected: Sequence[Any], tried: int, config: Config) -> None:
+    for row in rejected:
+        say(f"{row.file}: {row.reason}")
+    check_rejected_share(rejected, tried, limit=config.max_rejected, listed_in="the lines above")

@@ -1,0 +1,61 @@
+"""A language model with what it takes to decline an answer. Prediction and ONNX share it."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from speechmill.networks.speech import band_power, movement, score
+from speechmill.networks.whisper.module import Head, Whisper
+from speechmill.training.task import Model
+
+
+class Judge(nn.Module):
+    """`features` are a network's inputs [views, ...], or for Whisper its embedding [1, features].
+
+    A model of the first release has no `open_set`, and so takes all sound for a known language.
+    """
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.model, self.network = model, model.network
+        self.threshold: float = model.open_set.get("threshold", -math.inf)
+        self._movement = torch.tensor(model.open_set.get("speech", []))
+
+    def features(self, inputs: Tensor) -> Tensor:
+        whisper = self.network
+        return whisper.embed(whisper.mel(inputs)) if isinstance(whisper, Whisper) else inputs
+
+    def logits(self, features: Tensor) -> Tensor:
+        network = self.network.head if isinstance(self.network, Whisper) else self.network
+        logits: Tensor = network(features)
+        return logits
+
+    def confidence(self, features: Tensor, probabilities: Tensor) -> Tensor:
+        """Below `threshold`, the language is none of the model's."""
+        if isinstance(self.network, Whisper) and "languages" in self.model.open_set:
+            return likeness(self.network.head, self.model.open_set["languages"], features)[0]
+        return probabilities.max()
+
+    def speech(self, samples: Tensor, features: Tensor) -> Tensor:
+        """Above 0 for speech. `samples` [time] have the clip's standard length."""
+        if not self.model.open_set:
+            return torch.ones(())
+        odds = score(self._movement, movement(band_power(samples[None], self.model.frontend.rate)))
+        if (weights := self.model.open_set.get("embedded_speech")) is not None:
+            odds = odds.minimum(score(weights, features.cpu()))
+        return odds[0]
+
+
+def standardised(head: Head, embeddings: Tensor) -> Tensor:
+    return (embeddings.cpu() - head.mean.cpu()) / head.deviation.cpu()
+
+
+def likeness(head: Head, languages: Tensor, embeddings: Tensor) -> Tensor:
+    """[batch]: how far each embedding points along the nearest of `languages` [features, classes].
+
+    A head's probabilities would say only which language is nearest, not how near it is.
+    """
+    directions = functional.normalize(standardised(head, embeddings), dim=1)
+    return (directions @ languages).amax(1)

@@ -1,0 +1,50 @@
+"""Training a user's network on whole clips or pictures, with AdamW."""
+
+import inspect
+
+import torch
+from torch.utils.data import default_collate
+
+from speechmill.errors import SpeechmillError
+from speechmill.networks.cnn.recipe import PictureTask
+from speechmill.networks.own import OwnSettings
+from speechmill.networks.own.module import Own
+from speechmill.networks.own.source import import_class
+from speechmill.training.data import LanguageData
+from speechmill.training.task import Batch, Example
+
+
+class Recipe(PictureTask):
+    cpu_micro_batch = 32
+    label_smoothing = 0.1
+
+    def __init__(self, settings: OwnSettings, data: LanguageData) -> None:
+        super().__init__(data)
+        name, build, classes = settings.network, import_class(settings.network), len(self.labels)
+        try:
+            inspect.signature(build).bind(classes=classes, **settings.arguments)
+        except TypeError as error:
+            raise SpeechmillError(
+                f"{name} must take `classes` and its `arguments`: {error}"
+            ) from None
+        self.network = Own(build, source=name, classes=classes, own=settings.arguments)
+        with torch.no_grad():  # this also gives lazy layers their sizes
+            logits = self.network.eval()(self.inputs(default_collate([self.val_example(0, 0)] * 2)))
+        if (shape := getattr(logits, "shape", type(logits))) != (2, classes):
+            raise SpeechmillError(
+                f"{name} should give logits [2, {classes}] for 2 clips, not {shape}"
+            )
+        self.set_schedule(settings, rate=1e-3)
+
+    def example(self, index: int, seed: int) -> Example:
+        if self.frontend.is_picture:
+            return super().example(index, seed)
+        return {"input": self.train.samples(index).copy(), "label": self.classes[index]}
+
+    def val_example(self, index: int, view: int) -> Example:
+        if self.frontend.is_picture:
+            return super().val_example(index, view)
+        return {"input": self.val.samples(index).copy()}
+
+    def inputs(self, batch: Batch) -> torch.Tensor:
+        return super().inputs(batch) if self.frontend.is_picture else batch["input"]
