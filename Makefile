@@ -7,7 +7,7 @@ setup: .venv/installed
 
 .venv/installed: pyproject.toml envs/pins.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint envs/pins.txt --editable '.[parquet,score,train,whisper,dev]'
+	$(BIN)/python -m pip install --quiet --constraint envs/pins.txt --editable '.[onnx,parquet,score,train,whisper,dev]'
 	$(BIN)/python -m compileall -q src
 	touch $@
 

@@ -138,7 +138,9 @@ def test_environments_pins_and_pyproject_agree():
             package, version = pin.split("==")
             assert package in ranges and pins[package] == version
             in_environments.add(package)
-    planning_only = {
+    outside_jobs = {
+        "onnx",
+        "onnxscript",
         "openpyxl",
         "snakemake",
         "snakemake-executor-plugin-slurm",
@@ -147,7 +149,7 @@ def test_environments_pins_and_pyproject_agree():
         "psutil",
     }
     development = {name(Requirement(text).name) for text in project["optional-dependencies"]["dev"]}
-    assert in_environments == ranges.keys() - planning_only - development
+    assert in_environments == ranges.keys() - outside_jobs - development
 
 
 @pytest.mark.parametrize(

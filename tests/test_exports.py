@@ -61,7 +61,7 @@ def test_the_waveform_dataset_gives_each_clips_samples_and_row(exported):
     data = WaveformDataset(exported.output, "test")
     samples, label = data[0]
     assert samples.dtype == torch.float32 and data.labels[label] == data.row(0).label == LABELS[0]
-    assert np.corrcoef(samples, speech(50))[0, 1] > 0.999 and 0.1 < samples.abs().max() <= 1
+    assert np.array_equal(samples, speech(50) / 32768)
     assert [data[at][1] for at in (1, -1)] == [-1, -1] and data.row(-1).file == "t2.wav"
     longer = WaveformDataset(exported.output, "test", seconds=3)[0][0]
     assert longer.equal(torch.cat([samples, samples[:16_000]]))
@@ -121,6 +121,7 @@ def test_an_export_read_as_a_corpus_gives_the_same_clips(exported, project, form
     project.configure(corpus=corpus, audio={"clip_seconds": 4}, train=[], export=["waveforms"])
     project.run("prepare")
     assert clips(project.output) == clips(exported.output)
+    assert all(stored(project, split) == stored(exported, split) for split in SPLITS)
     assert any("@2" in clip[0] for clip in clips(project.output))
 
 

@@ -1,10 +1,19 @@
+import io
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+import soundfile
 from helpers import LABELS, ffmpeg, needs, save, speech, speechmill
+from hypothesis import given
+from hypothesis import strategies as st
 
+from speechmill.audio.windows import windows
+from speechmill.errors import SpeechmillError
+from speechmill.evaluation.denoiser import Denoiser
 from speechmill.evaluation.identifier import Identifier
 
 
@@ -63,3 +72,73 @@ def test_the_csv_is_the_workflows(finished):
     done = speechmill("identify", model, finished.folder / "tests", "--format", "csv")
     assert done.stdout == (finished.output / "predictions/tdnn/test.csv").read_text()
     assert done.stdout.startswith(f"test0.wav,{LABELS[0]},1\ntest0.wav,{LABELS[1]},2\n")
+
+
+def not_speech():
+    time = np.arange(64_000) / 16_000
+    notes = 220 * 2 ** (np.array([0, 4, 7, 4, 5, 9, 7, 2]).repeat(8000) / 12)
+    tune = sum(np.sin(2 * np.pi * n * notes * time) / n for n in (1, 1.5, 2, 3))
+    hiss = np.random.default_rng(1).normal(0, 1, len(time))
+    return [0.1 * sound for sound in (np.sin(2 * np.pi * 440 * time), hiss, tune)]
+
+
+@pytest.mark.parametrize("name", ["main", "tdnn"])
+def test_a_tone_noise_and_music_are_no_speech_and_still_ranked(finished, name):
+    identifier = Identifier(finished.output / f"models/{name}/model.pt")
+    for sound in not_speech():
+        answer = identifier.identify(sound, 16_000)
+        assert (answer.language, answer.problem, len(answer.languages)) == (None, "no speech", 2)
+
+
+def test_the_contests_csv_ranks_what_is_declined(finished, tmp_path):
+    tone = save(tmp_path / "tone.wav", 32_000 * not_speech()[0])
+    done = speechmill("identify", finished.output / "models/tdnn/model.pt", tone, "--format", "csv")
+    assert done.returncode == 0 and done.stdout.count("tone.wav,") == 2
+    assert "tone.wav: no speech" in done.stderr
+
+
+def test_an_answer_depends_on_the_sound_alone(finished, tmp_path):
+    identifier, samples = Identifier(finished.output / "models/augmented/model.pt"), speech(3)
+    one, other = (save(tmp_path / name, samples) for name in ("one.wav", "other.wav"))
+    wanted = identifier.identify(one).languages
+    for same in [(other,), (io.BytesIO(one.read_bytes()),), (samples, 16_000)]:
+        assert identifier.identify(*same).languages == wanted
+    for floats in (samples / 32768, np.stack([samples, samples]) / 32768):
+        assert identifier.identify(floats, 16_000).languages == pytest.approx(wanted, abs=0.01)
+    for wrong, message in [((samples,), "the rate"), ((io.StringIO("x"),), "binary mode")]:
+        with pytest.raises(SpeechmillError, match=message):
+            identifier.identify(*wrong)
+
+
+def test_the_commands_take_pipes(finished):
+    def piped(*arguments):
+        command = [sys.executable, "-m", "speechmill", *arguments]
+        return subprocess.run(command, input=wav, capture_output=True, check=True).stdout
+
+    wav, models = (finished.folder / "tests/test1.wav").read_bytes(), finished.output / "models"
+    answer = json.loads(piped("identify", models / "tdnn/model.pt", "-", "--format", "jsonl"))
+    assert (answer["file"], answer["language"]) == ("-", LABELS[1])
+    written = piped("denoise", models / "phasen/model.pt", "-", "-")
+    wanted = np.concatenate([*Denoiser(models / "phasen/model.pt").denoise(io.BytesIO(wav))])
+    enhanced = soundfile.read(io.BytesIO(written), dtype="int16")[0]
+    assert len(wanted) == 32_000 and np.abs(enhanced - wanted).max() < 50 < wanted.max()
+
+
+def test_the_timeline_follows_a_recording_that_switches(finished, tmp_path):
+    turns = [speech(1, 12), speech(2, 9, pitch=240), np.zeros(128_000), speech(3, 10.5)]
+    file = save(tmp_path / "talk.wav", np.concatenate(turns))
+    model = finished.output / "models/tdnn/model.pt"
+    done = speechmill("identify", model, file, "--timeline", "--format", "jsonl")
+    spans = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [s["language"] or s["problem"] for s in spans] == [*LABELS, "no speech", LABELS[0]]
+    assert [s["start"] for s in spans] == [0, *(s["end"] for s in spans[:-1])]
+    assert [s["end"] for s in spans] == pytest.approx([12, 21, 29, 39.5], abs=2)
+    [span] = Identifier(model).timeline(speech(1, 1), 16_000)
+    assert (span.start, span.end, span.language) == (0, 1, LABELS[0])
+
+
+@given(st.integers(1, 900), st.sampled_from([1, 1 / 3]))
+def test_windows_cover_all_but_a_codecs_padding(length, hop):
+    found = list(windows(np.array_split(np.arange(length), 7), 60, 2, 2 * hop))
+    assert all(len(own) == min(120, length) for _, own in found) and found[-1][0] == length / 60
+    assert set(np.concatenate([own for _, own in found])) >= set(range(length - 12))

@@ -1,7 +1,16 @@
 import numpy as np
 import pytest
 
-from speechmill.evaluation.metrics import average_cost, equal_error_rate, measure, wilson_interval
+from speechmill.corpus.clips import Clip
+from speechmill.evaluation.classifier import Verdict
+from speechmill.evaluation.metrics import (
+    average_cost,
+    equal_error_rate,
+    measure,
+    scores_of,
+    wilson_interval,
+)
+from speechmill.evaluation.probabilities import Probabilities
 from speechmill.training.calibration import calibrated, fit_temperature
 
 
@@ -35,6 +44,33 @@ def test_eer(targets, rate):
 
 def test_the_interval_is_wilsons():
     assert wilson_interval(8, 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
+
+
+def test_the_interval_takes_speakers_as_independent():
+    """Over made-up test sets whose speakers differ in how hard they are."""
+    rng, covered = np.random.default_rng(0), {"speakers": 0, "clips": 0}
+    for _ in range(200):
+        right = rng.random((10, 20)) < rng.beta(2, 1, (10, 1))
+        values, speakers = np.eye(2)[right.ravel().astype(int)], np.arange(200) // 20
+        for unit, own in (("speakers", speakers), ("clips", None)):
+            low, high = measure(values, np.ones(200, int), ["a", "b"], own)["accuracy_interval"]
+            covered[unit] += low <= 2 / 3 <= high
+    assert 185 <= covered["speakers"] < 200 and covered["clips"] < 150
+    flawless = measure(np.eye(2)[[1] * 200], np.ones(200, int), ["a", "b"], speakers)
+    assert flawless["accuracy_interval"] == pytest.approx(wilson_interval(10, 10))
+
+
+def test_open_set_figures():
+    clips = [Clip(f"{at}", "", label=label) for at, label in enumerate([*"aaBbxx", ""])]
+    verdicts = [Verdict([0.8, 0.2], sure) for sure in (0.9, 0.4, 0.9, 0.7, 0.8, 0.1, 0.1)]
+    assert scores_of(Probabilities.of(clips, ["a", "b"], verdicts, 0.5))["open_set"] == {
+        "threshold": 0.5,
+        "unseen_clips": 2,
+        "unseen_declined": 0.5,
+        "known_declined": 0.25,
+        "known_named_rightly": 0.25,
+        "auroc": 0.75,
+    }
 
 
 def test_calibration_undoes_overconfidence_but_never_claims_certainty():

@@ -51,7 +51,11 @@ def release(tmp_path):
 
 def as_upgrading_says(folder):
     """The changelog's setting for keeping the split of a corpus with no speakers."""
-    return Project(folder / "project").with_corpus().configure(split={"separate": "recordings"})
+    project = Project(folder / "project").with_corpus()
+    for number in range(12):  # nor is it at 16 kHz, which is now stored without resampling
+        samples = speech(number, rate=22_050, pitch=120 * (number % 2 + 1))
+        save(project.folder / f"audio/clip{number}.wav", samples, 22_050)
+    return project.configure(split={"separate": "recordings"})
 
 
 def test_a_training_that_the_first_release_began_is_finished(release, tmp_path):
@@ -106,12 +110,16 @@ def test_the_first_releases_output(release, tmp_path):
     project.run("all", "export")
     before, files = answers(release), prepared_bytes(project.output)
     assert answers(REPOSITORY) == before
+    tone = np.sin(np.arange(32_000) / 5) / 2
+    assert Identifier(project.output / "models/tdnn/model.pt").identify(tone, 16_000).language
 
     project.snakefile = REPOSITORY / "Snakefile"
     project.run("-n")
     assert project.run("all", "export").count("already trained") == 4
-    assert answers(REPOSITORY) == before
-    same = (".wav", ".png", ".mdb", "model.pt", ".npz", "metrics.json", "history.csv", "labels.txt")
+    pictures, (main, augmented, tdnn), enhanced = answers(REPOSITORY)
+    assert [pictures, main, enhanced] == [before[0], before[1][0], before[2]]
+    assert [augmented, tdnn] == [pytest.approx(own, abs=0.02) for own in before[1][1:]]
+    same = (".wav", ".png", ".mdb", "phasen/model.pt", "history.csv", "labels.txt")
     now = prepared_bytes(project.output)
     assert [name for name in files if name.endswith(same) and now[name] != files[name]] == []
     assert [

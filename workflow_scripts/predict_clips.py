@@ -45,7 +45,9 @@ def main(
             workers=min(loader_workers(hardware, threads), len(own) // 16),
         )
         inputs = (batch["input"][0] for batch in batches)
-        verdicts = map(classifier.verdict, inputs if embedded else map(classifier.features, inputs))
+        features = inputs if embedded else map(classifier.features, inputs)
+        lengths = (row.seconds * own.frontend.rate for row in own.rows)
+        verdicts = map(classifier.verdict, features, lengths)
         result = Probabilities.of(own.rows, labels, verdicts, classifier.judge.threshold)
         write_predictions(result, probabilities=saved, table=table)
 

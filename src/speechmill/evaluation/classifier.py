@@ -48,7 +48,7 @@ class Classifier:
     def hear(self, samples: Samples, clip: str = "") -> Verdict:
         features = self.features(torch.from_numpy(self.inputs(samples, clip)))
         whole = torch.tensor(fill(samples, self.model.frontend.clip_samples))
-        return self.verdict(features)._replace(
+        return self.verdict(features, len(samples))._replace(
             is_speech=bool(self.judge.speech(whole, features) > 0)
         )
 
@@ -58,10 +58,13 @@ class Classifier:
             return self.judge.features(inputs.to(self.hardware.device))
 
     @torch.inference_mode()
-    def verdict(self, features: torch.Tensor) -> Verdict:
+    def verdict(self, features: torch.Tensor, samples: float) -> Verdict:
         """Clips are never batched together, so that rounding cannot depend on their company."""
         parts = features.to(self.hardware.device).split(32 if self.hardware.is_gpu else 1)
         with self.hardware.autocast():
             logits = torch.cat([self.judge.logits(part) for part in parts])
         values = calibrated(mean_over_views(logits).cpu().numpy(), self.model.temperature)
-        return Verdict(values, float(self.judge.confidence(features, torch.from_numpy(values))))
+        count = torch.tensor(float(samples))
+        return Verdict(
+            values, float(self.judge.confidence(features, torch.from_numpy(values), count))
+        )

@@ -56,12 +56,11 @@ class Denoiser:
 
     def _chunks(self, tape: Tape, rate: int) -> Iterator[NDArray[np.float32]]:
         chunk, overlap, tail = CHUNK_SECONDS * rate, OVERLAP_SECONDS * rate, None
-        # Flat at both ends, so a chunk's edges, where the network lacks context, count for nothing.
-        fade_in = np.sin(np.linspace(0, np.pi / 2, overlap, dtype=np.float32)) ** 2
+        fade = fade_in(overlap)
         while len(ahead := tape.peek(chunk + 1)):
             enhanced = at_own_rate(self._enhance, ahead[:chunk], rate)  # type: ignore[arg-type]
             if tail is not None:
-                enhanced[:overlap] = tail + fade_in * (enhanced[:overlap] - tail)
+                enhanced[:overlap] = tail + fade * (enhanced[:overlap] - tail)
             if len(ahead) <= chunk:
                 yield enhanced
                 return
@@ -74,6 +73,11 @@ class Denoiser:
         waves = torch.tensor(values, device=self.hardware.device)
         with self.hardware.autocast():
             return self.network.enhance(waves[None])[0].cpu().numpy()
+
+
+def fade_in(length: int) -> NDArray[np.float32]:
+    """Flat at both ends, so a chunk's edges, where the network lacks context, count for nothing."""
+    return np.sin(np.linspace(0, np.pi / 2, length, dtype=np.float32)) ** 2
 
 
 def _as_floats(block: NDArray[Any]) -> NDArray[Any]:

@@ -8,10 +8,10 @@ import numpy as np
 from speechmill.evaluation.classifier import Verdict
 from speechmill.training.calibration import Floats
 
-WINDOW = 3.0  # seconds
+WINDOW = 4.5  # seconds
 UNKNOWN, NO_SPEECH = -2, -1  # the states after the languages
 # In nats: a change of state; a window that is misjudged as known or unknown, or as speech or not.
-CHANGE, WRONGLY_KNOWN, WRONGLY_SPEECH = 8.0, 2.5, 4.0
+CHANGE, WRONGLY_KNOWN, WRONGLY_SPEECH = 6.0, 2.5, 4.0
 DOUBT = 0.01  # added to each probability, so that no one window decides much
 
 

@@ -10,6 +10,8 @@ from speechmill.networks.speech import band_power, movement, score
 from speechmill.networks.whisper.module import Head, Whisper
 from speechmill.training.task import Model
 
+SHORT_SPEECH = 0.25  # confidence goes with about this power of a clip's length
+
 
 class Judge(nn.Module):
     """`features` are a network's inputs [views, ...], or for Whisper its embedding [1, features].
@@ -32,10 +34,10 @@ class Judge(nn.Module):
         logits: Tensor = network(features)
         return logits
 
-    def confidence(self, features: Tensor, probabilities: Tensor) -> Tensor:
-        """Below `threshold`, the language is none of the model's."""
+    def confidence(self, features: Tensor, probabilities: Tensor, samples: Tensor) -> Tensor:
+        """Below `threshold`, the language is none of the model's. `samples` counts the clip's."""
         if isinstance(self.network, Whisper) and "languages" in self.model.open_set:
-            return likeness(self.network.head, self.model.open_set["languages"], features)[0]
+            return likeness(self.model, self.model.open_set["languages"], features, samples)[0]
         return probabilities.max()
 
     def speech(self, samples: Tensor, features: Tensor) -> Tensor:
@@ -52,10 +54,13 @@ def standardised(head: Head, embeddings: Tensor) -> Tensor:
     return (embeddings.cpu() - head.mean.cpu()) / head.deviation.cpu()
 
 
-def likeness(head: Head, languages: Tensor, embeddings: Tensor) -> Tensor:
+def likeness(model: Model, languages: Tensor, embeddings: Tensor, samples: Tensor) -> Tensor:
     """[batch]: how far each embedding points along the nearest of `languages` [features, classes].
 
-    A head's probabilities would say only which language is nearest, not how near it is.
+    A head's probabilities would say only which language is nearest, not how near it is. Short
+    speech points less surely, which is made up for.
     """
-    directions = functional.normalize(standardised(head, embeddings), dim=1)
-    return (directions @ languages).amax(1)
+    assert isinstance(model.network, Whisper)
+    directions = functional.normalize(standardised(model.network.head, embeddings), dim=1)
+    share = samples.clamp(*model.frontend.lengths) / model.frontend.clip_samples
+    return (directions @ languages).amax(1) / share.pow(SHORT_SPEECH)

@@ -41,10 +41,13 @@ def fit_open_set(
     if isinstance(whisper := model.network, Whisper):
         fitted["languages"] = _language_directions(whisper, data.train, len(model.labels))
         fitted["embedded_speech"] = _speech_by_embedding(whisper, data.train, sounds, hardware)
-        clean = (_embeddings(data.val, [index])[:, 0] for index in range(len(data.val)))
-        confidence = torch.cat(
-            [likeness(whisper.head, fitted["languages"], e) for e in clean]
-        ).numpy()
+        confidence = np.empty(len(data.val))
+        for at, clip in enumerate(data.val.rows):
+            clean, samples = (
+                _embeddings(data.val, [at])[:, 0],
+                torch.tensor(clip.seconds * SPEECH_RATE),
+            )
+            confidence[at] = likeness(model, fitted["languages"], clean, samples)[0]
     return fitted | {"threshold": fit_threshold(confidence[val_logs.argmax(1) == data.val.classes])}
 
 

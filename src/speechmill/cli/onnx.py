@@ -1,0 +1,24 @@
+"""`speechmill onnx`."""
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from speechmill.errors import SpeechmillError
+from speechmill.files import replacing
+from speechmill.networks.file import load_model
+from speechmill.networks.phasen.module import Phasen
+from speechmill.onnx import denoiser, identifier
+from speechmill.onnx.graph import is_ours
+
+
+def main(options: Namespace) -> int:
+    if os.path.lexists(output := Path(options.output)) and not is_ours(output):
+        raise SpeechmillError(f"{output} is there already, and `onnx` did not make it")
+    model = load_model(Path(options.model), options.network)
+    enhancer = model.network if isinstance(model.network, Phasen) else None
+    content = denoiser.as_onnx(enhancer) if enhancer else identifier.as_onnx(model)
+    with replacing(output) as draft:
+        draft.write_bytes(content)
+    print(f"Wrote {output}, which takes mono float32 samples at {model.frontend.rate} Hz")
+    return 0

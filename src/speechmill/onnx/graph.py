@@ -1,0 +1,76 @@
+"""Exports a module, and sets it into a loop that is written in ONNX's own text format."""
+
+import contextlib
+import io
+import logging
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from speechmill.errors import SpeechmillError, needs_extra
+
+with needs_extra("onnx", "`onnx`"):
+    import onnx
+    import onnxscript  # noqa: F401  (torch's exporter needs it)
+
+OPSET = 18
+PLACEHOLDER, PRODUCER = "Window", "speechmill"
+
+
+def exported(module: nn.Module, example: Tensor, *, lengths: tuple[int, int]) -> onnx.ModelProto:
+    """For samples [time], of any of those `lengths`."""
+    time = torch.export.Dim.DYNAMIC if lengths[0] < lengths[1] else torch.export.Dim.STATIC  # type: ignore[attr-defined]
+    logging.disable(logging.WARNING)  # the exporter reports on its own workings
+    try:
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
+            program = torch.onnx.export(
+                module.eval().requires_grad_(False),
+                (example,),
+                dynamic_shapes=({0: time},),
+                opset_version=OPSET,
+                verbose=False,
+            )
+    except torch.onnx.errors.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).strip().splitlines()[0]
+        raise SpeechmillError(f"torch cannot export this network to ONNX: {cause}") from None
+    finally:
+        logging.disable(logging.NOTSET)
+    assert program
+    return program.model_proto
+
+
+def looped(text: str, window: onnx.ModelProto, about: Mapping[str, str]) -> bytes:
+    """The graph in `text`, with `window` in place of the node `Window` in its loop."""
+    window = onnx.compose.add_prefix(window, "window/")
+    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : {OPSET}]>\n{text}')
+    [body] = (node.attribute[0].g for node in model.graph.node if node.op_type == "Loop")
+    nodes = []
+    for node in body.node:
+        if node.op_type != PLACEHOLDER:
+            nodes.append(node)
+            continue
+        nodes += [_copy(node.input[0], window.graph.input[0].name), *window.graph.node]
+        nodes += map(_copy, [output.name for output in window.graph.output], node.output)
+    for node in nodes:
+        del node.metadata_props[:]  # they hold stack traces, with this machine's paths
+    del body.node[:]
+    body.node.extend(nodes)
+    body.initializer.extend(window.graph.initializer)
+    onnx.helper.set_model_props(model, dict(about))
+    model.producer_name = PRODUCER
+    if model.ByteSize() >= 2**31:
+        raise SpeechmillError("the model is over 2 GB, which is more than one ONNX file holds")
+    return bytes(model.SerializeToString())
+
+
+def is_ours(path: Path) -> bool:
+    """The producer's name stands at the start of the file."""
+    with path.open("rb") as file:
+        return file.read(32)[4:].startswith(PRODUCER.encode())
+
+
+def _copy(source: str, target: str) -> onnx.NodeProto:
+    return onnx.helper.make_node("Identity", [source], [target])

@@ -1,0 +1,102 @@
+"""From samples to probabilities, as `Identifier` goes."""
+
+import json
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from speechmill.audio.samples import FULL_SCALE
+from speechmill.errors import SpeechmillError
+from speechmill.networks import mel
+from speechmill.networks.cnn.online import draw_batch
+from speechmill.networks.judge import Judge
+from speechmill.networks.whisper.module import POSITIONS
+from speechmill.onnx.graph import exported, looped
+from speechmill.sampling import longest_whole
+from speechmill.spectrogram.picture import HOP, destinations, fixed_view, samples_for
+from speechmill.training.language import mean_over_views
+from speechmill.training.task import Model
+
+# The windows are those of `audio.windows`. Those without speech count only if all are so.
+LOOP = """
+identify (float[time] samples) => (float[{classes}] probabilities, float confidence, float speech)
+<int64 zero = {{0}}, int64 one = {{1}}, int64 length = {{{length}}},
+ int64 shortest = {{{shortest}}}, int64 rounding = {{{rounding}}},
+ int64[1] windows = {{0}}, float nothing = {{0}}>
+{{
+    total = Size(samples)
+    rounded = Add(total, rounding)
+    whole = Div(rounded, length)
+    count = Max(whole, one)
+    taken = Clip(total, shortest, length)
+    steps = Range(zero, taken, one)
+    spare = Sub(total, length)
+    latest = Max(spare, zero)
+    each, confidences, odds = Loop(count, "") <body = window (int64 number, bool going) => (
+        bool goes_on, float[{classes}] own, float own_confidence, float own_odds
+    ) {{
+        goes_on = Identity(going)
+        due = Mul(number, length)
+        start = Min(due, latest)
+        places = Add(start, steps)
+        repeated = Mod(places, total)
+        clip = Gather(samples, repeated)
+        own, own_confidence, own_odds = Window(clip)
+    }}>
+    speech = ReduceMax <keepdims = 0> (odds, windows)
+    spoken = Greater(odds, nothing)
+    none = LessOrEqual(speech, nothing)
+    counts = Or(spoken, none)
+    weights = Cast <to = 1> (counts)
+    sum = ReduceSum <keepdims = 0> (weights, windows)
+    shares = Div(weights, sum)
+    probabilities = MatMul(shares, each)
+    confidence = MatMul(shares, confidences)
+}}
+"""
+
+
+class Window(nn.Module):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.judge, self.frontend, self.temperature = (
+            Judge(model),
+            model.frontend,
+            model.temperature,
+        )
+        count = self.frontend.views * self.frontend.is_picture
+        self.views = [fixed_view(self.frontend, "", number) for number in range(count)]
+        self.destinations = torch.tensor(np.array([destinations(v.alpha) for v in self.views]))
+
+    def forward(self, wave: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        samples = (wave * FULL_SCALE).round().clamp(-FULL_SCALE, FULL_SCALE - 1)
+        features = self.judge.features(self._pictures(samples) if self.views else samples[None])
+        logs = mean_over_views(self.judge.logits(features))
+        probabilities = (logs / self.temperature).softmax(0)
+        length = self.frontend.clip_samples
+        whole = samples.repeat(-(-length // self.frontend.lengths[0]))[:length]
+        confidence = self.judge.confidence(features, probabilities, torch.ones_like(samples).sum())
+        return probabilities, confidence, self.judge.speech(whole, features)
+
+    def _pictures(self, samples: Tensor) -> Tensor:
+        crops = [samples[HOP * v.offset :][HOP : samples_for(v.width)] for v in self.views]
+        return draw_batch(torch.stack(crops), self.destinations)
+
+
+def as_onnx(model: Model) -> bytes:
+    frontend = model.frontend
+    shortest, length = frontend.lengths
+    if shortest < length and length > 2 * POSITIONS * mel.HOP:  # its parts would vary in number
+        raise SpeechmillError(
+            "a whisper model is exported only if audio.clip_seconds is 30 or less"
+        )
+    slack = round(longest_whole(frontend.audio.clip_seconds) * frontend.rate) - length
+    text = LOOP.format(
+        classes=len(model.labels), length=length, shortest=shortest, rounding=length - slack - 1
+    )
+    about = {"labels": json.dumps(model.labels), "rate": str(frontend.rate)}
+    about["threshold"] = repr(model.open_set.get("threshold", 0.0))
+    return looped(
+        text, exported(Window(model), torch.zeros(length), lengths=frontend.lengths), about
+    )
