@@ -70,8 +70,9 @@ def test_a_model_file_has_no_code_imported(trained):
 def test_editing_its_code_or_a_seed_makes_only_that_stale(trained, tmp_path):
     project = trained.copy_to(tmp_path / "copy")
     write(project.folder, {"crnn.py": f"# A comment\n{CODE}", "sizes.py": "WIDTH = 5"})
-    printed = project.run("results/models/a/model.pt", "results/models/mine/model.pt")
-    assert jobs_in(printed) == {"train_model a"} and "already trained" not in printed
+    models = [f"results/models/{name}/model.pt" for name in ("a", "mine")]
+    printed = project.run(*models, "--set-resources", "train_model:gpu=2")
+    assert jobs_in(printed) == {"train_model a"} and "in 2 processes" in printed
     project.configure(models={"mine": {"seed": 5}})
     assert jobs_in(project.run("-n", "results/models/mine/model.pt")) == {"train_model mine"}
 

@@ -397,3 +397,24 @@ def test_a_link_in_a_tar_is_not_followed(tmp_path):
         tar.addfile(link)
     found = Decoded(tmp_path / "c", tmp_path / "memory")
     assert found.rejected == {"de.tar/b.wav": "unreadable: it is not an ordinary file"}
+
+
+def test_fleurs_from_the_hubs_cache_needs_no_answers(tmp_path):
+    """Its files are links to blobs with no suffix, and its `id` numbers the sentences."""
+    for first, label in ((10, "de"), (0, "en")):
+        blob = parquet_of(
+            id=[n // 2 for n in range(10)],
+            audio=[{"bytes": wav(first + n), "path": f"{label}{n}.wav"} for n in range(10)],
+            transcription=[f"{label} {n // 2}" for n in range(10)],
+            language=[label] * 10,
+        )
+        (folder := tmp_path / "snapshot" / label / "train").mkdir(parents=True)
+        (folder / "0000.parquet").symlink_to(write(tmp_path, {label: blob}) / label)
+    found = Decoded(tmp_path / "snapshot", tmp_path / "memory")
+    assert found.facts()["en3"] == ("en", "", "train") and found.holds("en3", sound(3))
+
+
+def test_a_recipes_downloads_are_left_alone(tmp_path):
+    files = {"wav.scp": f"u {save(tmp_path / 'a.wav', sound(0))}", "utt2lang": "u de"}
+    root = write(tmp_path / "recipe", files | {"downloads/all.tar": tar_of({"a.wav": ""})})
+    assert [row.name for row in manifest(root)] == ["u"]

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from speechmill.config import FILES, Config
-from speechmill.corpus.clips import shard_name
+from speechmill.corpus.clips import Exclusion, shard_name
 from speechmill.corpus.exclusions import read_exclusions
 from speechmill.corpus.folder import Folder, real_path
-from speechmill.corpus.manifest import read_manifest
+from speechmill.corpus.manifest import Manifest, read_manifest
 from speechmill.corpus.pairs import read_pairs
 from speechmill.corpus.scan import scan
 from speechmill.corpus.shards import (
@@ -95,16 +95,31 @@ def _shard_count(config: Config, remembered: Path, suited: int) -> int:
     return int(text) if text.isdigit() else suited
 
 
-def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
-    seconds = config.audio.clip_seconds
-    manifest = read_manifest(
+def manifest_of(
+    config: Config, memory: Path, clip_seconds: float, *, to_train: bool = True
+) -> Manifest:
+    return read_manifest(
         config.corpora,
         config.classes,
         seed=config.seed,
         output=config.output,
         memory=memory,
-        clip_seconds=seconds,
+        clip_seconds=clip_seconds,
+        to_train=to_train,
     )
+
+
+def exclusions_of(config: Config, manifest: Manifest) -> set[Exclusion]:
+    if not config.exclude:
+        return set()
+    return read_exclusions(
+        Path(config.exclude), manifest.recordings, manifest.roots, manifest.notes
+    )
+
+
+def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
+    seconds = config.audio.clip_seconds
+    manifest = manifest_of(config, memory, seconds)
     recordings = manifest.recordings
     inputs.roots |= {name: str(folder.root) for name, folder in manifest.roots.items()}
     count = partial(_shard_count, config, _count_file(memory, "corpus"))
@@ -113,10 +128,7 @@ def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
     if config.split.order == "hashed":  # so that reordering a table changes nothing
         recordings.sort(key=lambda row: (row.name, row.root, row.file))
     inputs.add_listing("corpus", recordings)
-    listed = config.exclude and read_exclusions(
-        Path(config.exclude), recordings, manifest.roots, inputs.notes
-    )
-    inputs.add_listing("exclusions", sorted(listed or []))
+    inputs.add_listing("exclusions", sorted(exclusions_of(config, manifest)))
     encoders = {model.pretrained for model in config.models.values()}
     inputs.encoders = {name: encoder_key(name, memory) for name in encoders if name is not None}
     inputs.sources |= manifest.folders

@@ -24,7 +24,8 @@ MOST_CHANNELS = 64
 
 
 def is_file(audio: object) -> bool:
-    return isinstance(audio, str | os.PathLike | bytes | InMemory) or hasattr(audio, "read")
+    is_open = hasattr(audio, "read") and hasattr(audio, "close")
+    return is_open or isinstance(audio, str | os.PathLike | bytes | InMemory)
 
 
 def as_media(audio: Any, rate: int | None = None) -> Media:

@@ -98,4 +98,5 @@ def _played(hertz: Wave, rng: RandomState, *, harmonics: int) -> Wave:
     numbers = np.arange(1, max(1, min(harmonics, int(RATE / 2 / hertz.max()))) + 1)
     strengths = rng.uniform(0.2, 1, len(numbers)) / numbers ** rng.uniform(0.5, 2)
     period = np.fft.irfft(np.append(0, strengths), TABLE)
-    return np.take(_level(period), (np.cumsum(hertz) * (TABLE / RATE)).astype(int) % TABLE)
+    wave: Wave = _level(period)[(np.cumsum(hertz) * (TABLE / RATE)).astype(int) % TABLE]
+    return wave

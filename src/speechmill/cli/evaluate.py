@@ -19,8 +19,6 @@ from speechmill.cli.parts import Section, find_pair_parts, find_parts
 from speechmill.config import Config, load_config
 from speechmill.corpus.clips import Clip, Utterance
 from speechmill.corpus.decoding import Decoder
-from speechmill.corpus.exclusions import read_exclusions
-from speechmill.corpus.manifest import read_manifest
 from speechmill.corpus.pair_decoding import PairDecoder
 from speechmill.corpus.pairs import read_pairs
 from speechmill.corpus.screen import check_rejected_share, screen
@@ -31,7 +29,7 @@ from speechmill.evaluation.denoiser import Denoiser
 from speechmill.evaluation.measures import Quality, summary_of
 from speechmill.evaluation.metrics import scores_of
 from speechmill.evaluation.probabilities import Probabilities
-from speechmill.inputs import noises_in
+from speechmill.inputs import exclusions_of, manifest_of, noises_in
 from speechmill.machine import usable_cores
 from speechmill.networks.file import identifies_languages
 from speechmill.report.summary import quality_lines, score_lines
@@ -80,18 +78,8 @@ def _settings(corpus: Path, labels: str | None, for_languages: bool) -> Any:
 def _language_scores(classifier: Classifier, config: Config, memory: Path) -> Scores:
     frontend, labels = classifier.model.frontend, classifier.model.labels
     seconds = frontend.audio.clip_seconds
-    manifest = read_manifest(
-        config.corpora,
-        config.classes,
-        seed=config.seed,
-        output=config.output,
-        memory=memory,
-        clip_seconds=seconds,
-        to_train=False,
-    )
-    listed = config.exclude and read_exclusions(
-        Path(config.exclude), manifest.recordings, manifest.roots, manifest.notes
-    )
+    manifest = manifest_of(config, memory, seconds, to_train=False)
+    excluded = exclusions_of(config, manifest)
     rows = _test_set([row for row in manifest.recordings if not row.unused], manifest.notes)
     roots = {name: str(folder.root) for name, folder in manifest.roots.items()}
     shards = deal_recordings(rows, manifest.roots, seconds, memory / "hashes.json", _many)
@@ -103,7 +91,7 @@ def _language_scores(classifier: Classifier, config: Config, memory: Path) -> Sc
     work = [shard.entries for shard in shards]
     reports, heard = zip(*each_file(hear, work, on_gpu=classifier.hardware.is_gpu), strict=True)
     verdicts = {name: verdict for own in heard for name, verdict in own.items()}
-    screened = screen(rows, reports, (), listed or ())
+    screened = screen(rows, reports, (), excluded)
     _account_for([clip for clip in screened if clip.split == "rejected"], len(rows), config)
     clips = sorted(clip for clip in screened if not clip.split)
     own = (verdicts[clip.clip] for clip in clips)

@@ -35,9 +35,9 @@ def find_parts(root: Path, section: Section) -> None:
     folder = Folder(os.path.abspath(section.setdefault("audio", str(root))), sampled=True)
     if folder.has_unlisted_clips or common_voice.is_large(folder):
         section["max_per_class"] = FIRST_SAMPLE
-    if not folder.audio:
-        folder.open_archives()
     if not any(READERS[layout].recognises(folder, CorpusSettings()) for layout in OWN_LISTS):
+        if not folder.audio:
+            folder.open_archives()  # or Parquet files of audio would be taken for tables
         _choose_tables(root, folder, section)
 
 

@@ -34,8 +34,8 @@ DESCRIPTIVE = frozenset(
     "date dialect domain dur duration emotion end ext extension female format frames freq "
     "frequency gender intent length licence license male ms native note notes offset phonemes "
     "prompt quality rate rating samplerate samples score sec seconds secs segment sentence sex "
-    "size snr sr start text time timestamp topic transcript transcription translation variant "
-    "votes word words year".split()
+    "size snr sr start text time timestamp topic transcript transcription translation txt "
+    "variant votes word words year".split()
 )
 # These may name speakers only if each value keeps to one class.
 CIRCUMSTANCES = {
@@ -48,6 +48,7 @@ CIRCUMSTANCES = {
     "region",
     "source",
 }
+TEXTS = {"sentence", "text", "transcript", "transcription"}
 FEW_SPLITS = 12
 IGNORE = "or list it in corpus.ignore_columns if it means nothing"
 Columns = Mapping[str, Sequence[str]]  # each heading's cells
@@ -97,8 +98,11 @@ def split_of(value: str, answers: Mapping[str, str]) -> str | None:
 
 def refuse_possible_speakers(table: str, unread: Columns, labels: Sequence[str]) -> None:
     """For a table that names no speakers in any column that is read."""
+    texts = [cells for heading, cells in unread.items() if not TEXTS.isdisjoint(words(heading))]
     for heading, cells in unread.items():
-        if not is_descriptive(heading) and _could_be_speakers(heading, cells, labels):
+        if is_descriptive(heading) or not _could_be_speakers(heading, cells, labels):
+            continue
+        if simplified(heading) != "id" or not any(_pair_off(cells, own, labels) for own in texts):
             raise Question(
                 f"{table}: the column {heading} ({first_few(sorted(set(cells) - {''}), 3)}) may "
                 f"name speakers; say so in corpus.speaker_column, {IGNORE}"
@@ -145,6 +149,12 @@ def refuse_spans(table: str, unread: Columns, files: Sequence[str]) -> None:
             "Kaldi's, Lhotse's and NeMo's lists; to use each file whole, list it in "
             "corpus.ignore_columns"
         )
+
+
+def _pair_off(ids: Sequence[str], texts: Sequence[str], labels: Sequence[str]) -> bool:
+    """Whether each id stands for one sentence in each class, as in FLEURS."""
+    both = set(zip(ids, texts, labels, strict=True))
+    return all(len(set(zip(own, labels, strict=True))) > 0.99 * len(both) for own in (ids, texts))
 
 
 def _could_be_speakers(heading: str, cells: Sequence[str], labels: Sequence[str]) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from speechmill.corpus.clips import Exclusion
 from speechmill.corpus.columns import HEADINGS, simplified
 from speechmill.corpus.folder import Folder
-from speechmill.corpus.label_table import TITLE_ROWS
+from speechmill.corpus.header import TITLE_ROWS
 from speechmill.corpus.locate import locate
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.suffixes import is_audio

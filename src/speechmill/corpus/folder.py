@@ -79,7 +79,7 @@ class Folder:
         seed: int = 0,
     ) -> None:
         self.root, self.memory, self.seed = Path(root), memory, seed
-        self.sampled: set[str] = set()  # folders whose files are accounted for together
+        self.counted_whole: set[str] = set()  # folders whose files share one row
         self.choices = Choices()
         self.audio: list[str] = []
         self.others: list[str] = []
@@ -111,7 +111,7 @@ class Folder:
         if not (archives := self.still_packed()):
             return False
         before = len(self.packed)
-        listings = list_archives([self.real_path(archive) for archive in archives], self.memory)
+        listings = list_archives([f"{self.root}/{archive}" for archive in archives], self.memory)
         self.archives = []
         for archive, (members, others, problem, pace) in zip(archives, listings, strict=True):
             if problem and archive.rpartition("/")[2] != "metadata.parquet":

@@ -39,8 +39,8 @@ def list_corpus(
     roots = {"audio": audio}
     if corpus.test_audio and not audio.root.samefile(corpus.test_audio):
         roots["test_audio"] = walk(corpus.test_audio)
-    for folder in (folder for folder in roots.values() if not folder.audio):
-        folder.open_archives()
+        if not roots["test_audio"].audio:
+            roots["test_audio"].open_archives()
     layout = choose_layout(audio, corpus)
     if not (rows := list(READERS[layout].read(audio, corpus))):
         cause = "".join(f"; {row.file}: {row.rejected}" for row in audio.rejects[:1])
@@ -59,7 +59,7 @@ def list_corpus(
                 else row
                 for row in rows
             ]
-        if archives := first_few(folder.still_packed(), 3):
+        if layout == "folders" and (archives := first_few(folder.still_packed(), 3)):
             folder.choices.notes.append(
                 f"{archives} in {folder.root} is not read, as there are loose recordings; to read "
                 "archives too, move them to a folder of their own and list it under `corpus`"

@@ -29,7 +29,8 @@ def locate(folder: Folder, listed: Sequence[str], bases: Sequence[Path] = ()) ->
     """
     found = _locate(folder, listed, bases)
     wanted = [file for text, file in zip(listed, found, strict=True) if is_audio(text)]
-    if 2 * wanted.count(None) > len(wanted) and folder.archives and folder.open_archives():
+    lost = 2 * wanted.count(None) > len(wanted) or (listed and not (folder.audio or any(found)))
+    if lost and folder.archives and folder.open_archives():
         return _locate(folder, listed, bases)
     return found
 

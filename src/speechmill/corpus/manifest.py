@@ -86,11 +86,12 @@ def _as_part(listed: Listed, name: str) -> Listed:
     """With the corpus's name before its roots and its speakers."""
     if not name:
         return listed
+    spelt = one_spelling_of_speakers(row.speaker for row in listed.rows)
     rows = [
         row._replace(
             root=f"{name}/{row.root}",
             # Kaldi names the utterance itself where it knows no speaker.
-            speaker="" if row.speaker in ("", row.name) else f"{name}/{row.speaker}",
+            speaker="" if row.speaker in ("", row.name) else f"{name}/{spelt[row.speaker]}",
         )
         for row in listed.rows
     ]
@@ -150,7 +151,7 @@ def _unlisted(roots: Roots, listed: list[Recording], seen: set[str]) -> Iterator
         yield from (row._replace(root=root) for row in folder.rejects)
         named = {row.file for row in listed if row.root == root}
         for file in folder.audio:
-            if file.rpartition("/")[0] in folder.sampled:
+            if file.rpartition("/")[0] in folder.counted_whole:
                 continue
             if file not in named and (path := folder.real_path(file)) not in seen:
                 seen.add(path)

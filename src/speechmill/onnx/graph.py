@@ -22,7 +22,7 @@ PLACEHOLDER, PRODUCER = "Window", "speechmill"
 
 def exported(module: nn.Module, example: Tensor, *, lengths: tuple[int, int]) -> onnx.ModelProto:
     """For samples [time], of any of those `lengths`."""
-    time = torch.export.Dim.DYNAMIC if lengths[0] < lengths[1] else torch.export.Dim.STATIC  # type: ignore[attr-defined]
+    time = torch.export.Dim.DYNAMIC if lengths[0] < lengths[1] else torch.export.Dim.STATIC
     logging.disable(logging.WARNING)  # the exporter reports on its own workings
     try:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):

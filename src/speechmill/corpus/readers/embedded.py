@@ -25,8 +25,9 @@ class Embedded:
     format: str
 
     def recognises(self, folder: Folder, corpus: CorpusSettings) -> bool:
-        if asked := corpus.layout != "auto":
+        if corpus.layout != "auto":
             folder.open_archives()
+        asked = corpus.layout != "auto" or corpus.label_column
         return any(
             archive_format(packed.archive) == self.format
             and (asked or self.format == "parquet" or packed.member.fields.keys() - {"txt"})

@@ -25,7 +25,7 @@ def read(folder: Folder, locales: list[dict[str, str]], limit: int) -> Iterator[
         key: list[object] = [limit, folder.seed, sides, list(map(stamp_of, tables))]
         rows, passed = remembered(folder.memory, str(first), key, work) if folder.memory else work()
         clips, label = min(sides).removesuffix(first.name) + "clips", first.parent.name
-        folder.sampled.add(clips)
+        folder.counted_whole.add(clips)
         yield from (Recording(f"{clips}/{name}", label, *rest) for name, *rest in rows)
         if passed:
             yield Recording(clips, label, unused=OVER_THE_CAP)
