@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 import soundfile
+import torch
 from helpers import LABELS, ffmpeg, needs, save, speech, speechmill
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,6 +16,7 @@ from speechmill.audio.windows import windows
 from speechmill.errors import SpeechmillError
 from speechmill.evaluation.denoiser import Denoiser
 from speechmill.evaluation.identifier import Identifier
+from speechmill.networks.pauses import without_pauses
 
 
 @pytest.mark.parametrize("name", ["main", "augmented", "tdnn"])
@@ -88,6 +90,19 @@ def test_a_tone_noise_and_music_are_no_speech_and_still_ranked(finished, name):
     for sound in not_speech():
         answer = identifier.identify(sound, 16_000)
         assert (answer.language, answer.problem, len(answer.languages)) == (None, "no speech", 2)
+
+
+@pytest.mark.parametrize("hiss", [0, 100])
+def test_a_little_speech_among_long_pauses_is_heard_as_it_is_alone(finished, hiss):
+    identifier, words = (
+        Identifier(finished.output / "models/tdnn/model.pt"),
+        speech(5, 1.5, pitch=240),
+    )
+    recording = np.random.default_rng(0).normal(0, hiss, 20 * 16_000)
+    recording[70_000:94_000] += words
+    assert identifier.identify(recording / 32768, 16_000).language == LABELS[1]
+    heard, share = without_pauses(torch.tensor(recording[64_000:128_000]), 16_000)
+    assert 0.5 <= share <= 0.6 and heard.std() > 0.8 * words.std()
 
 
 def test_the_contests_csv_ranks_what_is_declined(finished, tmp_path):

@@ -73,7 +73,13 @@ def test_probabilities_and_answers_are_ours_at_any_length(request, bare, tmp_pat
     rate = 16_000 if name in ("tdnn", "whisper") else 44_100
     low, high = speech(1, 4.2, rate), speech(2, 5, rate, pitch=240)
     tone = 9000 * np.sin(np.arange(4 * rate) * 2 * np.pi * 440 / rate)
-    sounds = [low[: 3 * rate // 5], low, tone, np.concatenate([tone, low, high, high[:rate]])]
+    pause = np.random.default_rng(0).normal(0, 20, 3 * rate)
+    sounds = [
+        low[: 3 * rate // 5],
+        low,
+        tone,
+        np.concatenate([tone, low, pause, high, high[:rate]]),
+    ]
     sounds = [(sound / 32768).astype(np.float32) for sound in sounds]
     found = bare(IDENTIFY, "[about['rate'], language, probabilities.tolist()]", sounds)
     identifier = Identifier(model, FLOAT32)

@@ -86,7 +86,9 @@ def _language_scores(classifier: Classifier, config: Config, memory: Path) -> Sc
 
     def hear(sources: list[Source]) -> tuple[list[Clip], dict[str, Verdict]]:
         decoder = Decoder(sources, roots, frontend.audio, frontend.rate)
-        return decoder.report, {name: classifier.hear(samples, name) for name, samples in decoder}
+        return decoder.report, {
+            name: classifier.predict(samples, name) for name, samples in decoder
+        }
 
     work = [shard.entries for shard in shards]
     reports, heard = zip(*each_file(hear, work, on_gpu=classifier.hardware.is_gpu), strict=True)

@@ -11,6 +11,7 @@ from speechmill.audio.samples import Samples, fill, to_length
 from speechmill.errors import SpeechmillError
 from speechmill.networks.file import OwnClass, load_model
 from speechmill.networks.judge import Judge
+from speechmill.networks.pauses import without_pauses
 from speechmill.settings import ComputeSettings
 from speechmill.training.calibration import Floats, calibrated
 from speechmill.training.hardware import choose_hardware
@@ -21,6 +22,7 @@ class Verdict(NamedTuple):
     probabilities: Floats
     confidence: float
     is_speech: bool = True
+    sounding: float = 1.0  # the share of the clip that was heard
 
 
 class Classifier:
@@ -44,13 +46,25 @@ class Classifier:
 
         return np.stack(list(draw_clip(samples, "" if self.model.open_set else clip, frontend)))
 
-    @torch.inference_mode()
-    def hear(self, samples: Samples, clip: str = "") -> Verdict:
-        features = self.features(torch.from_numpy(self.inputs(samples, clip)))
-        whole = torch.tensor(fill(samples, self.model.frontend.clip_samples))
-        return self.verdict(features, len(samples))._replace(
-            is_speech=bool(self.judge.speech(whole, features) > 0)
+    def predict(self, samples: Samples, clip: str = "") -> Verdict:
+        """For a prepared clip, as the workflow does."""
+        return self.verdict(
+            self.features(torch.from_numpy(self.inputs(samples, clip))), len(samples)
         )
+
+    @torch.inference_mode()
+    def hear(self, samples: Samples) -> Verdict:
+        """For a window of a new recording, which may be mostly pause, or no speech at all."""
+        frontend = self.model.frontend
+        window, share = without_pauses(
+            torch.tensor(to_length(samples, *frontend.lengths)), frontend.rate
+        )
+        features = self.features(torch.from_numpy(self.inputs(window.numpy())))
+        odds = self.judge.speech(
+            torch.tensor(fill(window.numpy(), frontend.clip_samples)), features
+        )
+        verdict = self.verdict(features, float(share) * len(window))
+        return verdict._replace(is_speech=bool(odds > 0), sounding=float(share))
 
     @torch.inference_mode()
     def features(self, inputs: torch.Tensor) -> torch.Tensor:

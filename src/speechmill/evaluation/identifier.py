@@ -75,7 +75,8 @@ class Identifier:
             )
         if not (speech := [own for own in heard if own.is_speech]):
             return Answer(path, self._ranked(heard), NO_SPEECH)
-        known = fmean(own.confidence for own in speech) >= self._classifier.judge.threshold
+        confidence = fmean([own.confidence for own in speech], [own.sounding for own in speech])
+        known = confidence >= self._classifier.judge.threshold
         return Answer(path, self._ranked(speech), None if known else UNKNOWN)
 
     def timeline(self, file: Audio, rate: int | None = None) -> list[Span]:
@@ -123,12 +124,14 @@ class Identifier:
         source = AudioFile(media, rate=PICTURE_RATE, channel=frontend.audio.channel)
         for number, (_, clip) in enumerate(cut(source, frontend.audio), 1):
             samples = resample(clip, PICTURE_RATE, frontend.rate)
-            yield self._classifier.hear(samples, nth_clip(Path(media.name).stem, number))
+            yield self._classifier.predict(samples, nth_clip(Path(media.name).stem, number))
 
     def _ranked(self, verdicts: Sequence[Verdict]) -> dict[str, float]:
         if not verdicts:
             return {}
-        mean = np.mean([verdict.probabilities for verdict in verdicts], 0)
+        mean = np.average(
+            [own.probabilities for own in verdicts], 0, [own.sounding for own in verdicts]
+        )
         return {self.labels[at]: float(mean[at]) for at in ranked(mean)}
 
 

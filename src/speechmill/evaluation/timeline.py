@@ -12,6 +12,7 @@ WINDOW = 4.5  # seconds
 UNKNOWN, NO_SPEECH = -2, -1  # the states after the languages
 # In nats: a change of state; a window that is misjudged as known or unknown, or as speech or not.
 CHANGE, WRONGLY_KNOWN, WRONGLY_SPEECH = 6.0, 2.5, 4.0
+LEAST_SOUND = 0.4  # of a window
 DOUBT = 0.01  # added to each probability, so that no one window decides much
 
 
@@ -28,7 +29,7 @@ def runs(
 
 
 def _costs(verdict: Verdict | None, classes: int, threshold: float) -> Floats:
-    if not (verdict and verdict.is_speech):
+    if not (verdict and verdict.is_speech and verdict.sounding >= LEAST_SOUND):
         return np.append(np.full(classes + 1, WRONGLY_SPEECH), 0)
     logs, known = np.log(verdict.probabilities + DOUBT), verdict.confidence >= threshold
     languages = logs.max() - logs + WRONGLY_KNOWN * (not known)

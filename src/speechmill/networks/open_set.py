@@ -23,7 +23,7 @@ from speechmill.training.task import Model
 
 FEWEST_SOUNDS, MOST_SOUNDS, EMBEDDED_SOUNDS = 80, 320, 32
 SOUND_SECONDS = 5
-BABBLE = 16  # voices at once, which say nothing that can be followed
+BABBLE = 8  # voices at once, which say nothing that can be followed
 MOST_EMBEDDINGS = 20_000
 # Speech from elsewhere lies nearer the boundary than the corpus's own, and music far beyond it.
 EMBEDDED_BENEFIT = 1.5
@@ -67,8 +67,10 @@ def _speech_by_movement(data: LanguageData, sounds: list[Samples]) -> Tensor:
         _levelled(torch.cat(own)[..., :frames]) for own in (speech, others)
     )
     behind = other_power * 10 ** uniform(other_power, -2.5, -0.7)
-    crowds = speech_power[torch.randint(len(speech), (len(speech) // 8, BABBLE))]
-    babble = torch.stack([own.roll(37 * at, 2) for at, own in enumerate(crowds.unbind(1))]).mean(0)
+    crowds = torch.randint(len(speech), (BABBLE, len(speech) // 2))
+    babble = torch.zeros_like(speech_power[: crowds.shape[1]])
+    for at, voices in enumerate(crowds):
+        babble += speech_power[voices].roll(37 * at, 2) / BABBLE
     clean = movement(speech_power)
     weights = fit_detector(
         torch.cat([clean, movement(_degraded(speech_power + behind))]),

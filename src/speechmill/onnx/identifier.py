@@ -11,6 +11,7 @@ from speechmill.errors import SpeechmillError
 from speechmill.networks import mel
 from speechmill.networks.cnn.online import draw_batch
 from speechmill.networks.judge import Judge
+from speechmill.networks.pauses import without_pauses
 from speechmill.networks.whisper.module import POSITIONS
 from speechmill.onnx.graph import exported, looped
 from speechmill.sampling import longest_whole
@@ -33,8 +34,10 @@ identify (float[time] samples) => (float[{classes}] probabilities, float confide
     steps = Range(zero, taken, one)
     spare = Sub(total, length)
     latest = Max(spare, zero)
-    each, confidences, odds = Loop(count, "") <body = window (int64 number, bool going) => (
-        bool goes_on, float[{classes}] own, float own_confidence, float own_odds
+    each, confidences, odds, sounding = Loop(count, "") <body = window (
+        int64 number, bool going
+    ) => (
+        bool goes_on, float[{classes}] own, float own_confidence, float own_odds, float share
     ) {{
         goes_on = Identity(going)
         due = Mul(number, length)
@@ -42,13 +45,13 @@ identify (float[time] samples) => (float[{classes}] probabilities, float confide
         places = Add(start, steps)
         repeated = Mod(places, total)
         clip = Gather(samples, repeated)
-        own, own_confidence, own_odds = Window(clip)
+        own, own_confidence, own_odds, share = Window(clip)
     }}>
     speech = ReduceMax <keepdims = 0> (odds, windows)
     spoken = Greater(odds, nothing)
     none = LessOrEqual(speech, nothing)
     counts = Or(spoken, none)
-    weights = Cast <to = 1> (counts)
+    weights = Where(counts, sounding, nothing)
     sum = ReduceSum <keepdims = 0> (weights, windows)
     shares = Div(weights, sum)
     probabilities = MatMul(shares, each)
@@ -69,15 +72,16 @@ class Window(nn.Module):
         self.views = [fixed_view(self.frontend, "", number) for number in range(count)]
         self.destinations = torch.tensor(np.array([destinations(v.alpha) for v in self.views]))
 
-    def forward(self, wave: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, wave: Tensor) -> tuple[Tensor, ...]:
         samples = (wave * FULL_SCALE).round().clamp(-FULL_SCALE, FULL_SCALE - 1)
+        samples, share = without_pauses(samples, self.frontend.rate)
         features = self.judge.features(self._pictures(samples) if self.views else samples[None])
         logs = mean_over_views(self.judge.logits(features))
         probabilities = (logs / self.temperature).softmax(0)
         length = self.frontend.clip_samples
         whole = samples.repeat(-(-length // self.frontend.lengths[0]))[:length]
-        confidence = self.judge.confidence(features, probabilities, torch.ones_like(samples).sum())
-        return probabilities, confidence, self.judge.speech(whole, features)
+        confidence = self.judge.confidence(features, probabilities, share * samples.shape[0])
+        return probabilities, confidence, self.judge.speech(whole, features), share
 
     def _pictures(self, samples: Tensor) -> Tensor:
         crops = [samples[HOP * v.offset :][HOP : samples_for(v.width)] for v in self.views]
