@@ -52,13 +52,9 @@ def list_corpus(
         refuse_unread_metadata(audio, rows, read, layout)
     rows += _test_set(corpus, roots, {row.speaker.casefold() for row in rows} - {""})
     for root, folder in roots.items():
-        if faults := {f: p.member.problem for f, p in folder.packed.items() if p.member.problem}:
-            rows = [
-                row._replace(rejected=faults.get(row.file, row.rejected))
-                if row.root == root
-                else row
-                for row in rows
-            ]
+        for at, row in enumerate(rows if folder.packed else []):
+            if row.root == root and (packed := folder.packed.get(row.file)):
+                rows[at] = row._replace(rejected=packed.member.problem or row.rejected)
         if layout == "folders" and (archives := first_few(folder.still_packed(), 3)):
             folder.choices.notes.append(
                 f"{archives} in {folder.root} is not read, as there are loose recordings; to read "

@@ -48,21 +48,18 @@ class Classifier:
 
     def predict(self, samples: Samples, clip: str = "") -> Verdict:
         """For a prepared clip, as the workflow does."""
-        return self.verdict(
-            self.features(torch.from_numpy(self.inputs(samples, clip))), len(samples)
-        )
+        inputs = torch.from_numpy(self.inputs(samples, clip))
+        return self.verdict(self.features(inputs), len(samples))
 
     @torch.inference_mode()
     def hear(self, samples: Samples) -> Verdict:
         """For a window of a new recording, which may be mostly pause, or no speech at all."""
         frontend = self.model.frontend
-        window, share = without_pauses(
-            torch.tensor(to_length(samples, *frontend.lengths)), frontend.rate
-        )
-        features = self.features(torch.from_numpy(self.inputs(window.numpy())))
-        odds = self.judge.speech(
-            torch.tensor(fill(window.numpy(), frontend.clip_samples)), features
-        )
+        whole = torch.tensor(to_length(samples, *frontend.lengths))
+        sound, share = without_pauses(whole, frontend.rate)
+        window = sound.numpy()
+        features = self.features(torch.from_numpy(self.inputs(window)))
+        odds = self.judge.speech(torch.tensor(fill(window, frontend.clip_samples)), features)
         verdict = self.verdict(features, float(share) * len(window))
         return verdict._replace(is_speech=bool(odds > 0), sounding=float(share))
 
@@ -78,7 +75,5 @@ class Classifier:
         with self.hardware.autocast():
             logits = torch.cat([self.judge.logits(part) for part in parts])
         values = calibrated(mean_over_views(logits).cpu().numpy(), self.model.temperature)
-        count = torch.tensor(float(samples))
-        return Verdict(
-            values, float(self.judge.confidence(features, torch.from_numpy(values), count))
-        )
+        confidence = self.judge.confidence(features, torch.tensor(values), torch.tensor(samples))
+        return Verdict(values, float(confidence))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
 
@@ -64,15 +65,13 @@ class Identifier:
         path = media if isinstance(media, Path) else None
         try:
             if self._classifier.model.open_set:
-                heard = [
-                    own for _, own in self._heard(media, self._frontend.audio.clip_seconds) if own
-                ]
+                seconds = self._frontend.audio.clip_seconds
+                heard = [own for _, own in self._heard(media, seconds, hop=seconds) if own]
             else:
                 heard = list(self._heard_as_first_release(media))
         except UnusableAudio as reason:
-            return Answer(
-                path, problem=NO_SPEECH if isinstance(reason, SilentAudio) else str(reason)
-            )
+            problem = NO_SPEECH if isinstance(reason, SilentAudio) else str(reason)
+            return Answer(path, problem=problem)
         if not (speech := [own for own in heard if own.is_speech]):
             return Answer(path, self._ranked(heard), NO_SPEECH)
         confidence = fmean([own.confidence for own in speech], [own.sounding for own in speech])
@@ -88,30 +87,24 @@ class Identifier:
             ends, heard = zip(*self._heard(media, seconds, hop=seconds / 3), strict=True)
         except UnusableAudio as reason:
             return [Span(path, problem=str(reason))]
+        # A change lies between the middles of two windows.
+        edges = [0.0, *(fmean(pair) - seconds / 2 for pair in pairwise(ends)), ends[-1]]
+        edges = [round(edge, 2) for edge in edges]
         spans, threshold = [], self._classifier.judge.threshold
         for state, first, last in timeline.runs(heard, len(self.labels), threshold):
-            # A change lies between the middles of two windows.
-            start, end = (
-                0.0
-                if not at
-                else ends[-1]
-                if at == len(ends)
-                else fmean(ends[at - 1 : at + 1]) - seconds / 2
-                for at in (first, last)
-            )
             problem = {timeline.NO_SPEECH: NO_SPEECH, timeline.UNKNOWN: UNKNOWN}.get(state)
             own = [verdict for verdict in heard[first:last] if verdict]
             languages = self._ranked([verdict for verdict in own if verdict.is_speech] or own)
-            spans.append(Span(path, languages, problem, round(start, 2), round(end, 2)))
+            spans.append(Span(path, languages, problem, edges[first], edges[last]))
         return _merged(spans)
 
     def _heard(
-        self, media: Media, seconds: float, hop: float | None = None
+        self, media: Media, seconds: float, *, hop: float
     ) -> Iterator[tuple[float, Verdict | None]]:
         """Where each window ends, and its verdict unless it is silent."""
         audio, rate = self._frontend.audio, self._frontend.rate
         source = AudioFile(media, rate=rate, channel=audio.channel)
-        for end, samples in windows(source, rate, seconds, hop or seconds):
+        for end, samples in windows(source, rate, seconds, hop):
             if not (silent := is_silent(samples)) and end < min(audio.min_seconds, seconds):
                 raise UnusableAudio(
                     f"too short: {end:.3f} s, and audio.min_seconds is {audio.min_seconds}"
@@ -129,9 +122,8 @@ class Identifier:
     def _ranked(self, verdicts: Sequence[Verdict]) -> dict[str, float]:
         if not verdicts:
             return {}
-        mean = np.average(
-            [own.probabilities for own in verdicts], 0, [own.sounding for own in verdicts]
-        )
+        weights = [own.sounding for own in verdicts]
+        mean = np.average([own.probabilities for own in verdicts], 0, weights)
         return {self.labels[at]: float(mean[at]) for at in ranked(mean)}
 
 

@@ -43,10 +43,8 @@ def fit_open_set(
         fitted["embedded_speech"] = _speech_by_embedding(whisper, data.train, sounds, hardware)
         confidence = np.empty(len(data.val))
         for at, clip in enumerate(data.val.rows):
-            clean, samples = (
-                _embeddings(data.val, [at])[:, 0],
-                torch.tensor(clip.seconds * SPEECH_RATE),
-            )
+            clean = _embeddings(data.val, [at])[:, 0]
+            samples = torch.tensor(clip.seconds * SPEECH_RATE)
             confidence[at] = likeness(model, fitted["languages"], clean, samples)[0]
     return fitted | {"threshold": fit_threshold(confidence[val_logs.argmax(1) == data.val.classes])}
 
