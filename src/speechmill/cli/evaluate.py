@@ -23,7 +23,7 @@ from speechmill.corpus.pair_decoding import PairDecoder
 from speechmill.corpus.pairs import read_pairs
 from speechmill.corpus.screen import check_rejected_share, screen
 from speechmill.corpus.shards import PairSource, Source, deal_pairs, deal_recordings
-from speechmill.errors import SpeechmillError, first_few, say
+from speechmill.errors import Question, SpeechmillError, first_few, say
 from speechmill.evaluation.classifier import Classifier, Verdict
 from speechmill.evaluation.denoiser import Denoiser
 from speechmill.evaluation.measures import Quality, summary_of
@@ -38,6 +38,14 @@ Scores = dict[str, Any]
 
 
 def main(options: Namespace) -> int:
+    try:
+        return _evaluate(options)
+    except Question as question:
+        advice = "A table can be given with --labels, and any setting in a config"
+        raise Question(f"{question}. {advice}") from None
+
+
+def _evaluate(options: Namespace) -> int:
     model, corpus = Path(options.model), Path(options.corpus)
     for_languages = identifies_languages(model)
     config = load_config(_settings(corpus, options.labels, for_languages))
