@@ -1,6 +1,6 @@
 """How well models decline what they do not know, and follow a recording that switches language.
 
-CORPUS is laid out as docs/models.md says. Each of three choices trains on eight of its languages.
+CORPUS is laid out as docs/models.md says. Each choice trains on eight of its languages.
 """
 
 import argparse
@@ -80,13 +80,14 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path, help="a folder for the runs; it is kept")
     parser.add_argument("--non-speech", type=Path, nargs="*", default=[], metavar="FOLDER")
     parser.add_argument("--models", nargs="+", default=["whisper"])
+    parser.add_argument("--choices", type=int, default=3)
     options = parser.parse_args()
     options.work.mkdir(exist_ok=True)
     table = read_csv(options.corpus / "withSpeakers.csv")
     answers = (row.values() for row in read_csv(options.corpus / "testingAnswers.csv"))
     tests = {options.corpus / "testingdata" / file: language for file, language in answers}
     found: dict[str, list[Figures]] = defaultdict(list)
-    for choice in range(3):
+    for choice in range(options.choices):
         train(random.Random(choice).sample(sorted(set(tests.values())), KNOWN), table)
         for name in options.models:
             model = Identifier(options.work / f"results/models/{name}/model.pt")

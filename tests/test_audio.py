@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -135,3 +137,18 @@ def test_mixing_gives_the_snr_and_never_clips(snr, gain):
     noisy, clean = (side.astype(float) for side in mix(voice, noise, snr_db=snr))
     assert len(noisy) == len(clean) == len(voice) and np.abs(noisy).max() < 32500
     assert 20 * np.log10(clean.std() / (noisy - clean).std()) == pytest.approx(snr, abs=0.1)
+
+
+def test_a_process_that_has_resampled_can_fork_and_resample():
+    script = """if True:
+        import gc, os, signal, numpy
+        from speechmill.audio.resampling import resample
+        gc.disable()
+        resample(numpy.ones(16_000, "int16"), 16_000, 44_100)
+        if not os.fork():
+            signal.alarm(10)
+            resample(numpy.ones(16_000, "int16"), 16_000, 44_100)
+            os._exit(0)
+        print(os.wait()[1])
+    """
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"0\n"

@@ -1,6 +1,7 @@
 """Changes the rate and the sample format, with FFmpeg's resampler."""
 
 import gc
+import os
 from collections.abc import Iterable, Iterator
 from itertools import count
 
@@ -32,7 +33,10 @@ def to_samples(frames: Iterable[av.AudioFrame], rate: int) -> Iterator[Samples]:
 
 def _new_resampler(frame: av.AudioFrame, rate: int) -> av.AudioResampler:
     # PyAV leaves used resamplers in reference cycles, and Python cannot see how large they are.
-    gc.collect(1 if next(_resamplers_made) % FULL_COLLECTION_EVERY else 2)
+    if (made := next(_resamplers_made)) == 1:
+        # A forked child that freed one would wait for ever for threads that only its parent has.
+        os.register_at_fork(before=gc.collect)
+    gc.collect(1 if made % FULL_COLLECTION_EVERY else 2)
     # Releases of FFmpeg differ in this default. Integers are quicker, and are what the ffmpeg
     # command of most systems uses.
     options = {"internal_sample_fmt": "s16p"} if frame.format.bytes <= 2 else {}
