@@ -41,6 +41,7 @@ STAGES = {
     ),
     "cnn": ("models/[ma]*/history.csv", "pack split", COMPUTED),
     "tdnn": ("models/tdnn/history.csv", "waveforms split", COMPUTED),
+    "own": ("models/own/history.csv", "waveforms split", COMPUTED),
     "fetch_encoder": ("encoders/*", "", EXACT),
     "embed": ("lmdb/embeddings-*/*/*.mdb", "fetch_encoder waveforms", COMPUTED),
     "review_clips": ("review.csv", "embed split", COMPUTED),
@@ -51,9 +52,9 @@ STAGES = {
         "cnn tdnn whisper",
         COMPUTED,
     ),
-    "ensemble": ("predictions/ensemble/*.npz", "predict_clips", COMPUTED),
+    "ensemble": ("predictions/ensemble/*.npz", "predict_clips own", COMPUTED),
     "evaluate": ("models/tdnn/metrics.json", "predict_clips", COMPUTED),
-    "compare": ("models/comparison.csv", "evaluate", COMPUTED),
+    "compare": ("models/comparison.csv", "evaluate own", COMPUTED),
     "pairs": ("lmdb/pairs/*/*.mdb .state/decoded/pairs/*", "", EXACT),
     "screen_pairs": (".state/screened_pairs.csv", "pairs", EXACT),
     "segments": ("enhancement/segments.csv enhancement/splits/*", "screen_pairs", EXACT),
@@ -147,13 +148,17 @@ def run_every_stage(project):
         save(folder / f"clean/{speaker}_{number}.wav", speech(70 + number, 1.5))
     save(folder / "noise/hiss.wav", np.random.RandomState(0).normal(0, 2000, 32_000))
     made_up_encoder(folder / "encoder")
+    (folder / "linear.py").write_text(
+        "import torch\nmake = lambda classes: torch.nn.Linear(64_000, classes)"
+    )
     phasen = {"preset": "small", **BRIEF}
     project.configure(
         shards=1,
         export=["caffe", "parquet", "webdataset", "lhotse"],
-        train=["main", "augmented", "modern", "tdnn", "whisper"],
+        train=["main", "augmented", "modern", "tdnn", "whisper", "own"],
         models={
             "modern": {"network": "cnn", "preset": "modern", **BRIEF},
+            "own": {"network": "linear:make", **BRIEF},
             "tdnn": {"width": 16, **BRIEF},
             "whisper": {"encoder": "encoder", **BRIEF},
         },
