@@ -21,7 +21,7 @@ rule convert:
         **needs(lambda w: costs.decoding(*size_of("corpus", w))),
     params:
         script=script("convert"),
-        version=2,
+        version=3,
         roots=as_json(plan.roots),
         audio=as_json(settings.audio),
     shell:
@@ -49,7 +49,7 @@ rule waveforms:
         **needs(lambda w: costs.in_store(costs.decoding(*size_of("corpus", w), int(w.rate)))),
     params:
         script=script("waveforms"),
-        version=3,
+        version=4,
         roots=as_json(plan.roots),
         audio=as_json(settings.audio),
     shell:

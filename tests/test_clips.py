@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import save, speech
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from speechmill.audio.clips import cut, spans
@@ -74,6 +74,7 @@ def test_a_click_is_no_clip():
     ),
     st.integers(5000, 400_000),
 )
+@example([(0.5, 1.0)] * 2 + [(0.375, 0.3125)] * 2 + [(0.5625, 0.25), (0.5625, 2.0)], 5000)
 def test_clips_are_contiguous_spans_that_end_in_pauses_and_hold_every_word(words, block):
     samples = np.concatenate([part for word, gap in words for part in (talk(word), pause(gap))])
     pieces = pieces_of(samples, seconds=3, block=block)

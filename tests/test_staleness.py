@@ -109,7 +109,12 @@ def test_an_augmentation_setting_even_without_snakemakes_metadata(project):
 def test_one_learning_rate(project):
     project.configure(models={"tdnn": {"learning_rate": 0.01}})
     own = {f"{rule} tdnn" for rule in ("train_model", "curves", "predict_clips", "evaluate")}
-    assert reruns(project, ["all"]) == own | {"ensemble", "evaluate ensemble", "write_report"}
+    assert reruns(project, ["all"]) == own | {
+        "ensemble",
+        "evaluate ensemble",
+        "compare",
+        "write_report",
+    }
 
 
 def test_an_upgrade_reruns_the_stages_whose_version_it_raises(project):
@@ -144,7 +149,7 @@ def test_one_output_deleted(project):
     (project.output / "splits/val.csv").unlink()
     assert reruns(project, ["prepare"]) == {"split", "audit"}
     after = prepared_bytes(project.output)
-    assert [name for name in before if before[name] != after[name] and "models" not in name] == []
+    assert [name for name in before if "models" not in name and before[name] != after[name]] == []
 
 
 def test_any_sequence_of_changes_ends_where_a_fresh_run_does(tmp_path):

@@ -139,7 +139,8 @@ def _pause_level(levels: NDArray[np.float32], speech: float, peak: float) -> flo
 def _clip_frames(sound: NDArray[np.bool_], quietness: NDArray[np.float64], most: int) -> int:
     """All the sound in view if it fits, or else up to a late pause that leaves no mere scrap."""
     if (end := int(np.flatnonzero(sound)[-1]) + 1) > most:
-        first, last = most // 2, min(most, end - most // 3)
+        last = min(most, end - most // 3)
+        first = min(most // 2, last - most // 3)  # or one word could fill the whole choice
         merit = quietness[first : last + 1] + np.linspace(0, LATE_CUT_DB, last + 1 - first)
         end = int(np.flatnonzero(sound[: first + merit.argmax()])[-1]) + 1
     return end
