@@ -71,7 +71,7 @@ def export(bench: Bench) -> Row:
 def loading(bench: Bench) -> Row:
     from torch.utils.data import DataLoader, Dataset, RandomSampler
 
-    from benchmarks.stock import PngFolder
+    from benchmarks.png_folder import PngFolder
     from speechmill.dataset import SpectrogramDataset
 
     _prepare(bench, "stored", bench.views)

@@ -88,7 +88,7 @@ def scoring(bench: Bench) -> Row:
 ROWS = {
     **{
         f"train_{name}": partial(_training, name)
-        for name in ("main", "augmented", "modern", "phasen")
+        for name in ("main", "augmented", "modern", "tdnn", "phasen")
     },
     **{f"identify_{name}": partial(_identify, name) for name in ("main", "tdnn")},
     **{row.__name__: row for row in (identify_one, denoise, scoring)},

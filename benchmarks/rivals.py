@@ -141,7 +141,7 @@ def identify(output: Path, model_file: str, corpus: str) -> None:
     import numpy as np
     import torch
 
-    from benchmarks.stock import as_stock
+    from speechmill.check.stock import as_stock
     from speechmill.networks.file import load_model
 
     model = load_model(Path(model_file))
@@ -159,7 +159,7 @@ def denoise(output: Path, model_file: str, corpus: str) -> None:
     import soundfile
     import torch
 
-    from benchmarks.stock import as_stock
+    from speechmill.check.stock import as_stock
     from speechmill.networks.file import load_model
 
     network = as_stock(load_model(Path(model_file)).network)

@@ -12,10 +12,11 @@ if (HOME / "src").is_dir():
 from speechmill import costs
 from speechmill.config import ENHANCER, ENSEMBLE
 from speechmill.errors import one_line_errors
-from speechmill.machine import MOST_THREADS, usable_cores
+from speechmill.machine import MOST_THREADS, gpu_devices, usable_cores
 from speechmill.workflow import console
 from speechmill.workflow.command import command
 from speechmill.workflow.engine import attach
+from speechmill.workflow.gpus import job_compute
 
 engine = attach(workflow, HOME, config)
 plan, settings = engine.plan, engine.plan.config
@@ -27,24 +28,31 @@ CLIPS = sum(clips for clips, _ in plan.sizes.get("corpus", []))
 SECONDS = sum(seconds for _, seconds in plan.sizes.get("corpus", []))
 SEGMENTS = sum(seconds for _, seconds in plan.sizes.get("pairs", [])) / 4
 HAS_PESQ = engine.uses_conda or bool(find_spec("pesq"))
-MANY_THREADS = min(usable_cores(), MOST_THREADS)
+MANY_THREADS = min(usable_cores() // (len(gpu_devices()) or 1) or 1, MOST_THREADS)
 # Constraints stand in the patterns, where they cannot meet those of a workflow that uses this one.
 SHARD, KIND, MODEL = r"{shard,\d+}", "{kind,plain|augmented}", r"{name,[\w-]+}"
 LANGUAGE_MODEL = f"{{name,{'|'.join(settings.models)}}}"
 
 
-def script(name, torchrun=False):
-    """The command that starts workflow_scripts/<name>.py. It also marks the rule as ours."""
+def script(name, gpus=0):
+    """The command that starts workflow_scripts/<name>.py. It also marks the rule as ours.
+
+    `gpus` is how many the script can use: 0, 1 or "many".
+    """
     path = HOME / f"workflow_scripts/{name}.py"
-    alone = command(engine, path, {})
+    plain = command(engine, path, {}, torchrun=False)
     # Snakemake does not track a param that takes `input` or `resources`. The latter is slow.
     start = (
-        (lambda w, resources: command(engine, path, resources))
-        if torchrun
-        else lambda w, input: alone
+        (lambda w, resources: command(engine, path, resources, torchrun=gpus == "many"))
+        if gpus
+        else lambda w, input: plain
     )
     start.engine = engine
     return start
+
+
+def compute(wildcards, resources):
+    return json.dumps(vars(job_compute(settings.compute, resources)))
 
 
 def as_json(value):
@@ -57,11 +65,16 @@ def as_json(value):
 def needs(cost):
     """A rule's resources, from a `Cost` or a function that gives one. Each retry asks for more."""
     of = cost if callable(cost) else lambda wildcards: cost
+
+    def seconds(wildcards, threads, rulename):
+        return engine.machine(rulename).seconds(of(wildcards), threads)
+
     return dict(
         mem_mb=lambda wildcards, attempt: of(wildcards).memory_mb * attempt,
-        runtime=lambda wildcards, attempt: costs.minutes(of(wildcards)) * attempt,
+        runtime=lambda w, threads, rulename, attempt: attempt
+        * costs.minutes(seconds(w, threads, rulename)),
         slots=lambda wildcards, threads: min(threads, usable_cores()) * engine.is_local,
-        expected_s=lambda wildcards, threads: round(engine.machine.seconds(of(wildcards), threads)),
+        expected_s=lambda w, threads, rulename: round(seconds(w, threads, rulename)),
         new_kb=lambda wildcards: int(of(wildcards).bytes_written / 1000),
         new_files=lambda wildcards: of(wildcards).files,
     )
@@ -70,6 +83,14 @@ def needs(cost):
 def size_of(branch, wildcards):
     """A shard's clips and seconds, as estimated."""
     return plan.sizes[branch][int(wildcards.shard)]
+
+
+def enhancing_cost():
+    """The test set is taken to be a tenth of the pairs."""
+    count, seconds = (sum(own) / 10 for own in zip((0, 0), *plan.sizes.get("pairs", [])))
+    return costs.enhancing(
+        round(count), seconds, small=settings.enhancement.model.preset == "small"
+    )
 
 
 def store(kind, shard):

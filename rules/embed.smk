@@ -40,10 +40,10 @@ rule embed:
     resources:
         **needs(lambda w: costs.embedding(*size_of("corpus", w))),
     params:
-        script=script("embed"),
+        script=script("embed", gpus=1),
         version=1,
         audio=as_json(settings.audio),
-        compute=as_json(settings.compute),
+        compute=compute,
     shell:
         "{params.script} --encoder {input.encoder:q} --waveforms {input.waveforms:q}"
         " --decoded {input.decoded:q} --audio {params.audio:q} --compute {params.compute:q}"

@@ -95,11 +95,11 @@ rule train_enhancer:
     resources:
         **needs(settings.enhancement.model.cost(SEGMENTS)),
     params:
-        script=script("train_enhancer", torchrun=True),
+        script=script("train_enhancer", gpus="many"),
         version=settings.enhancement.model.version,
         network=as_json(settings.enhancement.model),
         frontend=as_json(settings.frontend(ENHANCER)),
-        compute=as_json(settings.compute),
+        compute=compute,
         checkpoints=checkpoints,
     shell:
         "{params.script} --segments {input.segments:q} --stores {input.stores:q}"
@@ -109,28 +109,29 @@ rule train_enhancer:
 
 
 rule enhance_clips:
-    """Enhanced WAVs of whole test utterances."""
+    """Enhanced WAVs of whole test utterances. One job, since a GPU is slow to get and to start."""
     input:
         model=rules.train_enhancer.output.model,
         utterances=OUT / f"enhancement/splits/{SCORED_PAIRS}.csv",
-        store=rules.pairs.output.store[0],
+        stores=stores("pairs"),
     output:
-        wavs=directory(OUT / "enhancement/enhanced" / SHARD),
+        wavs=[directory(OUT / "enhancement/enhanced" / shard) for shard in PAIR_SHARDS],
     log:
-        LOGS / "enhance_clips/{shard}.log",
+        LOGS / "enhance_clips.log",
     benchmark:
-        LOGS / "enhance_clips/{shard}.tsv"
+        LOGS / "enhance_clips.tsv"
     conda:
         "../envs/train.yaml"
+    threads: MANY_THREADS
     resources:
-        **needs(lambda w: costs.enhancing(*size_of("pairs", w))),
+        **needs(enhancing_cost()),
     params:
-        script=script("enhance_clips"),
+        script=script("enhance_clips", gpus=1),
         version=1,
-        compute=as_json(settings.compute),
+        compute=compute,
     shell:
         "{params.script} --model {input.model:q} --utterances {input.utterances:q}"
-        " --store {input.store:q} --shard {wildcards.shard:q} --compute {params.compute:q}"
+        " --stores {input.stores:q} --compute {params.compute:q}"
         " --wavs {output.wavs:q} --threads {threads} --log {log:q}"
 
 
@@ -139,7 +140,7 @@ rule score:
     input:
         utterances=OUT / f"enhancement/splits/{SCORED_PAIRS}.csv",
         store=rules.pairs.output.store[0],
-        enhanced=lambda w: rules.enhance_clips.output if w.version == "enhanced" else [],
+        enhanced=lambda w: [rules.enhance_clips.output[int(w.shard)]] * (w.version == "enhanced"),
     output:
         scores=STATE / "score/{version,noisy|enhanced}" / f"{SHARD}.json",
     log:

@@ -20,10 +20,10 @@ rule predict_clips:
     resources:
         **needs(lambda w: costs.predicting(CLIPS, settings.frontend(w.name).views)),
     params:
-        script=script("predict_clips"),
+        script=script("predict_clips", gpus=1),
         version=2,
         network=lambda w: settings.models[w.name].network,
-        compute=as_json(settings.compute),
+        compute=compute,
     shell:
         "{params.script} --model {input.model:q} --clips {input.clips:q} --stores {input.stores:q}"
         " --network {params.network:q} --compute {params.compute:q} --tables {output.tables:q}"

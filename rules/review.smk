@@ -22,9 +22,9 @@ rule review_clips:
     resources:
         **needs(costs.reviewing(CLIPS)),
     params:
-        script=script("review_clips"),
+        script=script("review_clips", gpus=1),
         version=1,
-        compute=as_json(settings.compute),
+        compute=compute,
     shell:
         "{params.script} --clips {input.clips:q} --screened {input.screened:q}"
         " --copies {input.copies:q}"

@@ -56,7 +56,7 @@ def enhanced():
     ]
     if "enhanced" in VERSIONS:
         files += [*rules.train_enhancer.output, *expand(rules.curves.output, name=ENHANCER)]
-        files += expand(rules.enhance_clips.output, shard=PAIR_SHARDS)
+        files += rules.enhance_clips.output
     return files if PAIR_SHARDS else []
 
 
@@ -122,5 +122,5 @@ def results_to_show(wildcards):
         curves=expand(rules.curves.output, name=shown(rules.curves.output, name=curves)[0]),
         means=expand(rules.average_quality.output, version=versions),
         scores=expand(rules.score.output, version=versions, shard=PAIR_SHARDS),
-        enhanced=expand(rules.enhance_clips.output, shard=PAIR_SHARDS * ("enhanced" in versions)),
+        enhanced=rules.enhance_clips.output if "enhanced" in versions else [],
     )

@@ -22,12 +22,12 @@ rule train_model:
     resources:
         **needs(lambda w: settings.models[w.name].cost(CLIPS)),
     params:
-        script=script("train_model", torchrun=True),
+        script=script("train_model", gpus="many"),
         version=lambda w: settings.models[w.name].version,
         network=as_json(lambda w: settings.models[w.name]),
         frontend=as_json(lambda w: settings.frontend(w.name)),
         code=lambda w: settings.models[w.name].code,
-        compute=as_json(settings.compute),
+        compute=compute,
         checkpoints=checkpoints,
     shell:
         "{params.script} --clips {input.clips:q} --labels {input.labels:q}"

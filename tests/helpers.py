@@ -142,6 +142,12 @@ class Project:
         with (self.folder / "labels.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([("file", "language"), *table.items()])
 
+    def wrapped(self, code):
+        """Runs the workflow through a Snakefile that starts with that code."""
+        write(self.folder, {"Snakefile": f"{code}\ninclude: {str(self.snakefile)!r}\n"})
+        self.snakefile = self.folder / "Snakefile"
+        return self
+
     def copy_to(self, folder):
         shutil.copytree(self.folder, folder)
         return Project(folder)
@@ -189,7 +195,9 @@ class Project:
                 here = (entry / "cwd").resolve() == self.folder.resolve()
             except (OSError, UnicodeError):
                 continue
-            if here and len(words) > 1 and words[1].endswith(f"/{script}.py"):
+            if here and any(
+                word.endswith(f"/{script}.py") for word in words[1 : 2 + ("-u" in words)]
+            ):
                 return int(entry.name)
 
 

@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 
 from speechmill.config import Config, load_config
 from speechmill.errors import SpeechmillError
-from speechmill.workflow.command import gpu_count
+from speechmill.workflow.gpus import gpu_count
 
 DEFAULTS = json.loads(json.dumps(asdict(Config())))
 
@@ -155,7 +155,12 @@ def test_environments_pins_and_pyproject_agree():
 @pytest.mark.parametrize(
     ("resources", "count"),
     [
-        ({}, 1),
+        ({}, 0),
+        ({"gres": "gpu"}, 1),
+        ({"gres": "gpu:0"}, 0),
+        ({"gres": "gpu:1g.10gb"}, 1),
+        ({"gres": "gpu:3g.40gb:2"}, 2),
+        ({"gres": "scratch:100"}, 0),
         ({"gpu": 4}, 4),
         ({"gres": "gpu:2"}, 2),
         ({"gres": "gpu:a100:8"}, 8),

@@ -19,8 +19,11 @@ from speechmill.errors import SpeechmillError
 from speechmill.files import read_lines, read_rows
 from speechmill.networks.file import load_model
 from speechmill.training.batches import draws, in_batches, load
+from speechmill.training.checkpoint import load_checkpoint
 from speechmill.training.data import LanguageData
+from speechmill.training.distributed import Process
 from speechmill.training.hardware import Hardware
+from speechmill.training.loop import Trainer
 from speechmill.training.step import TrainStep
 
 CPU = Hardware(torch.device("cpu"), bfloat16=False)
@@ -242,3 +245,27 @@ def test_online_mode_writes_no_png_and_shows_the_stored_views(finished, project)
     pictures = [task.inputs(default_collate([task.val_example(0, 1)])) for task in (stored, online)]
     assert (pictures[0] == pictures[1]).float().mean() > 0.995
     assert len({online.example(0, seed)["destinations"][100] for seed in range(30)}) == 30
+
+
+@pytest.mark.parametrize("cut_at", [20, 40])
+def test_a_signal_does_not_wait_for_a_validation_which_is_made_up_for(finished, tmp_path, cut_at):
+    def train(checkpoint, cut_at=None):
+        task, process = cnn_task(finished, "main", steps=40), Process(CPU)
+        process.listen_for_signals = lambda: None
+        trainer, example = (
+            Trainer(task, process, tmp_path / checkpoint, 10, "", 0),
+            task.val_example,
+        )
+
+        def signalling(*arguments):
+            process.signalled = trainer.progress.step == cut_at
+            return example(*arguments)
+
+        task.val_example = signalling
+        return trainer.run()
+
+    with pytest.raises(SpeechmillError, match=f"signal at step {cut_at}"):
+        train("cut", cut_at)
+    assert "val_loss" not in load_checkpoint(tmp_path / "cut").history[-1]
+    resumed, unbroken = train("cut"), train("whole")
+    assert resumed.history == unbroken.history and same(resumed.best_weights, unbroken.best_weights)

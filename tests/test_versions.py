@@ -75,7 +75,7 @@ NUMBER = re.compile(r"(?<![\w.])-?\d+\.?\d*(?:e-?\d+)?(?![\w.])")
 
 def versions():
     text = "".join(path.read_text() for path in (REPOSITORY / "rules").glob("*.smk"))
-    in_rules = re.findall(r'script\("(\w+)"\),\s+version=(\d+)', text)
+    in_rules = re.findall(r'script\("(\w+)"(?:, gpus=1)?\),\s+version=(\d+)', text)
     return {n: int(v) for n, v in in_rules} | {n: kind.version for n, kind in NETWORKS.items()}
 
 

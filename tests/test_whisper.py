@@ -22,7 +22,7 @@ def test_our_encoder_is_hugging_faces(whisper_tiny):
     theirs = WhisperModel.from_pretrained(whisper_tiny).encoder
     features = WhisperFeatureExtractor()(samples / 32768, sampling_rate=16_000, return_tensors="pt")
     with torch.no_grad():
-        last = ours.encoder(log_mel(ours.mel(torch.tensor(samples)[None])))[-1]
+        last = ours.encoder(ours.encoder.tokens(log_mel(ours.mel(torch.tensor(samples)[None]))))[-1]
         expected = theirs(features.input_features).last_hidden_state
         assert (theirs.layer_norm(last) - expected).abs().mean() < 1e-3
 
@@ -47,7 +47,7 @@ def test_audio_past_30_seconds_counts_as_much_as_the_rest(tmp_path):
     whisper = pretrained_whisper(made_up_encoder(tmp_path))
     low, high = speech(0, 30), speech(1, 30, pitch=300)
     first, second, both = (
-        embeddings_of(whisper, CPU, samples, "clip")[0]
+        next(embeddings_of(whisper, CPU, [("clip", samples)]))[0]
         for samples in (low, high, np.concatenate([low, high]))
     )
     assert (both - (first + second) / 2).norm() < 0.05 * (first - second).norm()
@@ -55,7 +55,7 @@ def test_audio_past_30_seconds_counts_as_much_as_the_rest(tmp_path):
 
 def test_the_degraded_view_depends_on_the_name_alone(tmp_path):
     whisper = pretrained_whisper(made_up_encoder(tmp_path))
-    one, again, other = (embeddings_of(whisper, CPU, speech(0, 5), name) for name in "aab")
+    one, again, other = embeddings_of(whisper, CPU, ((name, speech(0, 5)) for name in "aab"))
     assert one.equal(again) and one[0].equal(other[0])
     assert not one[1].equal(other[1]) and not one[1].equal(one[0])
 

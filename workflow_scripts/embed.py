@@ -36,10 +36,10 @@ def main(
     clips = [row.clip for row in read_rows(decoded, Clip) if row.sound_hash]
 
     def records() -> Iterator[tuple[str, bytes]]:
-        for done, clip in enumerate(clips):
+        sounds = ((clip, to_length(read_waveform(waveforms, clip), *lengths)) for clip in clips)
+        for done, embeddings in enumerate(embeddings_of(whisper, hardware, sounds)):
             report_share(done / len(clips))
-            samples = to_length(read_waveform(waveforms, clip), *lengths)
-            yield clip, embeddings_record(embeddings_of(whisper, hardware, samples, clip).numpy())
+            yield clips[done], embeddings_record(embeddings.numpy())
 
     write_store(store[0].parent, records(), holds=f"float32 embeddings: {', '.join(VIEWS)}")
 

@@ -1,4 +1,4 @@
-"""Writes enhanced WAVs of those utterances in a list that lie in one shard."""
+"""Writes enhanced WAVs of the utterances in a list, in a folder for each shard."""
 
 from pathlib import Path
 
@@ -7,30 +7,39 @@ from speechmill.workflow.script import Output, Store, run
 import numpy as np
 import torch
 
+from speechmill.audio.samples import Samples
 from speechmill.corpus.clips import Utterance
 from speechmill.evaluation.denoiser import Denoiser
 from speechmill.files import read_rows
+from speechmill.progress import report_share
 from speechmill.sampling import SPEECH_RATE
 from speechmill.settings import ComputeSettings
 from speechmill.store.folders import write_wavs
 from speechmill.store.waveforms import pair_key, read_waveform
+from speechmill.threads import in_threads
 
 
 def main(
     model: Path,
     utterances: Path,
-    store: Store,
-    shard: str,
-    wavs: Output,
+    stores: list[Store],
+    wavs: list[Output],
     compute: ComputeSettings = ComputeSettings(),
     threads: int = 1,
 ) -> None:
-    torch.set_num_threads(threads)
+    torch.set_num_threads(1)  # so that the samples do not depend on the cores
     denoiser = Denoiser(model, compute)
-    names = [row.clip for row in read_rows(utterances, Utterance) if row.shard == shard]
-    noisy = ((name, read_waveform(store, pair_key(name, "noisy"))) for name in names)
-    enhanced = ((name, np.concatenate([*denoiser.denoise(samples)])) for name, samples in noisy)
-    write_wavs(wavs, enhanced, SPEECH_RATE)
+    rows = sorted(read_rows(utterances, Utterance), key=lambda row: int(row.shard))
+
+    def enhance(samples: Samples) -> Samples:
+        return np.concatenate([*denoiser.denoise(samples)])
+
+    noisy = (read_waveform(stores[int(row.shard)], pair_key(row.clip, "noisy")) for row in rows)
+    enhanced = in_threads(enhance, noisy, 1 if denoiser.hardware.is_gpu else threads)
+    for shard, folder in enumerate(wavs):
+        names = [row.clip for row in rows if int(row.shard) == shard]
+        write_wavs(folder, zip(names, enhanced, strict=False), SPEECH_RATE)
+        report_share((shard + 1) / len(wavs))
 
 
 if __name__ == "__main__":

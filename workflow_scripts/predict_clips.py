@@ -35,7 +35,6 @@ def main(
     torch.set_num_threads(threads)
     classifier, rows = Classifier(model, compute, network), read_rows(clips, Clip)
     hardware, labels = classifier.hardware, classifier.model.labels
-    embedded = classifier.model.frontend.shows == "embedding"
     for part, table, saved in zip(SCORED_PARTS, tables, probabilities, strict=True):
         own = Clips([r for r in rows if r.split == part], labels, stores, classifier.model.frontend)
         batches = load(
@@ -45,9 +44,8 @@ def main(
             workers=min(loader_workers(hardware, threads), len(own) // 16),
         )
         inputs = (batch["input"][0] for batch in batches)
-        features = inputs if embedded else map(classifier.features, inputs)
         lengths = (row.seconds * own.frontend.rate for row in own.rows)
-        verdicts = map(classifier.verdict, features, lengths)
+        verdicts = classifier.verdicts(zip(inputs, lengths, strict=True))
         result = Probabilities.of(own.rows, labels, verdicts, classifier.judge.threshold)
         write_predictions(result, probabilities=saved, table=table)
 

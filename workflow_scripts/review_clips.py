@@ -4,7 +4,6 @@ from pathlib import Path
 
 from speechmill.workflow.script import Output, Store, run
 
-import numpy as np
 import torch
 
 from speechmill.audio.non_speech import non_speech
@@ -37,12 +36,12 @@ def main(
     rows += [clip for clip in read_rows(screened, Clip) if clip.split == "rejected" and clip.shard]
     whisper, hardware = load_encoder(encoder), choose_hardware(compute)
     hardware.freeze(whisper)
-    sounds = non_speech([clip.seconds for clip in rows])
+    sounds = (("", samples) for samples in non_speech([clip.seconds for clip in rows]))
     suspects = review(
         rows,
         read_rows(copies, Copy),
         lambda clip: read_embeddings(stores[int(clip.shard)], clip.clip)[0],
-        np.stack([embeddings_of(whisper, hardware, samples, "")[0].numpy() for samples in sounds]),
+        torch.cat([*embeddings_of(whisper, hardware, sounds, pieces=False)]).numpy(),
     )
     write_rows(table, Suspect, suspects)
     counts = {problem: sum(s.problem == problem for s in suspects) for problem in PROBLEMS}

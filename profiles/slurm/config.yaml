@@ -1,26 +1,32 @@
 # snakemake --profile profiles/slurm --configfile my.yaml
 
-# ---- Your cluster: account, partitions and GPUs are set here, and nowhere else. ----
+# ---- Your cluster: account, partitions, time limit and GPUs are set here, and nowhere else. ----
 default-resources:
   # slurm_account: my_account
   # slurm_partition: cpu
   disk_mb: 0 # jobs need no disk on their node
 
-set-resources:
-  train_model: &gpu
+resources:
+  runtime: 720 # the most minutes that one submission asks for; keep it within your partitions' limit
+
+set-resources: # with no GPUs, delete the two `gres` lines
+  train_model: &training
     # slurm_partition: gpu
-    gres: "gpu:1" # gpu:4 trains on four; gpu:a100:1 picks a type; or write `gpu: 1` for --gpus
-  train_enhancer: *gpu
-  predict_clips: &one_gpu
+    gres: "gpu:1" # on each node: gpu:4 is four, gpu:a100:1 picks a type; or `gpu: 1` for --gpus
+    nodes: 1
+  train_enhancer: *training
+  predict_clips: &predicting
     # slurm_partition: gpu
     gres: "gpu:1"
-  embed: *one_gpu
-  enhance_clips: *one_gpu
+    nodes: 1
+  embed: *predicting
+  enhance_clips: *predicting
 
-set-threads: # cores that feed the GPUs: eight for each
+set-threads: # cores on each node; it takes eight to feed a GPU
   train_model: 8
   train_enhancer: 8
   predict_clips: 8
+  enhance_clips: 8
   embed: 2
   review_clips: 4
 
@@ -29,7 +35,7 @@ jobs: 100 # submitted at once
 
 executor: slurm
 slurm-status-command: squeue # sacct hangs without accounting, and after any scancel
-retries: 3 # each with more memory and time; training resumes
+retries: 3 # each with more memory and time. Carrying on after a time limit is not one of them
 latency-wait: 60
 local-cores: 2
 groups:

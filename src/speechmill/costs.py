@@ -12,8 +12,9 @@ SAFETY, START_UP_MINUTES = 10, 5
 PNG_BYTES_A_PIXEL = 0.65
 
 
-def minutes(cost: Cost) -> int:
-    return START_UP_MINUTES + math.ceil(SAFETY * cost.seconds / 60)
+def minutes(seconds: float) -> int:
+    """What to ask a cluster for."""
+    return START_UP_MINUTES + math.ceil(SAFETY * seconds / 60)
 
 
 def decoding(clips: int, seconds: float, rate: int = PICTURE_RATE) -> Cost:
@@ -63,7 +64,6 @@ def pairs(count: int, seconds: float) -> Cost:
     return Cost(seconds / 500, 1000, 4 * SPEECH_RATE * seconds, 2)
 
 
-def enhancing(count: int, seconds: float) -> Cost:
-    return Cost(
-        10 + seconds / 50, 4000, 2 * SPEECH_RATE * seconds, count, core_seconds=2 + seconds / 100
-    )
+def enhancing(count: int, seconds: float, *, small: bool) -> Cost:
+    size, on_core = 2 * SPEECH_RATE * seconds, 2 + seconds * (0.01 if small else 1)
+    return Cost(10 + seconds / 50, 12_000, size, count, core_seconds=on_core, sharded=False)

@@ -10,6 +10,10 @@ class SpeechmillError(Exception):
     """A problem with the user's files, settings or machine."""
 
 
+class PassingTrouble(SpeechmillError):
+    """Another try may go better. A job is not retried after any other `SpeechmillError`."""
+
+
 class Question(SpeechmillError):
     """A wrong guess about a corpus could leak or mislabel. Names the setting that answers it."""
 

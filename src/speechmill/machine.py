@@ -5,13 +5,16 @@ import ctypes
 import gc
 import os
 import platform
+import re
 import sys
 from functools import cache
 from glob import glob
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 MOST_THREADS = 16  # of one network
+GPU_FILES = "/dev/nvidia[0-9]*"
 THREAD_GAIN = 0.7  # a network's speed goes with about this power of its threads
 FLOAT32_COST = 2.5  # beside bfloat16
 
@@ -48,13 +51,31 @@ class Machine(NamedTuple):
 @cache
 def this_machine() -> Machine:
     """As far as can be told without importing torch."""
+    flags = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
+    return Machine(
+        usable_cores(), bool(gpu_devices()), "avx512_bf16" in flags or "amx_bf16" in flags
+    )
+
+
+def gpu_cards() -> list[str]:
+    """The GPUs that this process may use, as CUDA_VISIBLE_DEVICES names them."""
+    count = sum(os.access(card, os.R_OK | os.W_OK) for card in glob(GPU_FILES))
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(count))))
+    names = takewhile(re.compile(r"\d|GPU-|MIG-").match, visible.replace(" ", "").split(","))
+    return list(names)[:count]
+
+
+@cache
+def gpu_devices() -> list[str]:
+    """The same, unless torch was built for the CPU alone."""
     from importlib.metadata import distributions  # too slow an import for every job
 
-    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    gpu = bool(glob("/dev/nvidia[0-9]*")) and not hidden
-    gpu = gpu and not any(torch.version.endswith("+cpu") for torch in distributions(name="torch"))
-    flags = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
-    return Machine(usable_cores(), gpu, "avx512_bf16" in flags or "amx_bf16" in flags)
+    cards = gpu_cards()
+    return (
+        []
+        if cards and any(t.version.endswith("+cpu") for t in distributions(name="torch"))
+        else cards
+    )
 
 
 def usable_cores() -> int:

@@ -1,12 +1,15 @@
-"""How far a long job has got. It leaves that in a file, which works across a cluster too."""
+"""What a job tells its run. It leaves that in files, which works across a cluster too."""
 
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from speechmill.seeds import stable_hash
 
 SECONDS_BETWEEN_REPORTS = 2
+# It saved a checkpoint further on than where it began; it failed as it would fail again.
+News = Literal["advanced", "incurable"]
 
 _file: Path | None = None
 _reported = 0.0
@@ -36,3 +39,18 @@ def read_share(file: Path) -> float:
         return float(file.read_text())
     except (OSError, ValueError):  # not yet written, or being written
         return 0
+
+
+def report_news(news: News) -> None:
+    if _file:
+        with suppress(OSError):
+            _file.with_suffix(f".{news}").touch()
+
+
+def take_news(file: Path, news: News) -> bool:
+    """Whether the job has reported it since it was last taken."""
+    try:
+        file.with_suffix(f".{news}").unlink()
+    except FileNotFoundError:
+        return False
+    return True

@@ -36,6 +36,11 @@ def parser() -> argparse.ArgumentParser:
     init.add_argument("--config", default="speechmill.yaml", help="default: %(default)s")
     init.add_argument("--slurm", action="store_true", help="also write profiles/slurm, to edit")
 
+    check = command("check", "tell whether this machine trains each network rightly, and how fast")
+    check.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+    check.add_argument("--precision", choices=["auto", "float32", "bfloat16"], default="auto")
+    check.add_argument("--benchmark", action="store_true", help="also beside stock PyTorch")
+
     identify = command("identify", "name the language of recordings")
     identify.add_argument("model", help="such as results/models/main/model.pt")
     identify.add_argument("inputs", nargs="+", metavar="FILE_OR_FOLDER", help="- is standard input")

@@ -84,7 +84,10 @@ def for_pairs(training: Size, test: Size, machine: Machine) -> Advice:
     work += [costs.scoring(test.clips, 2 * test.seconds)]
     if training.clips and find_spec("torch"):
         segments = max(training.clips, training.seconds / enhancement.segment_seconds)
-        work += [enhancement.model.cost(segments), costs.enhancing(test.clips, test.seconds)]
+        work += [
+            enhancement.model.cost(segments),
+            costs.enhancing(test.clips, test.seconds, small=preset == "small"),
+        ]
     why = (
         "a GPU can train the published PHASEN"
         if machine.gpu

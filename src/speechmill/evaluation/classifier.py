@@ -1,5 +1,6 @@
 """What a trained language model makes of one clip. The workflow and the commands share it."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from speechmill.networks.file import OwnClass, load_model
 from speechmill.networks.judge import Judge
 from speechmill.networks.pauses import without_pauses
 from speechmill.settings import ComputeSettings
+from speechmill.training.batches import in_batches
 from speechmill.training.calibration import Floats, calibrated
 from speechmill.training.hardware import choose_hardware
 from speechmill.training.language import mean_over_views
@@ -68,12 +70,20 @@ class Classifier:
         with self.hardware.autocast():
             return self.judge.features(inputs.to(self.hardware.device))
 
-    @torch.inference_mode()
     def verdict(self, features: torch.Tensor, samples: float) -> Verdict:
-        """Clips are never batched together, so that rounding cannot depend on their company."""
-        parts = features.to(self.hardware.device).split(32 if self.hardware.is_gpu else 1)
-        with self.hardware.autocast():
-            logits = torch.cat([self.judge.logits(part) for part in parts])
-        values = calibrated(mean_over_views(logits).cpu().numpy(), self.model.temperature)
-        confidence = self.judge.confidence(features, torch.tensor(values), torch.tensor(samples))
-        return Verdict(values, float(confidence))
+        [verdict] = self.verdicts([(features, samples)])
+        return verdict
+
+    @torch.inference_mode()
+    def verdicts(self, clips: Iterable[tuple[torch.Tensor, float]]) -> Iterator[Verdict]:
+        """For each clip's `features`, all of one shape, and its count of samples."""
+        hardware, size = self.hardware, self.hardware.batch_size
+        for batch in in_batches(clips, max(1, size // self.model.frontend.views)):
+            features = torch.stack([own for own, _ in batch]).to(hardware.device)
+            with hardware.autocast():
+                logits = torch.cat([*map(self.judge.logits, features.flatten(0, 1).split(size))])
+            logs = mean_over_views(logits.unflatten(0, features.shape[:2])).cpu().numpy()
+            for (own, samples), log in zip(batch, logs, strict=True):
+                values = calibrated(log, self.model.temperature)
+                sure = self.judge.confidence(own, torch.tensor(values), torch.tensor(samples))
+                yield Verdict(values, float(sure))

@@ -95,8 +95,8 @@ def _speech_by_embedding(
     whisper: Whisper, clips: Clips, sounds: list[Samples], hardware: Hardware
 ) -> Tensor:
     hardware.place(whisper).eval()
-    some = enumerate(sounds[:EMBEDDED_SOUNDS])
-    others = torch.cat([embeddings_of(whisper, hardware, own, str(at)) for at, own in some])
+    some = ((str(at), own) for at, own in enumerate(sounds[:EMBEDDED_SOUNDS]))
+    others = torch.cat([*embeddings_of(whisper, hardware, some)])
     speech = _embeddings(clips, _spread(len(clips), min(len(clips), MOST_SOUNDS))).flatten(0, 1)
     weights = fit_detector(speech, others, decay=1e-3)
     weights[0] += EMBEDDED_BENEFIT

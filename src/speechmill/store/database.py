@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
-from speechmill.errors import DamagedFile, SpeechmillError
+from speechmill.errors import DamagedFile, PassingTrouble, SpeechmillError
 from speechmill.files import read_json, write_json
 
 FORMAT = 1
@@ -51,7 +51,7 @@ def write_store(folder: Path, records: Iterable[tuple[str, bytes]], **about: obj
             env.sync(True)
     except lmdb.Error as error:
         # LMDB reports a short write, which is what a full disk gives, as an I/O error.
-        raise SpeechmillError(
+        raise PassingTrouble(
             f"cannot write {folder}; is the disk or the quota full? ({error})"
         ) from None
     pairs = np.array(checksums, "<u8").reshape(-1, 2)

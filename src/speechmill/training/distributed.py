@@ -10,7 +10,7 @@ from datetime import timedelta
 import torch
 from torch import distributed
 
-from speechmill.errors import SpeechmillError
+from speechmill.errors import PassingTrouble
 from speechmill.settings import ComputeSettings
 from speechmill.training.batches import STOP_SIGNALS
 from speechmill.training.hardware import Hardware, choose_hardware
@@ -59,5 +59,5 @@ def process_group(compute: ComputeSettings, threads: int) -> Iterator[Process]:
     except RuntimeError as error:
         if "by peer" not in str(error):
             raise
-        raise SpeechmillError(f"rank {rank} stops, because another rank has") from None
+        raise PassingTrouble(f"rank {rank} stops, because another rank has") from None
     distributed.destroy_process_group()

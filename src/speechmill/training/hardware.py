@@ -6,9 +6,11 @@ from typing import Any, TypeVar
 import torch
 from torch import nn
 
-from speechmill.errors import SpeechmillError
+from speechmill.errors import PassingTrouble, SpeechmillError
 from speechmill.settings import ComputeSettings
+from speechmill.training.recurrent import spare_recurrent_layers
 
+GPU_BATCH = 64
 Module = TypeVar("Module", bound=nn.Module)
 
 
@@ -21,6 +23,7 @@ def is_as_written(network: nn.Module) -> bool:
 class Hardware:
     device: torch.device
     bfloat16: bool
+    batch_size: int = 1  # in prediction. On a CPU, a clip's rounding owes nothing to its company
 
     @property
     def is_gpu(self) -> bool:
@@ -31,13 +34,13 @@ class Hardware:
 
     def place(self, network: Module) -> Module:
         layout: Any = {} if is_as_written(network) else {"memory_format": torch.channels_last}
-        network.to(self.device, **layout)
+        spare_recurrent_layers(network.to(self.device, **layout))
         return network
 
     def freeze(self, network: nn.Module) -> None:
         """Place a network that will only predict, doing now what it would do at every call."""
         if is_as_written(network):
-            network.to(self.device).eval()
+            self.place(network).eval()
             return
         for block in list(network.eval().modules()):
             match list(block.children()):
@@ -60,14 +63,29 @@ class Hardware:
 def choose_hardware(compute: ComputeSettings, *, rank: int = 0) -> Hardware:
     """A GPU when there is one, and bfloat16 where the chip has instructions for it."""
     if compute.device == "cpu" or (compute.device == "auto" and not torch.cuda.is_available()):
-        device = torch.device("cpu")
+        device, batch_size = torch.device("cpu"), 1
         gains = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-    elif rank < torch.cuda.device_count():
-        torch.cuda.set_device(device := torch.device("cuda", rank))
-        gains = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        found = torch.cuda.device_count()
-        raise SpeechmillError(f"this needs {rank + 1} CUDA GPU(s), and torch sees {found}")
-    return Hardware(
-        device, gains if compute.precision == "auto" else compute.precision == "bfloat16"
-    )
+        device, batch_size = _working_gpu(rank), GPU_BATCH
+        gains = torch.cuda.is_bf16_supported(including_emulation=False)
+    bfloat16 = gains if compute.precision == "auto" else compute.precision == "bfloat16"
+    return Hardware(device, bfloat16, batch_size)
+
+
+def _working_gpu(number: int) -> torch.device:
+    try:
+        torch.cuda.init()  # says what is wrong with the driver, where `is_available` only says no
+        if number >= (found := torch.cuda.device_count()):
+            raise SpeechmillError(f"this needs {number + 1} CUDA GPU(s), and torch sees {found}")
+        torch.cuda.set_device(device := torch.device("cuda", number))
+        torch.ones(1, device=device).add(1).item()  # fails on a GPU that this build has dropped
+    except torch.OutOfMemoryError:
+        raise PassingTrouble("the GPU's memory is taken by another program") from None
+    except (AssertionError, RuntimeError) as error:
+        cause = str(error).partition("\n")[0].partition(" Please")[0].rstrip(".")
+        raise SpeechmillError(
+            f"torch {torch.__version__} cannot use the GPU ({cause}); install the CUDA build of "
+            "torch that suits the GPU and its driver, as pytorch.org lists them, or else ask for "
+            "no GPU with `compute.device: cpu`"
+        ) from None
+    return device

@@ -4,16 +4,16 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
 import torch
 
-from speechmill.errors import SpeechmillError
+from speechmill.errors import PassingTrouble, SpeechmillError
 from speechmill.machine import duration
-from speechmill.progress import report_share
+from speechmill.progress import report_news, report_share
 from speechmill.seeds import stable_hash
 from speechmill.training.batches import draws, in_batches, load, loader_workers
 from speechmill.training.checkpoint import Progress, load_checkpoint, save_checkpoint
@@ -66,9 +66,10 @@ class Trainer:
     def run(self, events_folder: Path | None = None) -> Progress:
         """Train to the last step, from wherever the checkpoint stands."""
         progress = self.progress
+        unfinished = progress.step == 0 or bool(progress.weights)
         folder = events_folder if self.process.rank == 0 else None
         with closing(Events(folder, progress.history)) as events:
-            if progress.step == 0 or (progress.weights and progress.step < self.task.steps):
+            if unfinished:
                 self._train(events)
             else:
                 self._say("already trained with these settings and this data")
@@ -76,6 +77,8 @@ class Trainer:
             # What is kept lets a rerun on unchanged data finish at once.
             progress.weights, progress.optimiser = {}, {}
             save_checkpoint(self.checkpoint, progress)
+            if unfinished:
+                report_news("advanced")
             self._say(f"kept step {progress.best['step']:.0f}, the best on validation")
         return progress
 
@@ -98,6 +101,8 @@ class Trainer:
         shares = (b[process.rank :: process.world_size] for b in islice(stream, task.steps - first))
         started = saved = said = time.monotonic()
         self.micro_batch = step.micro_batch
+        self._validate(events)  # one that a signal cut short
+        self._stop_if(self._owes_validation())
         for batch in load(task.example, shares, process.hardware, workers=self.workers):
             if process.world_size > step.world_size:
                 step.distribute(batch, process.world_size)
@@ -108,42 +113,49 @@ class Trainer:
             if (fits := step.micro_batch) < self.micro_batch:
                 self.micro_batch = fits
                 self._say(f"GPU memory is short: accumulating {fits} example(s) at a time")
-            rows = len(progress.history)
-            validated = process.rank == 0 and self._record(measures)
-            for row in progress.history[rows:]:
-                events.add(row)
+            if process.rank == 0:
+                self._record(measures, events)
+            validated = self._validate(events)
             now = time.monotonic()
             if validated or now - said > SECONDS_BETWEEN_LINES:
                 self._show(measures, validated, (now - started) / (progress.step - first))
                 said = now
-            stopping = process.told_to_stop() and progress.step < task.steps
+            work_left = progress.step < task.steps or self._owes_validation()
+            stopping = process.told_to_stop() and work_left
             if process.rank == 0 and (stopping or now - saved > 60 * self.save_minutes):
                 self._save(step)
                 saved = time.monotonic()
-            if stopping:
-                raise SpeechmillError(
-                    f"stopped by a signal at step {progress.step}; the next run resumes there"
-                )
+            self._stop_if(stopping)
 
-    def _record(self, measures: dict[str, torch.Tensor]) -> bool:
-        """Keep the history, validating when it is time. Returns whether it was."""
+    def _record(self, measures: dict[str, torch.Tensor], events: Events) -> None:
         progress = self.progress
         for name, value in measures.items():
             progress.sums[name] = value + progress.sums.get(name, 0)
-        last = progress.step == self.task.steps
-        if progress.step % self.row_every and not last:
-            return False
+        if progress.step % self.row_every and progress.step < self.task.steps:
+            return
         steps = progress.step - (progress.history[-1]["step"] if progress.history else 0)
         row = {"step": progress.step, "rate": self.task.rate(progress.step - 1)}
         row |= {name: float(total) / steps for name, total in progress.sums.items()}
         progress.sums = {}
         progress.history.append(row)
         self._require(math.isfinite(row["loss"]))
-        if progress.step % self.validate_every and not last:
+        events.add(row)
+
+    def _owes_validation(self) -> bool:
+        step, row = self.progress.step, (self.progress.history or [{}])[-1]
+        due = step % self.validate_every == 0 or step == self.task.steps
+        return due and self.process.rank == 0 and row.get("step") == step and "val_loss" not in row
+
+    def _validate(self, events: Events) -> bool:
+        """If it is time, and no signal comes: SLURM would not wait. Returns whether it was done."""
+        progress, scores = self.progress, {}
+        with suppress(PassingTrouble):
+            scores = self.validating(self.task.validate) if self._owes_validation() else {}
+        if not scores:
             return False
-        scores = self.validating(self.task.validate)
         self._require(math.isfinite(scores["loss"]))
-        row |= {f"val_{name}": value for name, value in scores.items()}
+        progress.history[-1] |= (named := {f"val_{name}": value for name, value in scores.items()})
+        events.add(named | {"step": progress.step})
         if not progress.best or self.task.merit(scores) > self.task.merit(progress.best):
             progress.best = scores | {"step": progress.step}
             weights = self.task.network.state_dict().items()
@@ -156,13 +168,23 @@ class Trainer:
 
         def batches(example: Callable[[int], Example], count: int) -> Iterator[Batch]:
             workers = min(self.workers, count // size // 4)  # starting one takes a while
-            return load(example, in_batches(zip(range(count)), size), hardware, workers=workers)
+            for batch in load(
+                example, in_batches(zip(range(count)), size), hardware, workers=workers
+            ):
+                self._stop_if(self.process.signalled)
+                yield batch
 
         self.task.network.eval()
         with torch.no_grad():
             result = measure(batches, hardware)
         self.task.network.train()
         return result
+
+    def _stop_if(self, stopping: bool) -> None:
+        if stopping:
+            raise PassingTrouble(
+                f"stopped by a signal at step {self.progress.step}; the next run resumes there"
+            )
 
     def _require(self, finite: bool) -> None:
         if not finite:
@@ -176,6 +198,7 @@ class Trainer:
         self.progress.weights = self.task.network.state_dict()
         self.progress.optimiser = step.optimiser.state_dict()
         save_checkpoint(self.checkpoint, self.progress)
+        report_news("advanced")
 
     def _show(self, measures: dict[str, torch.Tensor], validated: bool, pace: float) -> None:
         progress = self.progress

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from speechmill.errors import SpeechmillError
+from speechmill.errors import PassingTrouble
 from speechmill.training.hardware import Hardware, is_as_written
 from speechmill.training.task import Batch, Task
 
@@ -51,7 +51,7 @@ class TrainStep:
                 return self._gradients(batch)
             except torch.OutOfMemoryError:
                 if self.micro_batch == 1 or self.world_size > 1:
-                    raise SpeechmillError(
+                    raise PassingTrouble(
                         f"out of GPU memory with {self.micro_batch} example(s) at a time; use a "
                         "GPU that nothing else is using, a smaller network or shorter clips"
                     ) from None

@@ -1,37 +1,54 @@
 """The start of a job's command: the interpreter, torchrun if it has several GPUs, the script."""
 
 import os
-import re
 import shlex
+import socket
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from speechmill.errors import SpeechmillError
 from speechmill.workflow.engine import Engine
+from speechmill.workflow.gpus import DEVICES, gpu_count
 
 PACKAGE = Path(__file__).parents[1]
+KEPT = {"SLURM_JOB_ID", "SLURM_CLUSTER_NAME", "SLURM_CONF"}
 
 
-def command(engine: Engine, script: Path, resources: Mapping[str, Any]) -> str:
-    folder = engine.plan.folder.absolute()
-    words = ["python3" if engine.uses_conda else sys.executable]
+def command(engine: Engine, script: Path, resources: Mapping[str, Any], torchrun: bool) -> str:
+    folder, variables = engine.plan.folder.absolute(), {}
     # A job must use the speechmill that planned it, even in a conda environment that lacks it.
     if PACKAGE.parent.name == "src":
         inherited = [] if engine.uses_conda else [os.environ.get("PYTHONPATH", "")]
-        words[:0] = [
-            "env",
-            f"PYTHONPATH={os.pathsep.join([str(PACKAGE.parent), *filter(None, inherited)])}",
-        ]
+        variables["PYTHONPATH"] = os.pathsep.join([str(PACKAGE.parent), *filter(None, inherited)])
     elif engine.uses_conda:
-        words[:0] = ["env", f"PYTHONPATH={folder}"]  # it has a link to this package alone
-    if (gpus := gpu_count(resources)) > 1:
-        words += [str(script.with_name("torchrun.py")), "--standalone", "--local-addr=127.0.0.1"]
-        words += [f"--nproc-per-node={gpus}", "--"]
-    return shlex.join([*words, str(script), "--scratch", str(folder)])
+        variables["PYTHONPATH"] = str(folder)  # it has a link to this package alone
+    if devices := resources.get(DEVICES):
+        variables["CUDA_VISIBLE_DEVICES"] = devices
+    words = ["python3" if engine.uses_conda else sys.executable]
+    if torchrun:
+        words = _with_torchrun(words, script.with_name("torchrun.py"), resources)
+    environment = ["env", *map("=".join, variables.items())] if variables else []
+    return shlex.join([*environment, *words, str(script), "--scratch", str(folder)])
 
 
-def gpu_count(resources: Mapping[str, Any]) -> int:
-    """From `gpu: 2` or `gres: gpu:a100:2`. A job that asks for none still runs one process."""
-    gres = re.fullmatch(r"gpu:(?:.+:)?(\d+)", str(resources.get("gres")))
-    return max(1, int(resources.get("gpu") or (gres[1] if gres else 1)))
+def _with_torchrun(python: list[str], torchrun: Path, resources: Mapping[str, Any]) -> list[str]:
+    processes, nodes = gpu_count(resources) or 1, resources.get("nodes", 1)
+    agent = [*python, str(torchrun), f"--nproc-per-node={processes}"]
+    if nodes > 1 and resources.get("gpu"):
+        raise SpeechmillError("with several `nodes`, ask for each node's GPUs with `gres`")
+    if nodes > 1 and "SLURM_JOB_ID" in os.environ:
+        # A step of its own, which must not inherit the shape of the executor's one-node step.
+        inherited = [name for name in os.environ if name.startswith("SLURM_") and name not in KEPT]
+        srun = ["env", *(f"--unset={name}" for name in inherited), "srun", "--overlap"]
+        srun += ["--cpu-bind=none", "--kill-on-bad-exit", "--ntasks-per-node=1"]
+        srun += [f"--nodes={nodes}", f"--ntasks={nodes}", f"--cpus-per-task={resources['_cores']}"]
+        meeting = f"--rdzv-endpoint={socket.gethostname()}:{_free_port()}"
+        return [*srun, *agent, f"--nnodes={nodes}", "--rdzv-backend=c10d", meeting, "--"]
+    return [*agent, "--standalone", "--local-addr=127.0.0.1", "--"] if processes > 1 else python
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])

@@ -1,7 +1,7 @@
 """Makes Snakemake decide our jobs by the records in the output folder.
 
 Its own metadata lies in the working folder, and is wrong for an output that was moved, restored
-or made from another folder. This is the only file that uses Snakemake's private API.
+or made from another folder.
 """
 
 import json
@@ -26,7 +26,9 @@ from speechmill.workflow.display import Display
 from speechmill.workflow.forecast import Work
 from speechmill.workflow.plan import Plan, get_plan
 from speechmill.workflow.runs import take_over
+from speechmill.workflow.scheduling import Scheduling
 from speechmill.workflow.terminal import terminal
+from speechmill.workflow.wrapping import wrap
 
 # These params say where or how a job runs. Every other one decides its result.
 CIRCUMSTANCES = {"script", "roots", "location", "compute", "checkpoints", "benchmarks", "config"}
@@ -52,24 +54,27 @@ class Engine:
         self.executing = self.running = self.stale = False
         self._current: dict[tuple[str, bool], bool] = {}
         self.work: dict[Job, Work] = {}
+        self._begun: set[Job] = set()
         self.display: Display | None = None
         self.uses_conda = "conda" in map(str, workflow.deployment_settings.deployment_method)
         # `-j 32` on two cores would start 32 jobs. Slots hold local jobs to the cores there are.
         workflow.register_resource("slots", usable_cores())
+        Scheduling(workflow, plan.folder, self._owns, gpus=plan.config.compute.device != "cpu")
         if workflow.is_main_process:
             self.records = Records(plan.config.output)
-            _wrap(workflow, "execute", self._execute)
-            _wrap(workflow, "_build_dag", self._build_dag)
+            wrap(workflow, "execute", self._execute)
+            wrap(workflow, "_build_dag", self._build_dag)
 
     @property
     def is_local(self) -> bool:
         return bool(self.workflow.is_main_process and self.workflow.local_exec)
 
-    @property
-    def machine(self) -> Machine:
-        """That which trains. A cluster is taken to have GPUs."""
-        allowed, here = self.plan.config.compute.device != "cpu", this_machine()
-        return here._replace(gpu=allowed and (here.gpu or not self.is_local))
+    def machine(self, rule: str) -> Machine:
+        """That which runs a rule's jobs."""
+        asked = self.workflow.get_rule(rule).resources
+        has_gpu = any(asked.get(name).raw for name in ("gpu", "gres"))
+        has_gpu |= self.is_local and this_machine().gpu
+        return this_machine()._replace(gpu=has_gpu and self.plan.config.compute.device != "cpu")
 
     @property
     def cores(self) -> int | None:
@@ -140,12 +145,12 @@ class Engine:
         self._forced = set(dag.forcefiles)  # before Snakemake adds its own
         for rule in filter(self._owns_rule, self.workflow.rules):
             rule.dependencies.clear()  # they hold other rules' names from before `use rule ... as`
-        _wrap(dag, "register_running", self._start)
-        _wrap(dag, "update_needrun", self._update_needrun)
-        _wrap(dag, "finish", self._finish)
-        _wrap(dag, "clean", self._clean)
-        _wrap(persistence, "has_metadata", lambda has, job: not self._owns(job) and has(job))
-        _wrap(persistence, "incomplete", self._incomplete)
+        wrap(dag, "register_running", self._start)
+        wrap(dag, "update_needrun", self._update_needrun)
+        wrap(dag, "finish", self._finish)
+        wrap(dag, "clean", self._clean)
+        wrap(persistence, "has_metadata", lambda has, job: not self._owns(job) and has(job))
+        wrap(persistence, "incomplete", self._incomplete)
         with one_line_errors():
             build()
             pending = self.jobs(pending=True) if self.executing else []
@@ -194,12 +199,18 @@ class Engine:
             dag.update_conda_envs()
 
     def _start(self, register: Any, jobs: Any) -> None:
-        """A forced training starts afresh, and its retries resume."""
+        """A forced training starts afresh, and its later submissions resume."""
         for job in jobs if self.running and not self.workflow.touch else []:
             forced = not job.is_group() and (
                 job.rule in self.workflow.dag.forcerules or self._forced & {*job.output}
             )
-            if forced and job.attempt == 1 and self._owns(job) and job.params.get("checkpoints"):
+            if (
+                forced
+                and job not in self._begun
+                and self._owns(job)
+                and job.params.get("checkpoints")
+            ):
+                self._begun.add(job)
                 train_afresh(Path(job.params.checkpoints))
             for member in job if job.is_group() else [job]:
                 if work := self.work.get(member):
@@ -232,8 +243,3 @@ class Engine:
         return tidy.list_out_of_date(
             self.records, self.plan.sizes, partial(self.is_current, whole=False)
         )
-
-
-def _wrap(owner: Any, name: str, wrapper: Any) -> None:
-    """Have calls of a method go to `wrapper`, with the method as its first argument."""
-    setattr(owner, name, partial(wrapper, getattr(owner, name)))

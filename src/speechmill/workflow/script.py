@@ -22,11 +22,11 @@ from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from speechmill.contents import foreign_file, write_contents
-from speechmill.errors import DamagedFile, SpeechmillError, in_one_line
+from speechmill.errors import DamagedFile, PassingTrouble, SpeechmillError, in_one_line
 from speechmill.files import sync
 from speechmill.machine import tune_memory
 from speechmill.output.records import ask_to_redo
-from speechmill.progress import report_to, share_file
+from speechmill.progress import report_news, report_to, share_file
 from speechmill.settings import restore
 from speechmill.workflow.terminal import ERASE_LINE, can_erase
 
@@ -71,6 +71,8 @@ def run(main: Callable[..., bool | None]) -> None:
     except (Exception, KeyboardInterrupt) as error:
         job = str(log_file or Path(sys.argv[0]).name).rpartition("logs/")[2].rpartition(".")[0]
         message = f"speechmill: {job.replace('/', ' ')}: {_explain(error, scratch)}"
+        if isinstance(error, SpeechmillError) and not isinstance(error, PassingTrouble):
+            report_news("incurable")
         if scratch:
             with suppress(OSError):
                 (scratch / f"{time.time_ns()}.failed").write_text(message, errors="replace")

@@ -65,10 +65,10 @@ class Recipe(Task):
 
         with hardware.autocast():
             total = sum(
-                float(self.measure(self.network, batch)["loss"]) * len(batch["clean"])
+                self.measure(self.network, batch)["loss"].double() * len(batch["clean"])
                 for batch in batches(example, len(self.val))
             )
-        return {"loss": total / len(self.val)}
+        return {"loss": float(total) / len(self.val)}
 
     def model(self, best: Scores) -> Model:
         return Model(self.network, self.data.frontend)

@@ -4,9 +4,12 @@ The encoder is written out here, so that it takes clips shorter than 30 s and so
 model opens with torch alone.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
 from speechmill.networks.mel import MelPower
 
@@ -26,13 +29,14 @@ class Layer(nn.Module):
         )
         self.fc1, self.fc2 = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, real: Tensor | None) -> Tensor:
         normal = self.self_attn_layer_norm(x)
         query, key, value = (
             self.self_attn[f"{name}_proj"](normal).unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for name in "qkv"
         )
-        attended = functional.scaled_dot_product_attention(query, key, value)
+        mask = None if real is None else real[:, None, None]
+        attended = functional.scaled_dot_product_attention(query, key, value, mask)
         x = x + self.self_attn["out_proj"](attended.transpose(1, 2).flatten(2))
         output: Tensor = x + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(x))))
         return output
@@ -46,11 +50,15 @@ class Encoder(nn.Module):
         self.embed_positions = nn.ParameterDict({"weight": torch.empty(POSITIONS, width)})
         self.layers = nn.ModuleList(Layer(width, heads) for _ in range(depth))
 
-    def forward(self, features: Tensor) -> list[Tensor]:
-        """Each layer's output [batch, frames / 2, width] for features [batch, bands, frames]."""
+    def tokens(self, features: Tensor) -> Tensor:
+        """[batch, frames / 2, width] for features [batch, bands, frames]."""
         x = functional.gelu(self.conv2(functional.gelu(self.conv1(features)))).transpose(1, 2)
-        x = x + self.embed_positions["weight"][: x.shape[1]]
-        return [x := layer(x) for layer in self.layers]
+        positions: Tensor = self.embed_positions["weight"]
+        return x + positions[: x.shape[1]]
+
+    def forward(self, x: Tensor, real: Tensor | None = None) -> list[Tensor]:
+        """Each layer's output for `tokens`. `real` [batch, tokens] is false for padding."""
+        return [x := layer(x, real) for layer in self.layers]
 
 
 class Head(nn.Module):
@@ -81,19 +89,34 @@ class Whisper(nn.Module):
 
         Audio past the encoder's 30 s is encoded in equal parts.
         """
-        parts = power.tensor_split(-(-power.shape[2] // (2 * POSITIONS)), 2)
-        return torch.stack([self._embed_part(part) for part in parts]).mean(0)
+        return torch.stack([self._pooled(tokens) for tokens in self._parts(power)]).mean(0)
+
+    def embed_each(self, powers: Sequence[Tensor]) -> Tensor:
+        """The same for clips [1, bands, frames] of any lengths, in one pass."""
+        if len(powers) == 1:
+            return self.embed(powers[0])
+        clips = [self._parts(power) for power in powers]
+        tokens = [part[0] for parts in clips for part in parts]
+        real = [torch.ones_like(own[:, 0], dtype=torch.bool) for own in tokens]
+        pooled = self._pooled(*(pad_sequence(own, batch_first=True) for own in (tokens, real)))
+        return torch.stack([own.mean(0) for own in pooled.split(list(map(len, clips)))])
 
     def forward(self, samples: Tensor) -> Tensor:
         """Logits [batch, classes] for 16-bit samples [batch, time] at 16 kHz."""
         logits: Tensor = self.head(self.embed(self.mel(samples)))
         return logits
 
-    def _embed_part(self, power: Tensor) -> Tensor:
-        layers = self.encoder(log_mel(power))[-POOLED_LAYERS:]
-        return torch.cat(
-            [functional.layer_norm(x.float(), x.shape[-1:]).mean(1) for x in layers], 1
-        )
+    def _parts(self, power: Tensor) -> list[Tensor]:
+        parts = power.tensor_split(-(-power.shape[2] // (2 * POSITIONS)), 2)
+        return [self.encoder.tokens(log_mel(part)) for part in parts]
+
+    def _pooled(self, tokens: Tensor, real: Tensor | None = None) -> Tensor:
+        layers = self.encoder(tokens, real)[-POOLED_LAYERS:]
+        normal = [functional.layer_norm(x.float(), x.shape[-1:]) for x in layers]
+        if real is None:
+            return torch.cat([x.mean(1) for x in normal], 1)
+        shares = (real / real.sum(1, keepdim=True))[..., None]
+        return torch.cat([(x * shares).sum(1) for x in normal], 1)
 
 
 def log_mel(power: Tensor) -> Tensor:

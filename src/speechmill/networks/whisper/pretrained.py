@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from speechmill.errors import DamagedFile, SpeechmillError
+from speechmill.errors import DamagedFile, PassingTrouble, SpeechmillError
 from speechmill.networks.whisper.module import Head, Whisper
 from speechmill.training.tensors import load_tensors, save_tensors
 
@@ -57,7 +57,7 @@ def pretrained_whisper(source: str) -> Whisper:
         network.encoder.load_state_dict({name: found[f"encoder.{name}"] for name in wanted})
     except Exception as error:  # the hub's, the network's and the files' many kinds of error
         cause = f"{type(error).__name__}: {error}".splitlines()[0]
-        raise SpeechmillError(
+        raise PassingTrouble(
             f"cannot load a Whisper encoder from {source} ({cause}); name another in its "
             "`encoder` setting, or train tdnn, which needs no download"
         ) from None

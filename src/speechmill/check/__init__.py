@@ -1,0 +1,1 @@
+"""Whether this machine trains each network rightly, and how fast."""

@@ -1,0 +1,91 @@
+"""Each built-in network's training task, on stores of made-up sound."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from speechmill.audio.samples import fill
+from speechmill.audio.sounds import made_up_sounds
+from speechmill.corpus.clips import Clip, Segment
+from speechmill.networks.base import Network
+from speechmill.networks.cnn import CnnSettings
+from speechmill.networks.phasen import PhasenSettings
+from speechmill.networks.tdnn import TdnnSettings
+from speechmill.networks.whisper.module import Whisper
+from speechmill.settings import AudioSettings, AugmentSettings, Frontend, Mode, Schedule
+from speechmill.spectrogram.draw import draw_clip
+from speechmill.spectrogram.picture import png_name
+from speechmill.spectrogram.png import encode_png
+from speechmill.store.database import write_store
+from speechmill.store.datum import encoded_datum
+from speechmill.store.waveforms import pair_key, waveform_record
+from speechmill.training.data import LanguageData, PairData
+from speechmill.training.language import LanguageTask
+from speechmill.training.task import Example, Task
+
+CLIPS, LABELS, STEPS = 16, ["a", "b", "c", "d"], 100_000
+AUDIO = AudioSettings()
+SEGMENT_SECONDS, BRIEF_SEGMENT_SECONDS = 4.0, 0.5
+Make = Callable[[bool], Task]  # given True, its examples may be shorter than they really are
+
+
+def made_up_tasks(folder: Path) -> dict[str, Make]:
+    """Writes one store in `folder`, which holds the records of them all."""
+    plain = Frontend("plain", AUDIO)
+    sounds = [
+        fill(own, Frontend("waveform", AUDIO).clip_samples) for own in made_up_sounds(CLIPS, 2)
+    ]
+    records = {}
+    for at, samples in enumerate(sounds):
+        [picture] = draw_clip(samples, "", plain)
+        records[png_name("plain", str(at), 0)] = encoded_datum(encode_png(picture))
+        records[str(at)] = records[pair_key(str(at), "clean")] = waveform_record(samples)
+        records[pair_key(str(at), "noisy")] = waveform_record(samples // 2 + sounds[at - 1] // 2)
+    write_store(folder, records.items())
+    clips = [
+        Clip(str(at), "", label=LABELS[at % len(LABELS)], split="train", shard="0")
+        for at in range(CLIPS)
+    ]
+
+    def language(network: Network, mode: Mode, brief: bool) -> Task:
+        frontend = network.frontend(AUDIO, AugmentSettings(mode=mode), 0)
+        return replace(network, steps=STEPS).recipe(LanguageData(clips, LABELS, [folder], frontend))
+
+    def enhancer(network: PhasenSettings, brief: bool) -> Task:
+        audio = AudioSettings(clip_seconds=BRIEF_SEGMENT_SECONDS if brief else SEGMENT_SECONDS)
+        segments = [Segment("train", clip.clip, "0", 0) for clip in clips]
+        data = PairData(segments, [folder], Frontend("waveform", audio))
+        return replace(network, steps=STEPS).recipe(data)
+
+    speech = LanguageData(clips, LABELS, [folder], Frontend("waveform", AUDIO))
+    return {
+        "cnn, compact": partial(language, CnnSettings(preset="compact"), "stored"),
+        "cnn, online": partial(
+            language, CnnSettings(preset="compact", pictures="augmented"), "online"
+        ),
+        "cnn, modern": partial(language, CnnSettings(preset="modern"), "stored"),
+        "cnn, caffe": partial(language, CnnSettings(preset="caffe"), "stored"),
+        "tdnn": partial(language, TdnnSettings(), "stored"),
+        "whisper": lambda brief: _WhisperTask(speech),
+        "phasen, small": partial(enhancer, PhasenSettings(preset="small")),
+        "phasen, published": partial(enhancer, PhasenSettings()),
+    }
+
+
+class _WhisperTask(LanguageTask):
+    """Embedding and the head in one step, at whisper-small's size but with nothing to download."""
+
+    cpu_micro_batch = 2
+
+    def __init__(self, data: LanguageData) -> None:
+        super().__init__(data)
+        self.network = Whisper(classes=len(LABELS), bands=80, width=768, heads=12, depth=10)
+        self.network.encoder.requires_grad_(False).embed_positions["weight"].normal_(0, 0.1)
+        self.set_schedule(Schedule(steps=STEPS), rate=1e-3)
+
+    def example(self, index: int, seed: int) -> Example:
+        return {"input": self.train.samples(index).copy(), "label": self.classes[index]}
+
+    def val_example(self, index: int, view: int) -> Example:
+        return self.example(index, 0)
