@@ -1,13 +1,13 @@
-"""Each library's own way of writing its format: `python -m benchmarks.format_rivals NAME OUT WAVS`.
+"""Each library's own way of writing its format: `python -m benchmarks.format_rivals NAME OUT CLIPS`.
 
-`WAVS` has a folder of 16 kHz clips for each class. Like speechmill, they wait for the disk.
+`CLIPS` has a folder of clips for each class. Like speechmill, they wait for the disk.
 """
 
 import os
 import sys
 from pathlib import Path
 
-A_SHARD = 1000
+A_SHARD, RATE = 1000, 16_000
 
 
 def parquet(output: Path, files: list[Path]) -> None:
@@ -38,10 +38,30 @@ def lhotse(output: Path, files: list[Path]) -> None:
     for cut, file in zip(cuts, files, strict=True):
         said = SupervisionSegment(cut.id, cut.id, 0, cut.duration, language=file.parent.name)
         cut.supervisions = [said]
-    jobs = 1 if len(files) < 2 * A_SHARD else len(os.sched_getaffinity(0))
-    CutSet(cuts).to_shar(output, {"recording": "wav"}, shard_size=A_SHARD, num_jobs=jobs)
+    as_they_are = cuts[0].sampling_rate == RATE
+    jobs = 1 if as_they_are and len(files) < 2 * A_SHARD else len(os.sched_getaffinity(0))
+    ready = CutSet(cuts) if as_they_are else CutSet(cuts).resample(RATE)
+    size = min(A_SHARD, -(-len(files) // jobs))
+    ready.to_shar(output, {"recording": "wav"}, shard_size=size, num_jobs=jobs)
+
+
+def datasets_map(output: Path, files: list[Path]) -> None:
+    """With soundfile and soxr, as the library decoded and resampled before its version 4."""
+    import datasets
+    import soundfile
+    import soxr
+
+    def decode(row: dict[str, str]) -> dict[str, bytes]:
+        wave, rate = soundfile.read(row["path"], dtype="float32")
+        wave = wave if rate == RATE else soxr.resample(wave, rate, RATE)
+        return {"samples": (wave.clip(-1, 1) * 32767).astype("int16").tobytes()}
+
+    columns = {"path": list(map(str, files)), "language": [file.parent.name for file in files]}
+    cores, table = len(os.sched_getaffinity(0)), str(output / "clips.arrow")
+    datasets.Dataset.from_dict(columns).map(decode, num_proc=cores, cache_file_name=table)
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]](Path(sys.argv[2]), sorted(Path(sys.argv[3]).glob("*/*.wav")))
+    os.environ["OMP_NUM_THREADS"] = "1"
+    globals()[sys.argv[1]](Path(sys.argv[2]), sorted(Path(sys.argv[3]).glob("*/*")))
     os.sync()

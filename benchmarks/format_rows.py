@@ -80,7 +80,23 @@ def _exporting(form: str, bench: Bench) -> Row:
     return Row("clips/s", ours, {"its library": theirs})
 
 
+def _shards(bench: Bench) -> Row:
+    """From the recordings as they are to 16 kHz shards on the disk."""
+
+    def ours() -> float:
+        bench.clear("out")
+        return bench.clips / bench.workflow("prepare", "out", bench.clips, **AUDIO_ONLY)
+
+    def theirs(name: str) -> float:
+        corpus = bench.corpus(bench.clips)
+        return bench.clips / bench.rival(name, corpus, module="benchmarks.format_rivals")
+
+    rivals = {name: partial(theirs, name) for name in ("lhotse", "datasets_map")}
+    return Row("clips/s", ours, rivals, partial(bench.peak_memory, "out"))
+
+
 ROWS = {
+    "shards": _shards,
     "from_tar": partial(_reading, "tar", _tar),
     "from_tar_gz": partial(_reading, "tar.gz", partial(_tar, mode="w:gz", compresslevel=1)),
     "from_parquet": partial(_reading, "parquet", _parquet),

@@ -80,6 +80,19 @@ def needs(cost):
     )
 
 
+def spare_cores(share=1):
+    """Threads for a job of each shard, where there are more cores than shards."""
+    return lambda w: max(
+        1, int((engine.cores or 1) / len(SHARDS) * (share(w) if callable(share) else share))
+    )
+
+
+def drawing_share(wildcards):
+    """Plain pictures and views are drawn at the same time, beside the jobs that split."""
+    views = {kind: 4 + settings.pictures(kind).views for kind in {*PICTURES, wildcards.kind}}
+    return 0.95 * views[wildcards.kind] / sum(views.values())
+
+
 def size_of(branch, wildcards):
     """A shard's clips and seconds, as estimated."""
     return plan.sizes[branch][int(wildcards.shard)]

@@ -17,17 +17,18 @@ rule convert:
     priority: 3
     conda:
         "../envs/prepare.yaml"
+    threads: spare_cores()
     resources:
         **needs(lambda w: costs.decoding(*size_of("corpus", w))),
     params:
         script=script("convert"),
-        version=3,
+        version=4,
         roots=as_json(plan.roots),
         audio=as_json(settings.audio),
     shell:
         "{params.script} --recordings {input.recordings:q} --roots {params.roots:q}"
         " --audio {params.audio:q} --wavs {output.wavs:q} --decoded {output.decoded:q}"
-        " --traits {output.traits:q} --log {log:q}"
+        " --traits {output.traits:q} --threads {threads} --log {log:q}"
 
 
 rule waveforms:
@@ -45,14 +46,15 @@ rule waveforms:
     priority: 3
     conda:
         "../envs/prepare.yaml"
+    threads: spare_cores()
     resources:
         **needs(lambda w: costs.in_store(costs.decoding(*size_of("corpus", w), int(w.rate)))),
     params:
         script=script("waveforms"),
-        version=4,
+        version=5,
         roots=as_json(plan.roots),
         audio=as_json(settings.audio),
     shell:
         "{params.script} --recordings {input.recordings:q} --roots {params.roots:q}"
         " --audio {params.audio:q} --rate {wildcards.rate:q} --store {output.store:q}"
-        " --decoded {output.decoded:q} --traits {output.traits:q} --log {log:q}"
+        " --decoded {output.decoded:q} --traits {output.traits:q} --threads {threads} --log {log:q}"

@@ -14,6 +14,7 @@ rule spectrograms:
     priority: 1
     conda:
         "../envs/prepare.yaml"
+    threads: spare_cores(drawing_share)
     resources:
         **needs(drawing_cost),
     params:
@@ -22,7 +23,7 @@ rule spectrograms:
         picture=as_json(lambda w: settings.pictures(w.kind)),
     shell:
         "{params.script} --wavs {input.wavs:q} --picture {params.picture:q} --pngs {output.pngs:q}"
-        " --log {log:q}"
+        " --threads {threads} --log {log:q}"
 
 
 rule pack:

@@ -14,7 +14,9 @@ def test_imports_run_in_the_order_of_the_architecture_page():
     for path in PACKAGE.rglob("*.py"):
         own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         text = path.read_text()
-        assert path.name == "engine.py" or not re.search(r"(from|import) snakemake", text)
+        assert path.stem in ("engine", "scheduling") or not re.search(
+            r"(from|import) snakemake", text
+        )
         for used in re.findall(r"from speechmill\.(\w+)", text) if own[0] != "_" else []:
             assert order.index(used) <= order.index(own), f"{path} imports {used}"
 

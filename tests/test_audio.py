@@ -98,7 +98,7 @@ def test_a_format_that_changes_midway_is_decoded_whole(tmp_path):
 def test_unusable_files_get_their_reason(tmp_path, make, reason):
     make(path := tmp_path / "file.wav")
     with pytest.raises(UnusableAudio, match=f"^{reason}"):
-        list(cut(AudioFile(path, rate=RATE), AudioSettings()))
+        list(cut(AudioFile(path, rate=RATE), RATE, AudioSettings()))
 
 
 @needs("ffmpeg")
@@ -109,7 +109,7 @@ def test_awkward_files_have_their_true_length_or_a_true_reason():
     for path in files:
         truth = by_command(path) if "empty" not in path.name else np.zeros(0)
         try:
-            clips = cut(AudioFile(path, rate=RATE), AudioSettings(clip_seconds=20))
+            clips = cut(AudioFile(path, rate=RATE), RATE, AudioSettings(clip_seconds=20))
             assert abs(len(next(clips).samples) - len(truth)) < 0.03 * RATE, path
         except UnusableAudio as error:
             true = {

@@ -18,7 +18,7 @@ RATE = 44_100
 def pieces_of(samples, seconds=10, block=30_000, **options):
     samples = samples.astype(np.int16)
     blocks = (samples[start : start + block] for start in range(0, len(samples), block))
-    return list(cut(blocks, AudioSettings(clip_seconds=seconds, **options)))
+    return list(cut(blocks, RATE, AudioSettings(clip_seconds=seconds, **options)))
 
 
 def talk(seconds, level=3000):
@@ -90,7 +90,7 @@ def test_clips_are_contiguous_spans_that_end_in_pauses_and_hold_every_word(words
 def test_spans_may_overlap_or_run_past_the_end(wanted):
     samples = np.arange(RATE).astype(np.int16)
     wanted = sorted(((a / 10, b and (a + b) / 10) for a, b in wanted), key=lambda span: span[0])
-    streams = spans(np.array_split(samples, 7), wanted)
+    streams = spans(np.array_split(samples, 7), wanted, RATE)
     for (start, end), stream in zip(wanted, streams, strict=True):
         expected = samples[round(start * RATE) : end and round(end * RATE)]
         assert np.array_equal(np.concatenate(list(stream)), expected)

@@ -10,7 +10,6 @@ from helpers import SHARED, ffmpeg, needs, needs_shared, rows, save
 from voices import RATE, talk
 
 from speechmill.audio.decode import AudioFile
-from speechmill.audio.resampling import resample
 from speechmill.audio.timbre import SIZE, timbre_of
 from speechmill.corpus import sources
 from speechmill.corpus.clips import Clip, Copy
@@ -21,7 +20,6 @@ from speechmill.corpus.screen import screen
 from speechmill.corpus.split import divide
 from speechmill.corpus.traits import Timbres, traits_of, write_traits
 from speechmill.errors import DamagedFile
-from speechmill.sampling import PICTURE_RATE
 from speechmill.settings import SplitSettings
 
 CHANGES = {
@@ -35,7 +33,9 @@ CHANGES = {
 
 def copies_among(files, folder):
     """In two shards and an empty one."""
-    traits = [traits_of(f.name, AudioFile(f, rate=PICTURE_RATE).read(60)) for f in files]
+    traits = [
+        traits_of(f.name, np.concatenate([*(own := AudioFile(f, rate=0))]), own.rate) for f in files
+    ]
     for name, own in (("a", traits[::2]), ("b", []), ("c", traits[1::2])):
         write_traits(folder / f"{name}.npz", own)
     return find_copies(sorted(folder.glob("*.npz")))
@@ -96,7 +96,7 @@ def test_a_copy_under_another_label_is_rejected_but_a_shared_jingle_only_ties():
 
 @cache
 def timbre(seed, voice):
-    return timbre_of(resample(talk(seed, voice), RATE, PICTURE_RATE))
+    return timbre_of(talk(seed, voice), RATE)
 
 
 def spoken_by(voices, **facts):

@@ -21,8 +21,9 @@ def main(
     wavs: Output,
     decoded: Output,
     traits: Output,
+    threads: int = 1,
 ) -> bool:
-    decoder = Decoder(read_listing(recordings, Source), roots, audio, PICTURE_RATE)
+    decoder = Decoder(read_listing(recordings, Source), roots, audio, PICTURE_RATE, threads)
     write_wavs(wavs, decoder, PICTURE_RATE)
     write_rows(decoded, Clip, decoder.report)
     write_traits(traits, decoder.traits)

@@ -7,7 +7,7 @@ from speechmill.workflow.script import Output, Store, run
 from speechmill.corpus.clips import Utterance
 from speechmill.evaluation.quality import quality
 from speechmill.files import read_rows, write_json
-from speechmill.store.folders import read_wavs
+from speechmill.store.folders import WavFolder
 from speechmill.store.waveforms import pair_key, read_waveform
 
 
@@ -20,10 +20,14 @@ def main(
     pesq: bool = True,
 ) -> None:
     names = [row.clip for row in read_rows(utterances, Utterance) if row.shard == shard]
-    noisy = ((name, read_waveform(store, pair_key(name, "noisy"))) for name in names)
+    wavs = WavFolder(enhanced[0]) if enhanced else None
     found = {
-        name: quality(read_waveform(store, pair_key(name, "clean")), samples, pesq=pesq)
-        for name, samples in (read_wavs(enhanced[0]) if enhanced else noisy)
+        name: quality(
+            read_waveform(store, pair_key(name, "clean")),
+            wavs.read(name) if wavs else read_waveform(store, pair_key(name, "noisy")),
+            pesq=pesq,
+        )
+        for name in (wavs.clips if wavs else names)
     }
     write_json(scores, found)
 

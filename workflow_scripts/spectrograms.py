@@ -1,21 +1,28 @@
 """Draws the PNGs of each WAV in a folder."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from speechmill.workflow.script import Output, run
 
+from speechmill.processes import in_processes
 from speechmill.settings import Frontend
 from speechmill.spectrogram.draw import draw_clip
 from speechmill.spectrogram.picture import png_name
 from speechmill.spectrogram.png import encode_png
-from speechmill.store.folders import read_wavs
+from speechmill.store.folders import WavFolder
 
 
-def main(wavs: Path, picture: Frontend, pngs: Output) -> None:
+def main(wavs: Path, picture: Frontend, pngs: Output, threads: int = 1) -> None:
     pngs.mkdir()
-    for clip, samples in read_wavs(wavs):
-        for view, pixels in enumerate(draw_clip(samples, clip, picture)):
+    sounds = WavFolder(wavs)
+
+    def drawing(clip: str) -> Iterator[int]:
+        for view, pixels in enumerate(draw_clip(sounds.read(clip), clip, picture)):
             (pngs / png_name(picture.shows, clip, view)).write_bytes(encode_png(pixels))
+        yield 1
+
+    sum(in_processes(lambda: map(drawing, sounds.clips), min(threads, len(sounds.clips))))
 
 
 if __name__ == "__main__":

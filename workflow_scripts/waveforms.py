@@ -22,8 +22,9 @@ def main(
     store: list[Output],
     decoded: Output,
     traits: Output,
+    threads: int = 1,
 ) -> bool:
-    decoder = Decoder(read_listing(recordings, Source), roots, audio, rate)
+    decoder = Decoder(read_listing(recordings, Source), roots, audio, rate, threads)
     records = ((name, waveform_record(samples)) for name, samples in decoder)
     write_store(store[0].parent, records, holds=f"int16 samples at {rate} Hz")
     write_rows(decoded, Clip, decoder.report)

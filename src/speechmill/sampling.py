@@ -2,6 +2,17 @@
 
 PICTURE_RATE = 44_100
 SPEECH_RATE = 16_000
+# The rates that a recording is cut and measured at, each with the samples in about 23 ms that the
+# FFT is quick at. A recording at any other rate is first brought to the picture's.
+FRAME_AT = {
+    8000: 192,
+    16_000: 375,
+    22_050: 512,
+    24_000: 560,
+    32_000: 750,
+    44_100: 1024,
+    48_000: 1120,
+}
 
 
 def longest_whole(clip_seconds: float) -> float:

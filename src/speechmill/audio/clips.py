@@ -7,20 +7,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from speechmill.audio.measure import FRAME, SILENCE, SILENCE_DB, frame_levels, is_silent
+from speechmill.audio.measure import SILENCE, SILENCE_DB, frame_levels, is_silent
 from speechmill.audio.samples import Samples, Tape
 from speechmill.errors import SilentAudio, UnusableAudio
-from speechmill.sampling import PICTURE_RATE as RATE
-from speechmill.sampling import longest_whole
+from speechmill.sampling import FRAME_AT, longest_whole
 from speechmill.settings import AudioSettings
 
-WINDOW = 60 * RATE
+WINDOW = 60  # seconds, as are CLICK and LONGEST_WAIT
 MARGIN = 7  # frames of 23 ms that are kept on each side of a sound
-CLICK = 2 * RATE // 5  # a lone sound that is shorter, with its margins, is not a clip
+CLICK = 0.4  # a lone sound that is shorter, with its margins, is not a clip
 QUIETER_DB = 35
 STEADY_NOISE_DB = 20
 HUM_DB = 10  # a whole clip that is steady, and this far below the loudest, is noise
-LONGEST_WAIT = 600 * RATE
+LONGEST_WAIT = 600
 LATE_CUT_DB = 6  # how much louder a place may be and still be chosen for giving a longer clip
 Span = tuple[float, float | None]
 
@@ -30,23 +29,23 @@ class Piece(NamedTuple):
     samples: Samples
 
 
-def cut(blocks: Iterable[Samples], audio: AudioSettings) -> Iterator[Piece]:
+def cut(blocks: Iterable[Samples], rate: int, audio: AudioSettings) -> Iterator[Piece]:
     """At least one clip, or `UnusableAudio` before any.
 
     A recording that fits in a clip stays whole. A longer one is cut at its pauses.
     """
-    length = round(audio.clip_seconds * RATE)
-    shortest = round(audio.min_seconds * RATE)
-    longest = round(longest_whole(audio.clip_seconds) * RATE)
+    length = round(audio.clip_seconds * rate)
+    shortest = round(audio.min_seconds * rate)
+    longest = round(longest_whole(audio.clip_seconds) * rate)
     tape = Tape(blocks)
     if not len(whole := tape.peek(longest + 1)):
         raise UnusableAudio("empty: no samples")
-    if len(whole) <= longest and not is_silent(whole[:length]):
+    if len(whole) <= longest and not is_silent(whole[:length], FRAME_AT[rate]):
         pieces: Iterable[Piece] = [Piece(0, whole)]
     else:
         pieces, shortest = (
-            _without_steady_noise(_at_pauses(tape, length)),
-            min(shortest, CLICK, length // 4),
+            _without_steady_noise(_at_pauses(tape, length, rate), rate),
+            min(shortest, round(CLICK * rate), length // 4),
         )
     most = 0
     for piece in pieces:
@@ -57,12 +56,12 @@ def cut(blocks: Iterable[Samples], audio: AudioSettings) -> Iterator[Piece]:
         raise SilentAudio(f"silent: nothing above {SILENCE_DB} dBFS")
     if most < shortest:
         raise UnusableAudio(
-            f"too short: {most / RATE:.3f} s, and audio.min_seconds is {audio.min_seconds}"
+            f"too short: {most / rate:.3f} s, and audio.min_seconds is {audio.min_seconds}"
         )
 
 
 def spans(
-    blocks: Iterable[Samples], wanted: Sequence[Span], rate: int = RATE
+    blocks: Iterable[Samples], wanted: Sequence[Span], rate: int
 ) -> Iterator[Iterator[Samples]]:
     """One stream for each span, decoding once. Spans must be sorted by start.
 
@@ -72,7 +71,7 @@ def spans(
 
     def advance(to: float, *, keep: bool) -> Iterator[Samples]:
         nonlocal position
-        while position < to and len(block := tape.read(int(min(to - position, WINDOW)))):
+        while position < to and len(block := tape.read(int(min(to - position, WINDOW * rate)))):
             position += len(block)
             if keep:
                 yield block
@@ -90,16 +89,16 @@ def spans(
         yield stream(start, np.inf if end is None else round(end * rate), following)
 
 
-def _at_pauses(tape: Tape, length: int) -> Iterator[Piece]:
+def _at_pauses(tape: Tape, length: int, rate: int) -> Iterator[Piece]:
     """Contiguous pieces of at most `length` samples that together hold every sound."""
-    most = length // FRAME
+    most = length // (frame := FRAME_AT[rate])
     ahead = most + most // 3
-    size = max(WINDOW, 3 * length) // FRAME * FRAME
+    size = max(WINDOW * rate, 3 * length) // frame * frame
     offset, loud = 0, np.zeros(2)
     while len(window := tape.peek(size)):
         final = len(window) < size
-        levels = frame_levels(window)
-        levels = np.pad(levels, (0, -(-len(window) // FRAME) - len(levels)), mode="edge")
+        levels = frame_levels(window, frame)
+        levels = np.pad(levels, (0, -(-len(window) // frame) - len(levels)), mode="edge")
         # A fading memory, so that a minute of room noise does not count as speech.
         loud = np.maximum(0.8 * loud, np.percentile(levels, [98, 99.7]))
         threshold = _pause_level(levels, *loud)
@@ -110,21 +109,21 @@ def _at_pauses(tape: Tape, length: int) -> Iterator[Piece]:
             if start + ahead > len(levels) and not final:
                 break
             end = start + _clip_frames(sound[start:][:ahead], quietness[start:], most)
-            yield Piece(offset + start * FRAME, window[start * FRAME : end * FRAME])
-        offset += len(tape.read(start * FRAME))
+            yield Piece(offset + start * frame, window[start * frame : end * frame])
+        offset += len(tape.read(start * frame))
 
 
-def _without_steady_noise(pieces: Iterable[Piece]) -> Iterator[Piece]:
+def _without_steady_noise(pieces: Iterable[Piece], rate: int) -> Iterator[Piece]:
     """Hiss or hum is told from a quiet recording only by what is louder, which may come later."""
     waiting: list[tuple[Piece, float]] = []
     loudest = 0.0
     for piece in chain(pieces, [None]):
         steady = False
         if piece is not None:
-            low, high = np.percentile(frame_levels(piece.samples), [10, 95])
+            low, high = np.percentile(frame_levels(piece.samples, FRAME_AT[rate]), [10, 95])
             steady, loudest = high < 2 * low, max(loudest, high)
             waiting.append((piece, high if steady else np.inf))
-        if not steady or sum(len(own.samples) for own, _ in waiting) > LONGEST_WAIT:
+        if not steady or sum(len(own.samples) for own, _ in waiting) > LONGEST_WAIT * rate:
             yield from (own for own, level in waiting if level > loudest * 10 ** (-HUM_DB / 20))
             waiting.clear()
 

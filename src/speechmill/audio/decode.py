@@ -13,7 +13,9 @@ from speechmill.audio.container import Part, open_media, parts_of
 from speechmill.audio.given import Media
 from speechmill.audio.resampling import to_samples
 from speechmill.audio.samples import FULL_SCALE, Samples, Tape
+from speechmill.audio.wav import plain_wav
 from speechmill.errors import UnreadableAudio, UnusableAudio
+from speechmill.sampling import FRAME_AT, PICTURE_RATE
 from speechmill.settings import Channel
 
 BLOCK = 1 << 15
@@ -24,7 +26,10 @@ SPIKES = 8  # samples of a block that may be far louder than the recording is
 
 
 class AudioFile:
-    """Iterates over blocks of samples at `rate`. No length in any header is believed."""
+    """Iterates over blocks of samples at `rate`. No length in any header is believed.
+
+    A `rate` of 0 becomes the file's own once there is a block, or the picture's if that is unusual.
+    """
 
     def __init__(self, media: Media, *, rate: int, channel: Channel | int = "mean") -> None:
         self.media, self.rate, self.channel = media, rate, channel
@@ -44,7 +49,18 @@ class AudioFile:
         return Tape(self).read(round(max_seconds * self.rate))
 
     def _blocks(self) -> Iterator[Samples]:
-        for part in parts_of(self.media):
+        parts = parts_of(self.media)
+        if len(parts) > 1:  # their rates may differ
+            self.rate = self.rate or PICTURE_RATE
+        elif (
+            self.channel in ("mean", "first", 0)
+            and (wav := plain_wav(self.media))
+            and self._rate_for(wav[0]) == wav[0]
+        ):
+            self.codec, self.source_rate, self.source_channels = "pcm_s16le", wav[0], 1
+            yield from wav[1]
+            return
+        for part in parts:
             try:
                 yield from self._decode(part)
             except av.FFmpegError as error:
@@ -69,8 +85,15 @@ class AudioFile:
             ):
                 frames = self._within_full_scale(frames, part)
             # Files that were concatenated change format midway.
-            for _, alike in groupby(frames, lambda f: (f.format.name, f.layout.name, f.rate)):
-                yield from to_samples(one_or_two_channels(alike, self.channel), self.rate)
+            for (rate, *_), alike in groupby(
+                frames, lambda f: (f.rate, f.format.name, f.layout.name)
+            ):
+                mono = one_or_two_channels(alike, self.channel)
+                yield from to_samples(mono, self._rate_for(rate))
+
+    def _rate_for(self, source_rate: int) -> int:
+        self.rate = self.rate or (source_rate if source_rate in FRAME_AT else PICTURE_RATE)
+        return self.rate
 
     def _frames(self, container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
         """Like the ffmpeg command, skip what is damaged and keep the rest."""

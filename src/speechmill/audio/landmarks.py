@@ -5,6 +5,9 @@ two neighbouring bands is greater at one moment than at another (after Haitsma a
 Only the band that a telephone passes is used.
 """
 
+import math
+from fractions import Fraction
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +15,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from speechmill.audio.samples import Samples
-from speechmill.sampling import PICTURE_RATE
 
-DECIMATION, BLOCK, HOP = 7, 16, 64  # the last two in decimated samples
-FRAMES_A_SECOND = PICTURE_RATE / DECIMATION / HOP
+LOW_RATE = 6300  # that the sound is first brought down to
+TAPS, HOP = 16, 64  # samples at that rate
+FRAMES_A_SECOND = LOW_RATE / HOP
 EDGES = np.array([6, 9, 12, 16, 20, 25, 31, 38, 46, 54])  # of nine bands, in bins of 49 Hz
 MOMENTS = 5 * np.arange(9)  # frames after the onset
 SMOOTHING = np.array([1, 2, 3, 3, 2, 1], np.float32)
@@ -30,45 +33,49 @@ class Landmarks(NamedTuple):
     codes: NDArray[np.uint64]
 
 
-def find_landmarks(samples: Samples) -> Landmarks:
-    """For samples at the picture's rate."""
-    if len(samples) < PICTURE_RATE * 0.6:
+def find_landmarks(samples: Samples, rate: int) -> Landmarks:
+    if len(samples) < rate * 0.6:
         return Landmarks(np.zeros(0, np.uint16), np.zeros(0, np.uint64))
-    power = sliding_window_view(_band_power(samples), len(SMOOTHING), axis=0) @ SMOOTHING
+    power = sliding_window_view(_band_power(samples, rate), len(SMOOTHING), axis=0) @ SMOOTHING
     logs = np.log(power + (FLOOR * power.mean() + 1))
     loudness = logs @ np.full(logs.shape[1], 1 / logs.shape[1], np.float32)
     rise = (loudness[RISE_FRAMES:] - loudness[:-RISE_FRAMES])[: len(logs) - MOMENTS[-1]]
     nearby = sliding_window_view(np.pad(rise, APART), len(rise)).max(0)
     onsets = np.flatnonzero((rise == nearby) & (rise > LEAST_RISE))
-    most = max(FEWEST, A_SECOND * len(samples) // PICTURE_RATE)
+    most = max(FEWEST, A_SECOND * len(samples) // rate)
     onsets = np.sort(onsets[np.argsort(-rise[onsets], kind="stable")[:most]])
     slopes = np.diff(logs[onsets[:, None] + MOMENTS], axis=2)
     bits = (slopes > np.roll(slopes, len(MOMENTS) // 2, axis=1))[:, 1:]
     return Landmarks(onsets.astype(np.uint16), np.packbits(bits).view("<u8"))
 
 
-def _band_power(samples: Samples) -> Floats:
+def _band_power(samples: Samples, rate: int) -> Floats:
     """[frames, bands]. As two matrix products, it takes a fraction of an STFT's time."""
-    step = DECIMATION * BLOCK
+    step, low_pass = _low_pass(rate)
     blocks = samples[: len(samples) // step * step].reshape(-1, step).astype(np.float32)
-    low = _sliding_product(blocks, _LOW_PASS).ravel()
+    low = _sliding_product(blocks, low_pass).ravel()
     bins = _sliding_product(low[: len(low) // HOP * HOP].reshape(-1, HOP), _FOURIER)
     power: Floats = np.square(bins, out=bins) @ _BANDS
     return power
 
 
 def _sliding_product(blocks: Floats, matrix: Floats) -> Floats:
-    """Of each two blocks in a row."""
-    product = blocks[:-1] @ matrix[: blocks.shape[1]]
-    product += blocks[1:] @ matrix[blocks.shape[1] :]
+    """Of each block, followed by as much of the next as the matrix has rows for."""
+    product = blocks[:-1] @ matrix[: (step := blocks.shape[1])]
+    product += blocks[1:, : len(matrix) - step] @ matrix[step:]
     return product
 
 
-def _low_pass() -> Floats:
-    step = DECIMATION * BLOCK
-    taps = np.sinc((np.arange(step) - step / 2) / DECIMATION) * np.hamming(step) / DECIMATION
-    shifted = [np.pad(taps, (at, step - at)) for at in range(0, step, DECIMATION)]
-    return np.stack(shifted, 1).astype(np.float32)
+@cache
+def _low_pass(rate: int) -> tuple[int, Floats]:
+    """The samples in a block, and the matrix that brings a block down to the low rate."""
+    ratio = Fraction(rate, LOW_RATE)
+    outputs = ratio.denominator * math.ceil(TAPS / ratio.denominator)
+    step, taps = int(outputs * ratio), float(TAPS * ratio)
+    times = np.arange(step + math.ceil(taps))[:, None] - np.arange(outputs) * float(ratio)
+    window = (0.54 - 0.46 * np.cos(2 * np.pi * times / (taps - 1))) * (times >= 0) * (times < taps)
+    matrix = np.sinc((times - taps / 2) / float(ratio)) * window / float(ratio)
+    return step, matrix[: 2 * step].astype(np.float32)
 
 
 def _fourier() -> tuple[Floats, Floats]:
@@ -80,4 +87,4 @@ def _fourier() -> tuple[Floats, Floats]:
     return waves.astype(np.float32), bands.astype(np.float32)
 
 
-_LOW_PASS, (_FOURIER, _BANDS) = _low_pass(), _fourier()
+_FOURIER, _BANDS = _fourier()

@@ -1,5 +1,6 @@
 """Loudness, clipping and bandwidth of a clip."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_128_hexdigest
 
 from speechmill.audio.samples import FULL_SCALE, Samples, fill
+from speechmill.sampling import FRAME_AT
 
 FRAME = 1024
 SILENCE_DB = -60
@@ -20,18 +22,18 @@ class Sound(NamedTuple):
     bandwidth_hz: int
 
 
-def frame_levels(samples: Samples) -> NDArray[np.float32]:
+def frame_levels(samples: Samples, frame: int = FRAME) -> NDArray[np.float32]:
     """The RMS of each frame, with any constant offset removed."""
-    frames = frames_of(samples).astype(np.float32)
-    frames -= np.einsum("ij->i", frames)[:, None] / FRAME
-    levels: NDArray[np.float32] = np.sqrt(np.einsum("ij,ij->i", frames, frames) / FRAME)
+    frames = frames_of(samples, frame).astype(np.float32)
+    frames -= np.einsum("ij->i", frames)[:, None] / frame
+    levels: NDArray[np.float32] = np.sqrt(np.einsum("ij,ij->i", frames, frames) / frame)
     return levels
 
 
-def is_silent(samples: Samples) -> bool:
+def is_silent(samples: Samples, frame: int = FRAME) -> bool:
     # Speech is told from silence by a glance at a few frames, nearly always.
-    glance = frames_of(samples)[::16].ravel()
-    return all(frame_levels(part).max() < SILENCE for part in (glance, samples))
+    glance = frames_of(samples, frame)[::16].ravel()
+    return all(frame_levels(part, frame).max() < SILENCE for part in (glance, samples))
 
 
 def sound_hash(samples: Samples) -> str:
@@ -39,21 +41,26 @@ def sound_hash(samples: Samples) -> str:
 
 
 def describe(samples: Samples, rate: int) -> Sound:
-    frames = frames_of(samples)
+    frames = frames_of(samples, frame := FRAME_AT[rate])
     some = frames[:: max(1, len(frames) // 48)].astype(np.float32)
-    spectra = np.fft.rfft(some * np.hanning(FRAME).astype(np.float32), norm="forward")
+    spectra = np.fft.rfft(some * hann(frame), norm="forward")
     power = np.square(np.abs(spectra)).mean(axis=0)[2:]
     # Rounding to 16 bits leaves noise in every band, which must not count as signal.
-    floor = max(power.max() * 10 ** (BAND_FLOOR_DB / 10), 0.5 / FRAME)
+    floor = max(power.max() * 10 ** (BAND_FLOOR_DB / 10), 0.5 / frame)
     top = np.flatnonzero(power > floor).max(initial=0) + 2
     limit = FULL_SCALE - 8
     clipped = np.count_nonzero(samples > limit) + np.count_nonzero(samples < -limit)
     return Sound(
         level_db=round(float(20 * np.log10(max(some.std(), 1) / FULL_SCALE)), 1),
         clipped=round(float(clipped / len(samples)), 5),
-        bandwidth_hz=round(float(top * rate / FRAME)),
+        bandwidth_hz=round(float(top * rate / frame)),
     )
 
 
-def frames_of(samples: Samples) -> Samples:
-    return fill(samples, max(1, len(samples) // FRAME) * FRAME).reshape(-1, FRAME)
+def frames_of(samples: Samples, frame: int) -> Samples:
+    return fill(samples, max(1, len(samples) // frame) * frame).reshape(-1, frame)
+
+
+@cache
+def hann(frame: int) -> NDArray[np.float32]:
+    return np.hanning(frame).astype(np.float32)

@@ -2,86 +2,113 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from itertools import chain, pairwise, starmap
 
-from speechmill.audio.clips import cut, spans
+from speechmill.audio.clips import Piece, cut, spans
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.given import Media
 from speechmill.audio.measure import describe, sound_hash
 from speechmill.audio.resampling import resample
-from speechmill.audio.samples import Samples, Tape
+from speechmill.audio.samples import NOTHING, Samples
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.media import media_of
 from speechmill.corpus.names import nth_clip
 from speechmill.corpus.shards import Roots, Source
 from speechmill.corpus.traits import Traits, traits_of
 from speechmill.errors import UnreadableAudio, UnusableAudio
-from speechmill.sampling import PICTURE_RATE
+from speechmill.processes import in_processes
 from speechmill.settings import AudioSettings
 
 LONGEST_OVERLAP = 120  # seconds; a span that shares more with the next is decoded by itself
+FEWEST_A_PROCESS = 4  # recordings
+
+
+@dataclass
+class Outcome:
+    """Of one file."""
+
+    report: list[Clip]
+    traits: list[Traits]
+    worth_retrying: bool = False
 
 
 class Decoder:
     """Iterates over each clip's name and samples at `rate`, and fills `report` and `traits`.
 
-    Clips are always cut and measured at the picture's rate, so every store holds the same ones.
-    A source that has `rate` already is not resampled there and back.
+    A recording is cut and measured at its own rate, so every store holds the same clips, and each
+    is resampled once at most. The results do not depend on `processes`.
     """
 
     def __init__(
-        self, sources: Sequence[Source], roots: Roots, audio: AudioSettings, rate: int
+        self,
+        sources: Sequence[Source],
+        roots: Roots,
+        audio: AudioSettings,
+        rate: int,
+        processes: int = 1,
     ) -> None:
         self.sources, self.roots, self.audio, self.rate = sources, roots, audio, rate
+        self.processes = min(processes, len(sources) // FEWEST_A_PROCESS)
         self.report: list[Clip] = []
         self.traits: list[Traits] = []
         self.worth_retrying = False  # a file could not be read, for a reason that may pass
 
     def __iter__(self) -> Iterator[tuple[str, Samples]]:
-        for sources, opened in media_of(self.sources, self.roots):
-            before, measured = len(self.report), len(self.traits)
-            try:
-                with opened as media:
-                    for together in _passes(sources):
-                        yield from self._decode(media, together)
-            except UnusableAudio as reason:
-                self.report[before:] = [_rejected(source, reason) for source in sources]
-                del self.traits[measured:]
-                self.worth_retrying |= isinstance(reason, UnreadableAudio)
+        for result in in_processes(self._files, self.processes):
+            if isinstance(result, Outcome):
+                self.report += result.report
+                self.traits += result.traits
+                self.worth_retrying |= result.worth_retrying
+            else:
+                yield result
 
-    def _decode(self, media: Media, sources: list[Source]) -> Iterator[tuple[str, Samples]]:
+    def _files(self) -> Iterator[Iterator[tuple[str, Samples] | Outcome]]:
+        return starmap(self._file, media_of(self.sources, self.roots))
+
+    def _file(
+        self, sources: list[Source], opened: AbstractContextManager[Media]
+    ) -> Iterator[tuple[str, Samples] | Outcome]:
+        outcome = Outcome([], [])
+        try:
+            with opened as media:
+                for together in _passes(sources):
+                    yield from self._decode(media, together, outcome)
+        except UnusableAudio as reason:
+            report = [_rejected(source, reason) for source in sources]
+            outcome = Outcome(report, [], isinstance(reason, UnreadableAudio))
+        yield outcome
+
+    def _decode(
+        self, media: Media, sources: list[Source], outcome: Outcome
+    ) -> Iterator[tuple[str, Samples]]:
         channel = self.audio.channel if sources[0].channel is None else sources[0].channel
-        file = AudioFile(media, rate=PICTURE_RATE, channel=channel)
-        # Decoded only if the source turns out to have the stored rate.
-        native = AudioFile(media, rate=self.rate, channel=channel)
-        wanted = [source.span for source in sources if source.span]
-        streams = (
-            spans(own, wanted, own.rate) if wanted else [iter(own)] for own in (file, native)
-        )
-        for source, stream, untouched in zip(sources, *streams, strict=True):
-            tape, position = Tape(untouched), 0
+        blocks = iter(file := AudioFile(media, rate=0, channel=channel))
+        try:
+            blocks = chain([next(blocks, NOTHING)], blocks)
+        except UnreadableAudio:
+            raise
+        except UnusableAudio as reason:
+            outcome.report += [_rejected(source, reason) for source in sources]
+            return
+        rate, wanted = file.rate, [source.span for source in sources if source.span]
+        streams = spans(blocks, wanted, rate) if wanted else [blocks]
+        for source, stream in zip(sources, streams, strict=True):
             clips: list[Clip] = []
             try:
-                for start, samples in cut(stream, self.audio):
+                for piece in cut(stream, rate, self.audio):
                     name = nth_clip(source.name, len(clips) + 1)
-                    clips.append(_measured(name, source, start, samples, file.source_rate))
-                    self.traits.append(traits_of(name, samples))
-                    if file.source_rate == self.rate != PICTURE_RATE:
-                        first, count = (
-                            round(n * self.rate / PICTURE_RATE) for n in (start, len(samples))
-                        )
-                        position += tape.skip(first - position)
-                        position += len(samples := tape.read(count))
-                        yield name, samples
-                    else:
-                        yield name, resample(samples, PICTURE_RATE, self.rate)
+                    clips.append(_measured(name, source, piece, file))
+                    outcome.traits.append(traits_of(name, piece.samples, rate))
+                    yield name, resample(piece.samples, rate, self.rate)
             except UnreadableAudio:
                 raise
             except UnusableAudio as reason:
                 if not clips:
-                    self.report.append(_rejected(source, file.failure or reason))
+                    outcome.report.append(_rejected(source, file.failure or reason))
                 file.bad_packets += bool(clips)
-            self.report += [
+            outcome.report += [
                 clip._replace(codec=file.codec, bad_packets=file.bad_packets) for clip in clips
             ]
 
@@ -104,13 +131,14 @@ def _passes(sources: list[Source]) -> Iterator[list[Source]]:
             yield together
 
 
-def _measured(name: str, source: Source, start: int, samples: Samples, source_rate: int) -> Clip:
-    sound = describe(samples, PICTURE_RATE)
+def _measured(name: str, source: Source, piece: Piece, file: AudioFile) -> Clip:
+    (start, samples), rate, source_rate = piece, file.rate, file.source_rate
+    sound = describe(samples, rate)
     return Clip(
         name,
         source.file,
-        start=round((source.span[0] if source.span else 0) + start / PICTURE_RATE, 5),
-        seconds=round(len(samples) / PICTURE_RATE, 5),
+        start=round((source.span[0] if source.span else 0) + start / rate, 5),
+        seconds=round(len(samples) / rate, 5),
         recording=source.name,
         file_hash=source.content,
         sound_hash=sound_hash(samples),

@@ -13,7 +13,6 @@ from speechmill.audio.samples import Samples
 from speechmill.audio.timbre import SIZE, Timbre, timbre_of
 from speechmill.corpus.clips import Clip
 from speechmill.errors import DamagedFile
-from speechmill.sampling import PICTURE_RATE
 
 
 class Traits(NamedTuple):
@@ -23,9 +22,10 @@ class Traits(NamedTuple):
     landmarks: Landmarks
 
 
-def traits_of(clip: str, samples: Samples) -> Traits:
-    """For samples at the picture's rate."""
-    return Traits(clip, len(samples) / PICTURE_RATE, timbre_of(samples), find_landmarks(samples))
+def traits_of(clip: str, samples: Samples, rate: int) -> Traits:
+    return Traits(
+        clip, len(samples) / rate, timbre_of(samples, rate), find_landmarks(samples, rate)
+    )
 
 
 def write_traits(path: Path, traits: Sequence[Traits]) -> None:

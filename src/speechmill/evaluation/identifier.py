@@ -115,7 +115,7 @@ class Identifier:
         """With no detector to pass over pauses, the recording is cut at them."""
         frontend = self._frontend
         source = AudioFile(media, rate=PICTURE_RATE, channel=frontend.audio.channel)
-        for number, (_, clip) in enumerate(cut(source, frontend.audio), 1):
+        for number, (_, clip) in enumerate(cut(source, PICTURE_RATE, frontend.audio), 1):
             samples = resample(clip, PICTURE_RATE, frontend.rate)
             yield self._classifier.predict(samples, nth_clip(Path(media.name).stem, number))
 

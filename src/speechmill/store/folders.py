@@ -1,7 +1,7 @@
 """Folders of WAVs or PNGs. Each lists its own contents, so that a change to them is noticed."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from speechmill.audio.measure import sound_hash
@@ -20,14 +20,16 @@ def write_wavs(folder: Path, clips: Iterable[tuple[str, Samples]], rate: int) ->
     write_json(folder / CHECKSUMS, checksums)
 
 
-def read_wavs(folder: Path) -> Iterator[tuple[str, Samples]]:
-    """Each clip's name and samples."""
-    checksums = read_json(folder / CHECKSUMS) if (folder / CHECKSUMS).exists() else {}
-    for path in files_in(folder, ".wav"):
-        samples = read_wav(path)
-        if checksums and checksums[path.stem] != sound_hash(samples):
+class WavFolder:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.clips = folder, [path.stem for path in files_in(folder, ".wav")]
+        self._checksums = read_json(folder / CHECKSUMS) if (folder / CHECKSUMS).exists() else {}
+
+    def read(self, clip: str) -> Samples:
+        samples = read_wav(path := self.folder / f"{clip}.wav")
+        if self._checksums and self._checksums[clip] != sound_hash(samples):
             raise DamagedFile(path, "its samples are not those that were written")
-        yield path.stem, samples
+        return samples
 
 
 def files_in(folder: Path, suffix: str) -> list[Path]:

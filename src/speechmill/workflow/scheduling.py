@@ -1,14 +1,17 @@
 """Fits Snakemake's scheduler to long jobs, GPUs and real clusters."""
 
+import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from glob import glob
 from pathlib import Path
 from typing import Any
 
 import psutil
+from snakemake import benchmark
 
 from speechmill.errors import say
 from speechmill.machine import gpu_devices
@@ -54,6 +57,8 @@ class Scheduling:
             signal.signal(signal.SIGTERM, lambda *given: self._pass_on(before, *given))
         if self.workflow.is_main_process:
             wrap(scheduler, "_handle_error", self._retry)
+            if self.workflow.local_exec:
+                _lighten(scheduler)
             if type(executor := scheduler._executor).__module__ == SLURM_PLUGIN:
                 wrap(sys.modules[SLURM_PLUGIN], "query_job_status", self._query)
                 wrap(executor, "report_job_error", self._submission_failed)
@@ -120,6 +125,29 @@ class Scheduling:
 
     def _news(self, job: Any, news: News) -> bool:
         return any(take_news(share_file(self.folder, own.log), news) for own in self._members(job))
+
+
+def _lighten(scheduler: Any) -> None:
+    """What one process does for every job limits how many cores it can keep busy."""
+    # The limit is there to spare a cluster, and costs a thread and a wake-up at each choice.
+    scheduler.job_rate_limiter, scheduler.resources["_job_count"] = None, sys.maxsize
+    if Path(f"/proc/self/task/{os.getpid()}/children").exists():
+        wrap(benchmark, "BenchmarkTimer", _quick_timer)
+
+
+def _quick_timer(timer_class: Any, *arguments: Any) -> Any:
+    """psutil would read every process of the machine, twice a second for each running job."""
+    timer = timer_class(*arguments)
+    timer.main.children = lambda recursive: list(_descendants(timer.pid))
+    return timer
+
+
+def _descendants(pid: int) -> Iterator[psutil.Process]:
+    for listing in glob(f"/proc/{pid}/task/*/children"):
+        with suppress(OSError, psutil.NoSuchProcess):
+            for child in map(int, Path(listing).read_bytes().split()):
+                yield psutil.Process(child)
+                yield from _descendants(child)
 
 
 def _request(job: Any, **resources: int | str) -> None:

@@ -52,6 +52,7 @@ def _name_missing_module(kind: type[BaseException], error: BaseException, trace:
 # Scripts import this module first, so that these two apply to their other imports.
 sys.excepthook = _name_missing_module
 tune_memory()
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # a job shares its cores out itself
 
 
 def run(main: Callable[..., bool | None]) -> None:
