@@ -75,6 +75,7 @@ def loading(bench: Bench) -> Row:
     from speechmill.dataset import SpectrogramDataset
 
     _prepare(bench, "stored", bench.views)
+    os.sync()
 
     def rate(dataset: Dataset) -> float:
         sampler = RandomSampler(dataset, num_samples=8000)

@@ -1,4 +1,4 @@
-"""Each library's own way of writing its format: `python -m benchmarks.format_rivals NAME OUT CLIPS`.
+"""Each library writing its own format: `python -m benchmarks.format_rivals NAME OUT CLIPS`.
 
 `CLIPS` has a folder of clips for each class. Like speechmill, they wait for the disk.
 """

@@ -118,7 +118,6 @@ if __name__ == "__main__":
     with TemporaryDirectory(prefix="sim") as folder:
         bench = Bench(Path(folder), audio_files(options.corpus), CLIPS_A_SHARD, 0, 20, 2)
         lengths = measure(bench)
-        print(lengths)
         for rule, (serial, shared) in sorted(lengths.items()):
             print(f"{rule}: {serial:.2f} s + {shared:.2f} s / threads")
         for clips in options.clips:

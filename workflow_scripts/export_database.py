@@ -1,7 +1,7 @@
 """Writes one of the recipe's four databases: raw, labelled and shuffled."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 from speechmill.workflow.script import Output, Store, run
@@ -12,8 +12,9 @@ from speechmill.seeds import stable_hash
 from speechmill.spectrogram.picture import png_name
 from speechmill.store.database import close_stores, read_record, write_store
 from speechmill.store.datum import datum_pixels, raw_datum
+from speechmill.threads import in_threads
 
-BATCH = 128
+BATCH = 48
 
 
 def main(
@@ -36,17 +37,18 @@ def main(
     ]
     images.sort(key=lambda image: stable_hash(seed, "export", image[1]))
 
-    def records(pool: ThreadPoolExecutor) -> Iterator[tuple[str, bytes]]:
+    def batches() -> Iterator[list[tuple[bytes, int]]]:
         for start in range(0, len(images), BATCH):
             batch = images[start : start + BATCH]
-            encoded = [read_record(stores[int(shard)], name) for shard, name, _ in batch]
+            yield [(read_record(stores[int(shard)], name), label) for shard, name, label in batch]
             close_stores()  # or every page that was read would count as this job's memory
-            pictures = zip(batch, pool.map(datum_pixels, encoded), strict=True)
-            for number, ((shard, name, label), pixels) in enumerate(pictures, start):
-                yield f"{number:08d}_{shard}/{name}", raw_datum(pixels, label)
 
-    with ThreadPoolExecutor(threads) as pool:
-        write_store(database, records(pool), holds="raw Datum")
+    def inflated(batch: list[tuple[bytes, int]]) -> list[bytes]:
+        return [raw_datum(datum_pixels(record), label) for record, label in batch]
+
+    keys = (f"{number:08d}_{shard}/{name}" for number, (shard, name, _) in enumerate(images))
+    values = chain.from_iterable(in_threads(inflated, batches(), threads))
+    write_store(database, zip(keys, values, strict=True), holds="raw Datum")
     write_lines(listing, (f"{shard}/{name} {label}" for shard, name, label in images))
 
 

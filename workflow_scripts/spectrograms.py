@@ -1,5 +1,6 @@
 """Draws the PNGs of each WAV in a folder."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,4 +27,5 @@ def main(wavs: Path, picture: Frontend, pngs: Output, threads: int = 1) -> None:
 
 
 if __name__ == "__main__":
+    sys.modules["scipy.linalg"] = None  # type: ignore[assignment]  # numba would import it, unused
     run(main)

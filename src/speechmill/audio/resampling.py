@@ -8,7 +8,8 @@ from itertools import count
 import av
 import numpy as np
 
-from speechmill.audio.samples import NOTHING, Samples
+from speechmill.audio.channels import channel_views
+from speechmill.audio.samples import NOTHING, Samples, quantise
 
 FULL_COLLECTION_EVERY = 256
 _resamplers_made = count(1)
@@ -26,6 +27,11 @@ def to_samples(frames: Iterable[av.AudioFrame], rate: int) -> Iterator[Samples]:
     """Mono 16-bit samples at `rate`, for frames of one format. Two channels are averaged."""
     resampler = None
     for frame in frames:
+        kind = frame.format.packed.name
+        if frame.rate == rate and frame.layout.nb_channels == 1 and kind in ("s16", "flt"):
+            # The same samples as FFmpeg gives, in less time than it takes to set up.
+            yield _samples(frame) if kind == "s16" else quantise(channel_views(frame)[0])
+            continue
         resampler = resampler or _new_resampler(frame, rate)
         yield from map(_samples, resampler.resample(frame))
     yield from map(_samples, resampler.resample(None) if resampler else [])

@@ -27,7 +27,8 @@ def to_length(samples: Samples, shortest: int, longest: int) -> Samples:
 
 def quantise(values: NDArray[np.floating]) -> Samples:
     """Samples from values whose full scale is 1."""
-    return np.clip(np.rint(values * FULL_SCALE), -FULL_SCALE, FULL_SCALE - 1).astype(np.int16)
+    scaled = values * FULL_SCALE
+    return np.rint(scaled, scaled).clip(-FULL_SCALE, FULL_SCALE - 1, scaled).astype(np.int16)
 
 
 class Tape:

@@ -43,7 +43,8 @@ def own_spread(seconds: NDArray[np.number]) -> NDArray[np.float64]:
 
 def _some(frames: Samples, chosen: NDArray[np.intp], most: int) -> Samples:
     spread = np.linspace(0, len(chosen) - 1, min(most, len(chosen))).astype(int)
-    return frames.take(chosen[spread], 0)
+    some: Samples = frames[chosen[spread]]
+    return some
 
 
 def _cepstrum(frames: Samples, rate: int) -> NDArray[np.float64]:
