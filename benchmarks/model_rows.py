@@ -1,11 +1,14 @@
 """The rows about training and using networks."""
 
+import os
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks.harness import REPOSITORY, SPEECHMILL, Bench, Row, timed
+from speechmill.machine import thread_settings
 
 TINY = {"steps": 1, "batch_size": 2}
 MODELS = {"main": TINY, "augmented": TINY, "tdnn": TINY}
@@ -35,7 +38,10 @@ def _training(name: str, bench: Bench) -> Row:
     def rate(way: str, mode: str = "stored") -> float:
         command = [sys.executable, "-m", "benchmarks.steps", name, way, bench.work / mode, mode]
         command += [bench.cores, bench.views]
-        return float(subprocess.check_output(list(map(str, command)), cwd=REPOSITORY))
+        environment = os.environ | (thread_settings() if way != "stock" else {})
+        return float(
+            subprocess.check_output(list(map(str, command)), cwd=REPOSITORY, env=environment)
+        )
 
     import torch
 
@@ -45,6 +51,26 @@ def _training(name: str, bench: Bench) -> Row:
     if name == "augmented":
         rivals["ours, online"] = partial(rate, "ours", "online")
     return Row("examples/s", partial(rate, "ours"), rivals)
+
+
+def crowded(bench: Bench) -> Row:
+    """Training `main` while other programs keep half of the cores busy."""
+    alone = _training("main", bench).ours
+
+    def beside_others(**environment: str) -> float:
+        others = [
+            subprocess.Popen([sys.executable, "-c", "while True: pass"])
+            for _ in range(bench.cores // 2)
+        ]
+        try:
+            with patch.dict(os.environ, environment):
+                return alone()
+        finally:
+            for other in others:
+                other.kill()
+
+    spinning = partial(beside_others, GOMP_SPINCOUNT="300000")  # OpenMP's own default
+    return Row("examples/s", beside_others, {"spinning": spinning, "alone": alone})
 
 
 def _identify(name: str, bench: Bench) -> Row:
@@ -91,5 +117,5 @@ ROWS = {
         for name in ("main", "augmented", "modern", "tdnn", "phasen")
     },
     **{f"identify_{name}": partial(_identify, name) for name in ("main", "tdnn")},
-    **{row.__name__: row for row in (identify_one, denoise, scoring)},
+    **{row.__name__: row for row in (crowded, identify_one, denoise, scoring)},
 }

@@ -154,6 +154,23 @@ def identify(output: Path, model_file: str, corpus: str) -> None:
             print(file, model.labels[network(torch.from_numpy(features)[None]).argmax()])
 
 
+def faster_whisper(answers: Path, model_folder: str, languages: str, *files: str) -> None:
+    """Its language detection in int8, a file to each core, among the corpus's languages."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from faster_whisper import WhisperModel, decode_audio
+
+    cores = len(os.sched_getaffinity(0))
+    model = WhisperModel(model_folder, "cpu", compute_type="int8", cpu_threads=1, num_workers=cores)
+
+    def answer(file: str) -> str:
+        ranked = model.detect_language(decode_audio(file))[2]
+        return next(code for code, _ in ranked if code in languages.split(","))
+
+    with ThreadPoolExecutor(cores) as pool:
+        answers.write_text(" ".join(pool.map(answer, files)))
+
+
 def denoise(output: Path, model_file: str, corpus: str) -> None:
     import librosa
     import soundfile

@@ -100,6 +100,16 @@ def tune_memory() -> None:
         libc.mallopt(trim_threshold, 2**31 - 1)
 
 
+def thread_settings() -> dict[str, str]:
+    """For the environment of our own processes, before they import torch.
+
+    An idle OpenMP thread spins for milliseconds. On shared cores, it holds up the one it waits for.
+    """
+    return (
+        {} if {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT"} & {*os.environ} else {"GOMP_SPINCOUNT": "1000"}
+    )
+
+
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from speechmill import __version__
 from speechmill.errors import SpeechmillError, in_one_line
-from speechmill.machine import tune_memory
+from speechmill.machine import thread_settings, tune_memory
 
 SNAKEMAKE_COMMANDS = {
     "demo": "run the whole workflow on a small synthetic corpus",
@@ -72,6 +72,7 @@ def main() -> int:
     top = parser()
     options, others = top.parse_known_args()
     tune_memory()
+    os.environ.update(thread_settings())
     try:
         if options.command in SNAKEMAKE_COMMANDS:
             return int(import_module("speechmill.cli.run").main(options.command, others))

@@ -24,7 +24,7 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 from speechmill.contents import foreign_file, write_contents
 from speechmill.errors import DamagedFile, PassingTrouble, SpeechmillError, in_one_line
 from speechmill.files import sync
-from speechmill.machine import tune_memory
+from speechmill.machine import thread_settings, tune_memory
 from speechmill.output.records import ask_to_redo
 from speechmill.progress import report_news, report_to, share_file
 from speechmill.settings import restore
@@ -49,10 +49,10 @@ def _name_missing_module(kind: type[BaseException], error: BaseException, trace:
     sys.__excepthook__(kind, error, trace)
 
 
-# Scripts import this module first, so that these two apply to their other imports.
+# Scripts import this module first, so that these apply to their other imports.
 sys.excepthook = _name_missing_module
 tune_memory()
-os.environ["OPENBLAS_NUM_THREADS"] = "1"  # a job shares its cores out itself
+os.environ.update(thread_settings(), OPENBLAS_NUM_THREADS="1")  # a job shares out its own cores
 
 
 def run(main: Callable[..., bool | None]) -> None:
