@@ -36,7 +36,7 @@ rule embed:
     conda:
         "../envs/train.yaml"
     # Shards scale better than threads do, but each job at once has its own copy of the encoder.
-    threads: -(-usable_cores() // min(4, len(SHARDS) or 1))
+    threads: -(-usable_cores() // min(4 * len(gpu_devices()) or 16, len(SHARDS) or 1))
     resources:
         **needs(lambda w: costs.embedding(*size_of("corpus", w))),
     params:

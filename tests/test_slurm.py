@@ -111,7 +111,8 @@ def test_the_demo_prepares_the_same_bytes_as_it_does_locally(project):
     project.configure(output="results").run("prepare")
     local = prepared_bytes(project.output)
     shutil.rmtree(project.output)
-    printed = project.run("prepare", *PROFILE)
+    printed = project.run("prepare", *PROFILE, "--resources", "runtime=7")
+    assert set(slurm("squeue", "-h", "-tall", "-o%l").split("\n")[-2:]) <= {"6:00", "7:00"}
     assert prepared_bytes(project.output) == local
     # Two shards of five jobs in one group, and two shards of pairs in another.
     assert printed.count("has been submitted with SLURM jobid") == 2

@@ -14,6 +14,7 @@ from helpers import BRIEF, REPOSITORY, Project, made_up_encoder, save, speech, w
 
 from benchmarks.kills import prepared_bytes
 from speechmill.evaluation.identifier import Identifier
+from speechmill.settings import ComputeSettings
 
 RELEASE = "2302d4c"
 ANSWERS = """if True:
@@ -52,9 +53,9 @@ def release(tmp_path):
 def as_upgrading_says(folder):
     """The changelog's setting for keeping the split of a corpus with no speakers."""
     project = Project(folder / "project").with_corpus()
-    for number in range(12):  # nor is it at 16 kHz, which is now stored without resampling
-        samples = speech(number, rate=22_050, pitch=120 * (number % 2 + 1))
-        save(project.folder / f"audio/clip{number}.wav", samples, 22_050)
+    for number in range(12):  # any other rate now reaches 16 kHz by a shorter way
+        samples = speech(number, rate=44_100, pitch=120 * (number % 2 + 1))
+        save(project.folder / f"audio/clip{number}.wav", samples, 44_100)
     return project.configure(split={"separate": "recordings"})
 
 
@@ -79,10 +80,13 @@ def test_the_first_releases_whisper_model_gives_the_same_answers(release, tmp_pa
     project = as_upgrading_says(tmp_path).configure(shards=1, train=["whisper"])
     made_up_encoder(project.folder / "encoder", depth=6)
     project.configure(models={"whisper": {"encoder": "encoder", "steps": 20}})
+    project.configure(compute={"precision": "float32"})
     project.snakefile = release / "Snakefile"
     project.run("train")
     saved = np.load(project.output / "predictions/whisper/val.npz")
-    identifier = Identifier(project.output / "models/whisper/model.pt")
+    identifier = Identifier(
+        project.output / "models/whisper/model.pt", ComputeSettings("cpu", "float32")
+    )
     for file, values in zip(saved["files"], saved["values"], strict=True):
         languages = identifier.identify(project.folder / "audio" / file).languages
         assert [languages[label] for label in saved["labels"]] == pytest.approx(values, abs=1e-4)

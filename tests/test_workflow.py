@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import numpy as np
@@ -41,12 +42,15 @@ def test_the_ensemble_ranks_by_the_mean_of_its_models(finished):
 
 def test_bytes_do_not_depend_on_jobs_and_preparation_needs_no_torch(project, tmp_path):
     (tmp_path / "torch.py").write_text("raise ImportError('preparation imported torch')")
-    project.with_corpus().environment["PYTHONPATH"] = str(tmp_path)
+    project.with_corpus(per_class=12).environment["PYTHONPATH"] = str(tmp_path)
     project.run("prepare", "-j", "1")
     one = prepared_bytes(project.output)
     shutil.rmtree(project.output)
-    project.run("prepare", "-j", "32")
+    project.wrapped("import speechmill.machine as m\nm.usable_cores = lambda: 32")
+    printed = project.run("prepare", "-j", "32", "-p")
     assert prepared_bytes(project.output) == one and len(one) > 50
+    assert re.search(r"convert\.py .* --threads 16 ", printed)
+    assert re.search(r"spectrograms\.py .*/augmented/.* --threads 8 ", printed)
 
 
 def test_too_many_rejects_stop_the_run_and_leave_the_list(project):

@@ -13,9 +13,8 @@ from speechmill.audio.container import Part, open_media, parts_of
 from speechmill.audio.given import Media
 from speechmill.audio.resampling import to_samples
 from speechmill.audio.samples import FULL_SCALE, Samples, Tape
-from speechmill.audio.wav import plain_wav
 from speechmill.errors import UnreadableAudio, UnusableAudio
-from speechmill.sampling import FRAME_AT, PICTURE_RATE
+from speechmill.sampling import FRAME_AT, PICTURE_RATE, SPEECH_RATE
 from speechmill.settings import Channel
 
 BLOCK = 1 << 15
@@ -52,14 +51,6 @@ class AudioFile:
         parts = parts_of(self.media)
         if len(parts) > 1:  # their rates may differ
             self.rate = self.rate or PICTURE_RATE
-        elif (
-            self.channel in ("mean", "first", 0)
-            and (wav := plain_wav(self.media))
-            and self._rate_for(wav[0]) == wav[0]
-        ):
-            self.codec, self.source_rate, self.source_channels = "pcm_s16le", wav[0], 1
-            yield from wav[1]
-            return
         for part in parts:
             try:
                 yield from self._decode(part)
@@ -92,7 +83,10 @@ class AudioFile:
                 yield from to_samples(mono, self._rate_for(rate))
 
     def _rate_for(self, source_rate: int) -> int:
-        self.rate = self.rate or (source_rate if source_rate in FRAME_AT else PICTURE_RATE)
+        # Such streams may be joined end to end, and the speech after a narrow one needs room.
+        may_widen = self.codec in ("aac", "mp2", "mp3") and source_rate < SPEECH_RATE
+        own = source_rate in FRAME_AT and not may_widen
+        self.rate = self.rate or (source_rate if own else PICTURE_RATE)
         return self.rate
 
     def _frames(self, container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:

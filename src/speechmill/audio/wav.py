@@ -1,23 +1,44 @@
-"""Reads the plainest WAV files without FFmpeg, which is slower to open one than to read it."""
+"""Reads the plainest WAV files without FFmpeg, which is slower to start than they are to read."""
 
 import io
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
 
 from speechmill.audio.given import InMemory, Media
 from speechmill.audio.samples import Samples
-from speechmill.errors import UnreadableAudio
+from speechmill.errors import UnreadableAudio, UnusableAudio
+from speechmill.sampling import FRAME_AT
 
 PLAIN = struct.Struct("<4s4x8sIHHI4xHH")  # up to the end of the format chunk
 BLOCK_BYTES = 1 << 21
 
 
-def plain_wav(media: Media) -> tuple[int, Iterator[Samples]] | None:
-    """The rate and the samples, if it is 16-bit mono PCM whose samples end where the file does."""
+@dataclass
+class PlainWav:
+    """Stands in for an `AudioFile` at the file's own rate."""
+
+    media: Media
+    start: int  # in bytes
+    rate: int
+    source_rate: int
+    codec: str = "pcm_s16le"
+    bad_packets: int = 0
+    failure: UnusableAudio | None = None
+
+    def __iter__(self) -> Iterator[Samples]:
+        with _opened(self.media) as file:
+            file.seek(self.start)
+            while block := file.read(BLOCK_BYTES):
+                yield np.frombuffer(block, "<i2", len(block) // 2)
+
+
+def plain_wav(media: Media) -> PlainWav | None:
+    """If it is 16-bit mono PCM at a usual rate, whose samples end where the file does."""
     if not media.name.lower().endswith(".wav"):
         return None
     with _opened(media) as file:
@@ -30,14 +51,8 @@ def plain_wav(media: Media) -> tuple[int, Iterator[Samples]] | None:
             file.seek((int.from_bytes(chunk[4:], "little") + 1) // 2 * 2, io.SEEK_CUR)
         start, length = file.tell(), int.from_bytes(chunk[4:], "little")
         whole = length and length % 2 == 0 and start + length == file.seek(0, io.SEEK_END)
-    return (rate, _blocks(media, start)) if chunk[:4] == b"data" and whole else None
-
-
-def _blocks(media: Media, start: int) -> Iterator[Samples]:
-    with _opened(media) as file:
-        file.seek(start)
-        while block := file.read(BLOCK_BYTES):
-            yield np.frombuffer(block, "<i2", len(block) // 2)
+    plain = chunk[:4] == b"data" and whole and rate in FRAME_AT
+    return PlainWav(media, start, rate, rate) if plain else None
 
 
 @contextmanager

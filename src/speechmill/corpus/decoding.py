@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import chain, pairwise, starmap
+from typing import TYPE_CHECKING
 
 from speechmill.audio.clips import Piece, cut, spans
-from speechmill.audio.decode import AudioFile
 from speechmill.audio.given import Media
 from speechmill.audio.measure import describe, sound_hash
-from speechmill.audio.resampling import resample
 from speechmill.audio.samples import NOTHING, Samples
+from speechmill.audio.wav import PlainWav, plain_wav
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.media import media_of
 from speechmill.corpus.names import nth_clip
@@ -19,7 +19,10 @@ from speechmill.corpus.shards import Roots, Source
 from speechmill.corpus.traits import Traits, traits_of
 from speechmill.errors import UnreadableAudio, UnusableAudio
 from speechmill.processes import in_processes
-from speechmill.settings import AudioSettings
+from speechmill.settings import AudioSettings, Channel
+
+if TYPE_CHECKING:
+    from speechmill.audio.decode import AudioFile
 
 LONGEST_OVERLAP = 120  # seconds; a span that shares more with the next is decoded by itself
 FEWEST_A_PROCESS = 4  # recordings
@@ -84,7 +87,7 @@ class Decoder:
         self, media: Media, sources: list[Source], outcome: Outcome
     ) -> Iterator[tuple[str, Samples]]:
         channel = self.audio.channel if sources[0].channel is None else sources[0].channel
-        blocks = iter(file := AudioFile(media, rate=0, channel=channel))
+        blocks = iter(file := _at_own_rate(media, channel))
         try:
             blocks = chain([next(blocks, NOTHING)], blocks)
         except UnreadableAudio:
@@ -101,7 +104,7 @@ class Decoder:
                     name = nth_clip(source.name, len(clips) + 1)
                     clips.append(_measured(name, source, piece, file))
                     outcome.traits.append(traits_of(name, piece.samples, rate))
-                    yield name, resample(piece.samples, rate, self.rate)
+                    yield name, _resampled(piece.samples, rate, self.rate)
             except UnreadableAudio:
                 raise
             except UnusableAudio as reason:
@@ -111,6 +114,22 @@ class Decoder:
             outcome.report += [
                 clip._replace(codec=file.codec, bad_packets=file.bad_packets) for clip in clips
             ]
+
+
+def _at_own_rate(media: Media, channel: Channel | int) -> "PlainWav | AudioFile":
+    if channel in ("mean", "first", 0) and (wav := plain_wav(media)):
+        return wav
+    from speechmill.audio.decode import AudioFile  # a tenth of the time of a shard of plain WAVs
+
+    return AudioFile(media, rate=0, channel=channel)
+
+
+def _resampled(samples: Samples, source_rate: int, rate: int) -> Samples:
+    if source_rate == rate:
+        return samples
+    from speechmill.audio.resampling import resample
+
+    return resample(samples, source_rate, rate)
 
 
 def _passes(sources: list[Source]) -> Iterator[list[Source]]:
@@ -131,7 +150,7 @@ def _passes(sources: list[Source]) -> Iterator[list[Source]]:
             yield together
 
 
-def _measured(name: str, source: Source, piece: Piece, file: AudioFile) -> Clip:
+def _measured(name: str, source: Source, piece: Piece, file: "PlainWav | AudioFile") -> Clip:
     (start, samples), rate, source_rate = piece, file.rate, file.source_rate
     sound = describe(samples, rate)
     return Clip(

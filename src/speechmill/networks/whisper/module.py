@@ -35,8 +35,12 @@ class Layer(nn.Module):
             self.self_attn[f"{name}_proj"](normal).unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for name in "qkv"
         )
-        mask = None if real is None else real[:, None, None]
-        attended = functional.scaled_dot_product_attention(query, key, value, mask)
+        if real is None and query.is_cpu and query.dtype == torch.bfloat16:
+            # Here the fused kernel takes three times as long, and a third of the whole encoder.
+            attended = (query / query.shape[-1] ** 0.5 @ key.mT).softmax(-1) @ value
+        else:
+            mask = None if real is None else real[:, None, None]
+            attended = functional.scaled_dot_product_attention(query, key, value, mask)
         x = x + self.self_attn["out_proj"](attended.transpose(1, 2).flatten(2))
         output: Tensor = x + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(x))))
         return output
