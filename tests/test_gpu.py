@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import made_up_encoder, speech, speechmill, wait_for
+from helpers import REPOSITORY, jobs_in, made_up_encoder, save, speech, speechmill, wait_for
 from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -153,6 +153,18 @@ def test_local_jobs_get_a_gpu_each_and_stop_if_they_cannot_use_it(project):
     )
     assert sorted(set(re.findall(r"CUDA_VISIBLE_DEVICES=(\d)", printed))) == ["3", "5"]
     assert "cannot use the GPU" in project.log("train/again") and "restart" not in printed
+
+
+def test_enhancing_is_one_job_and_several_nodes_need_gres(project):
+    for number, speaker in enumerate("aabbcc"):
+        save(project.folder / f"clean/{speaker}_{number}.wav", speech(number))
+    project.configure(
+        shards=5, enhancement={"clean": "clean", "noise": str(REPOSITORY / "demo/noise")}
+    )
+    jobs = jobs_in(project.run("enhance", "-n"))
+    assert [job for job in jobs if "enhance_clips" in job] == ["enhance_clips"]
+    both = ["train_enhancer:gpu=4", "train_enhancer:nodes=2"]
+    assert "`gres`" in project.refusal("enhance", "-n", "--set-resources", *both)
 
 
 def test_a_sigterm_for_snakemake_alone_saves_a_checkpoint(project):

@@ -71,6 +71,7 @@ def test_editing_its_code_or_a_seed_makes_only_that_stale(trained, tmp_path):
     project = trained.copy_to(tmp_path / "copy")
     write(project.folder, {"crnn.py": f"# A comment\n{CODE}", "sizes.py": "WIDTH = 5"})
     models = [f"results/models/{name}/model.pt" for name in ("a", "mine")]
+    project.configure(compute={"device": "cpu"})
     printed = project.run(*models, "--set-resources", "train_model:gpu=2")
     assert jobs_in(printed) == {"train_model a"} and "in 2 processes" in printed
     project.configure(models={"mine": {"seed": 5}})

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from speechmill.errors import SpeechmillError
 from speechmill.workflow.engine import Engine
 from speechmill.workflow.gpus import DEVICES, gpu_count
 
@@ -37,7 +36,7 @@ def _with_torchrun(python: list[str], torchrun: Path, resources: Mapping[str, An
     processes, nodes = gpu_count(resources) or 1, resources.get("nodes", 1)
     agent = [*python, str(torchrun), f"--nproc-per-node={processes}"]
     if nodes > 1 and resources.get("gpu"):
-        raise SpeechmillError("with several `nodes`, ask for each node's GPUs with `gres`")
+        sys.exit("speechmill: with several `nodes`, ask for each node's GPUs with `gres`")
     if nodes > 1 and "SLURM_JOB_ID" in os.environ:
         # A step of its own, which must not inherit the shape of the executor's one-node step.
         inherited = [name for name in os.environ if name.startswith("SLURM_") and name not in KEPT]

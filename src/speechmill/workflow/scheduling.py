@@ -33,6 +33,7 @@ class Scheduling:
         self._attached = False
         self._states: dict[str, str] = {}  # of submissions, by SLURM's id
         self._carried_on: set[Any] = set()
+        workflow.resource_scopes["runtime"] = "local"  # a cap on each submission, not on their sum
         wrap(workflow, "_build_dag", self._build_dag)
 
     def _build_dag(self, build: Any) -> None:
