@@ -45,7 +45,9 @@ def whisper(bench: Bench) -> Row:
 
     bench.workflow("train", "out", 0, **SETTINGS | {"train": ["whisper"]})
     model, converted = bench.work / "out/models/whisper/model.pt", bench.work / "converted"
-    TransformersConverter(WHISPER, ["tokenizer.json"]).convert(converted, quantization="int8")
+    TransformersConverter(WHISPER, copy_files=["tokenizer.json"]).convert(
+        str(converted), quantization="int8"
+    )
     lines = (options.corpus / "testingAnswers.csv").read_text().splitlines()[1:]
     truth = {
         file: TO_LANGUAGE_CODE[name.lower()] for file, name in (row.split(",") for row in lines)

@@ -1,7 +1,10 @@
 """Training the CNNs, on stored or freshly drawn pictures: a class for each preset."""
 
+from functools import lru_cache
+
 import torch
 from torch import Tensor
+from torch.utils.data import get_worker_info
 
 from speechmill.networks.cnn import CnnSettings
 from speechmill.networks.cnn.compact import Compact
@@ -11,6 +14,7 @@ from speechmill.networks.file import load_model
 from speechmill.seeds import stable_hash
 from speechmill.spectrogram.picture import (
     HOP,
+    ROWS,
     View,
     destinations,
     fixed_view,
@@ -23,10 +27,19 @@ from speechmill.training.language import LanguageTask
 from speechmill.training.task import Batch, Example, Scores
 
 CROP = 200  # columns, or 2.3 s, in each of `compact`'s training examples
+KEPT_BYTES = 1 << 30
 CAFFE_MULTIPLIERS = (15, 12, 9, 4, 2, 1, 1, 1, 1)
 
 
 class PictureTask(LanguageTask):
+    def __init__(self, data: LanguageData) -> None:
+        super().__init__(data)
+        # With no loader workers, as on a CPU, inflating PNGs would be a fifth of `compact`'s step.
+        room = KEPT_BYTES // (ROWS * random_view(self.frontend, 0).width)
+        self._kept = lru_cache(room * (len(self.train) * self.frontend.views < 4 * room))(
+            Clips.picture
+        )
+
     def example(self, index: int, seed: int) -> Example:
         view = random_view(self.frontend, seed)
         return self._example(
@@ -55,7 +68,7 @@ class PictureTask(LanguageTask):
         """The stored picture of that number, or else what it takes to draw `view`."""
         label = clips.classes[index]
         if self.frontend.reads_pngs:
-            picture = clips.picture(index, stored)
+            picture = (Clips.picture if get_worker_info() else self._kept)(clips, index, stored)
             return {"input": picture[:, crop.start : crop.stop], "label": label}
         samples = clips.samples(index)[HOP * (view.offset + crop.start) :]
         samples = samples[HOP : samples_for(len(crop))]
