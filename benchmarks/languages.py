@@ -81,7 +81,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.languages", description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("rows", nargs="+", choices=rows)
-    parser.add_argument("--steps", type=int, nargs=2, default=[800, 800], help="of main and tdnn")
+    parser.add_argument("--steps", type=int, nargs=2, default=[1500, 1300], help="of main and tdnn")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     with TemporaryDirectory() as folder:

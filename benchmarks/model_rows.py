@@ -54,13 +54,12 @@ def _training(name: str, bench: Bench) -> Row:
 
 
 def crowded(bench: Bench) -> Row:
-    """Training `main` while other programs keep half of the cores busy."""
+    """Training `main` while other programs keep every core busy."""
     alone = _training("main", bench).ours
 
     def beside_others(**environment: str) -> float:
         others = [
-            subprocess.Popen([sys.executable, "-c", "while True: pass"])
-            for _ in range(bench.cores // 2)
+            subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(bench.cores)
         ]
         try:
             with patch.dict(os.environ, environment):

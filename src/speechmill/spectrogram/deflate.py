@@ -1,8 +1,8 @@
 """A zlib stream (RFC 1950, 1951) for the differences between a spectrogram's rows.
 
 They are noise with a known spread, so searching for repeats and counting symbols, where a
-general compressor spends its time, gain nothing. One fixed Huffman code packs them as tightly as
-ISA-L does, in under a third of the time.
+general compressor spends its time, gain nothing. One fixed Huffman code packs them nearly as
+tightly as ISA-L does, in a third of the time. With ISA-L, stored preparation takes 18 % longer.
 """
 
 import heapq
