@@ -20,6 +20,7 @@ from speechmill.workflow.gpus import DEVICES, gpu_count, least_used
 from speechmill.workflow.wrapping import wrap
 
 SLURM_PLUGIN = "snakemake_executor_plugin_slurm"
+USUAL_RATE = 100  # jobs a second
 
 
 class Scheduling:
@@ -130,8 +131,9 @@ class Scheduling:
 
 def _lighten(scheduler: Any) -> None:
     """What one process does for every job limits how many cores it can keep busy."""
-    # The limit is there to spare a cluster, and costs a thread and a wake-up at each choice.
-    scheduler.job_rate_limiter, scheduler.resources["_job_count"] = None, sys.maxsize
+    # The default limit spares a cluster, and costs a thread and a wake-up at each choice.
+    if (limit := scheduler.job_rate_limiter) and limit.max_jobs >= USUAL_RATE * limit.timespan:
+        scheduler.job_rate_limiter, scheduler.resources["_job_count"] = None, sys.maxsize
     if Path(f"/proc/self/task/{os.getpid()}/children").exists():
         wrap(benchmark, "BenchmarkTimer", _quick_timer)
 
