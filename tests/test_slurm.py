@@ -8,7 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
@@ -163,7 +163,8 @@ def cancel_while_slow(project, job):
     os.kill(training := project.process_of("train_model"), signal.SIGSTOP)
     slurm("scancel", job)
     time.sleep(3)
-    os.kill(training, signal.SIGCONT)
+    with suppress(ProcessLookupError):  # linuxproc wakes every process of a job that it ends
+        os.kill(training, signal.SIGCONT)
 
 
 def state_of(job):
