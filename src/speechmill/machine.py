@@ -7,11 +7,14 @@ import os
 import platform
 import re
 import sys
+from collections.abc import Iterable
 from functools import cache
 from glob import glob
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
+
+from speechmill import __version__
 
 MOST_THREADS = 16  # of one network
 GPU_FILES = "/dev/nvidia[0-9]*"
@@ -108,6 +111,15 @@ def thread_settings() -> dict[str, str]:
     return (
         {} if {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT"} & {*os.environ} else {"GOMP_SPINCOUNT": "1000"}
     )
+
+
+def versions(libraries: Iterable[str]) -> dict[str, str]:
+    """Ours, Python's, and those of the libraries that are installed."""
+    from importlib.metadata import distributions
+
+    installed = {package.name.lower(): package.version for package in distributions()}
+    own = {"speechmill": __version__, "Python": platform.python_version()}
+    return own | {name: installed[name] for name in libraries if name in installed}
 
 
 def duration(seconds: float) -> str:

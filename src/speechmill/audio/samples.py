@@ -53,13 +53,6 @@ class Tape:
         self._ahead = self._ahead[count:]
         return samples
 
-    def skip(self, count: int) -> int:
-        """Move on in bounded memory. Returns how far."""
-        moved = 0
-        while moved < count and (step := len(self.read(min(count - moved, 1 << 20)))):
-            moved += step
-        return moved
-
 
 def write_wav(path: Path, blocks: Iterable[Samples], rate: int, channels: int = 1) -> None:
     """With several channels, blocks are [time, channels]."""

@@ -1,18 +1,15 @@
 """`speechmill check`."""
 
-import platform
 from argparse import Namespace
 from dataclasses import replace
-from importlib.metadata import distributions
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import av
 
-from speechmill import __version__
 from speechmill.errors import SpeechmillError
-from speechmill.machine import MOST_THREADS, gpu_cards, usable_cores
+from speechmill.machine import MOST_THREADS, gpu_cards, usable_cores, versions
 from speechmill.settings import ComputeSettings
 
 LIBRARIES = ("snakemake", "av", "lmdb", "numpy", "numba", "torch")
@@ -21,10 +18,8 @@ NAME, CELL = 18, 11  # characters
 
 
 def main(options: Namespace) -> int:
-    installed = {package.name.lower(): package.version for package in distributions()}
-    versions = {"speechmill": __version__, "Python": platform.python_version()}
-    versions |= {name: installed[name] for name in LIBRARIES if name in installed}
-    print(", ".join(map(" ".join, (versions | {"FFmpeg": av.ffmpeg_version_info}).items())))
+    found = versions(LIBRARIES) | {"FFmpeg": av.ffmpeg_version_info}
+    print(", ".join(map(" ".join, found.items())))
     if not find_spec("torch"):
         print("Without torch, this machine only prepares data. Install the `train` extra to train.")
         return 0

@@ -1,17 +1,14 @@
 """Puts the sections of `report.html` together."""
 
 import csv
-import platform
 from collections import Counter, defaultdict
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 import yaml
 from jinja2 import Environment
 
-from speechmill import __version__
-from speechmill.machine import duration
+from speechmill.machine import duration, versions
 
 REJECTS_SHOWN = 200
 LIBRARIES = "snakemake av numpy numba isal lmdb protobuf librosa pydub torch pesq pystoi".split()
@@ -20,7 +17,6 @@ LIBRARIES = "snakemake av numpy numba isal lmdb protobuf librosa pydub torch pes
 def render_page(
     rejected: list[dict[str, str]], benchmarks: Path, config: dict[str, Any], **sections: object
 ) -> str:
-    installed = {package.name.lower(): package.version for package in distributions()}
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"duration": duration, "show": _show}
     return environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8")).render(
@@ -29,8 +25,7 @@ def render_page(
         causes=Counter(row["reason"].partition(":")[0] for row in rejected),
         stages=_stages(benchmarks),
         config=yaml.safe_dump(config, sort_keys=False, allow_unicode=True),
-        versions={"speechmill": __version__, "Python": platform.python_version()}
-        | {name: installed[name] for name in LIBRARIES if name in installed},
+        versions=versions(LIBRARIES),
     )
 
 
