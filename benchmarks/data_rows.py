@@ -79,7 +79,9 @@ def loading(bench: Bench) -> Row:
 
     def rate(dataset: Dataset) -> float:
         sampler = RandomSampler(dataset, num_samples=8000)
-        loader = DataLoader(dataset, 32, sampler=sampler, num_workers=bench.cores)
+        loader = DataLoader(
+            dataset, 32, sampler=sampler, num_workers=bench.cores, multiprocessing_context="fork"
+        )
         started = time.perf_counter()
         return sum(len(labels) for _, labels in loader) / (time.perf_counter() - started)
 

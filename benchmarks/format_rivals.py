@@ -39,7 +39,7 @@ def lhotse(output: Path, files: list[Path]) -> None:
         said = SupervisionSegment(cut.id, cut.id, 0, cut.duration, language=file.parent.name)
         cut.supervisions = [said]
     as_they_are = cuts[0].sampling_rate == RATE
-    jobs = 1 if as_they_are and len(files) < 2 * A_SHARD else len(os.sched_getaffinity(0))
+    jobs = 1 if as_they_are and len(files) < 2 * A_SHARD else os.process_cpu_count()
     ready = CutSet(cuts) if as_they_are else CutSet(cuts).resample(RATE)
     size = min(A_SHARD, -(-len(files) // jobs))
     ready.to_shar(output, {"recording": "wav"}, shard_size=size, num_jobs=jobs)
@@ -57,7 +57,7 @@ def datasets_map(output: Path, files: list[Path]) -> None:
         return {"samples": (wave.clip(-1, 1) * 32767).astype("int16").tobytes()}
 
     columns = {"path": list(map(str, files)), "language": [file.parent.name for file in files]}
-    cores, table = len(os.sched_getaffinity(0)), str(output / "clips.arrow")
+    cores, table = os.process_cpu_count(), str(output / "clips.arrow")
     datasets.Dataset.from_dict(columns).map(decode, num_proc=cores, cache_file_name=table)
 
 

@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 from functools import partial
-from multiprocessing import Pool
+from multiprocessing import get_context
 from pathlib import Path
 
 LENGTH = 441_000
@@ -98,7 +98,7 @@ def _fill_database(images, output: Path, count: int, files: list[Path]) -> None:
 def _prepare(images, output: Path, corpus: str, cores: str, views: str) -> None:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     shares = [_files(corpus)[start :: int(cores)] for start in range(int(cores))]
-    with Pool(int(cores)) as pool:
+    with get_context("fork").Pool(int(cores)) as pool:
         pool.map(partial(_fill_database, images, output, int(views)), shares)
 
 
@@ -160,7 +160,7 @@ def faster_whisper(answers: Path, model_folder: str, languages: str, *files: str
 
     from faster_whisper import WhisperModel, decode_audio
 
-    cores = len(os.sched_getaffinity(0))
+    cores = os.process_cpu_count()
     model = WhisperModel(model_folder, "cpu", compute_type="int8", cpu_threads=1, num_workers=cores)
 
     def answer(file: str) -> str:

@@ -2,18 +2,18 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.14
   - pip
   - pip:
       - annotated-types==0.9.0
       - huggingface-hub==2.9.0
       - isal==1.9.1
-      - librosa==0.11.0
+      - librosa==1.1.0
       - lmdb==3.1.0
       - numba==0.68.1
-      - numpy==2.4.6
-      - pillow==13.0.0
+      - numpy==2.5.5
+      - pillow==13.1.0
       - protobuf==7.37.1
       - safetensors==0.8.0
-      - torch==2.13.0
+      - torch==2.16.0
       - xxhash==4.1.0

@@ -5,6 +5,9 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+if sys.version_info < (3, 14):
+    sys.exit(f"speechmill: needs Python 3.14 or later, and {sys.executable} is older")
+
 HOME = Path(str(workflow.current_basedir)).resolve().parent
 if (HOME / "src").is_dir():
     sys.path.insert(0, str(HOME / "src"))

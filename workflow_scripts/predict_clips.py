@@ -57,7 +57,7 @@ def example(classifier: Classifier, clips: Clips, stores: list[Path], index: int
     if frontend.reads_pngs and frontend.shows == "plain":
         return {"input": clips.picture(index, 0)[None]}
     row = clips.rows[index]
-    return {"input": classifier.inputs(read_sound(stores, row.shard, row.clip), row.clip)}
+    return {"input": classifier.inputs(read_sound(stores, row.shard, row.clip))}
 
 
 if __name__ == "__main__":

@@ -11,5 +11,5 @@ if __name__ == "__main__":
     logging.disable(logging.ERROR)
     try:
         run(parse_args(sys.argv[1:]))
-    except (ChildFailedError, SignalException):
+    except ChildFailedError, SignalException:
         sys.exit(1)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import yaml
 from annotated_types import Interval, MinLen
@@ -40,7 +40,6 @@ from speechmill.settings import (
 from speechmill.validation import validate
 
 ENHANCER, ENSEMBLE = "phasen", "ensemble"  # names under models/ that a user's model cannot have
-Settings = TypeVar("Settings", bound=Network)
 BOOLEANS = {True: ["yes", "true"], False: ["no", "false"]}
 FOLDERS = {"audio", "test_audio", "root", "clean", "noisy", "test_clean", "test_noisy", "noise"}
 FILES = {"labels", "test_list", "test_answers", "pairs", "test_pairs", "exclude"}
@@ -294,7 +293,7 @@ def _model(name: str, entry: Any) -> Network:
     return validate(LANGUAGE_NETWORKS[network], entry, f"models.{name}.")
 
 
-def _seeded(model: Settings, seed: int) -> Settings:
+def _seeded[Settings: Network](model: Settings, seed: int) -> Settings:
     return replace(model, seed=seed) if model.seed is None else model
 
 

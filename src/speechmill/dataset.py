@@ -21,7 +21,7 @@ Example = tuple[torch.Tensor, int]
 class _Split(Dataset[Example]):
     """`labels[id]` is the language; a test clip with no answer has id -1.
 
-    It holds no open store, so it is safe in forked and in spawned workers.
+    It holds no open store, so it is safe in a loader's workers however they are started.
     """
 
     def __init__(self, output: Path | str, split: str, frontend: Frontend, cure: str) -> None:

@@ -41,7 +41,7 @@ class UnreadableAudio(UnusableAudio):
     """The fault lies with the file system, not with the recording, and may pass."""
 
     @classmethod
-    def because(cls, error: OSError | ValueError) -> "UnreadableAudio":
+    def because(cls, error: OSError | ValueError) -> UnreadableAudio:
         if isinstance(error, FileNotFoundError | NotADirectoryError | ValueError):
             return cls("missing: there is no such file")
         return cls(f"unreadable: {error.strerror}")

@@ -7,16 +7,15 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import batched
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 from speechmill.errors import DamagedFile
 
 # What a spreadsheet would run. A leading sign alone is common in names and runs nothing.
 FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-].*[(|!+*&=])", re.DOTALL)
 ROWS_AT_ONCE = 4096
-Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
 @contextmanager
@@ -55,7 +54,7 @@ def listing_bytes(rows: Sequence[NamedTuple]) -> bytes:
     return json.dumps(listing, separators=(",", ":")).encode()
 
 
-def read_listing(path: Path, kind: type[Row]) -> list[Row]:
+def read_listing[Row: tuple[Any, ...]](path: Path, kind: type[Row]) -> list[Row]:
     listing = read_json(path)
     return [kind(**dict(zip(listing["columns"], row, strict=True))) for row in listing["rows"]]
 
@@ -82,19 +81,21 @@ def read_csv(path: Path) -> list[dict[str, str]]:
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
-def write_rows(path: Path, kind: type[Row], rows: Iterable[Row]) -> None:
+def write_rows[Row: tuple[Any, ...]](path: Path, kind: type[Row], rows: Iterable[Row]) -> None:
     """A CSV whose columns are the fields of a named tuple."""
     write_csv(path, list(get_type_hints(kind)), rows)
 
 
-def read_rows(path: Path, kind: type[Row]) -> list[Row]:
+def read_rows[Row: tuple[Any, ...]](path: Path, kind: type[Row]) -> list[Row]:
     """The rows of a CSV from `write_rows`, with numbers as numbers. Other columns may be added."""
     rows, typed = _rows(path), list[Row]()
     header, hints = next(rows), get_type_hints(kind)
     try:
-        while part := list(islice(rows, ROWS_AT_ONCE)):
+        for part in batched(rows, ROWS_AT_ONCE):
             columns = dict(zip(header, zip(*part, strict=True), strict=True))
-            typed += map(kind, *(_typed(hint, columns[name]) for name, hint in hints.items()))
+            typed += map(
+                kind, *(_typed(hint, columns[name]) for name, hint in hints.items()), strict=True
+            )
     except (KeyError, ValueError) as error:
         raise DamagedFile(path, f"a column is missing or wrong ({error})") from None
     return typed
@@ -117,7 +118,7 @@ def _rows(path: Path) -> Iterator[list[str]]:
             yield list(map(from_text, row)) if escaped else row
         if not width:
             raise csv.Error
-    except (csv.Error, UnicodeDecodeError):
+    except csv.Error, UnicodeDecodeError:
         raise DamagedFile(path, "it is not a whole table") from None
 
 

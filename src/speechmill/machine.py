@@ -82,9 +82,7 @@ def gpu_devices() -> list[str]:
 
 
 def usable_cores() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def tune_memory() -> None:
@@ -95,12 +93,18 @@ def tune_memory() -> None:
     module, or every row of a corpus, again and again, and once more at exit.
     """
     gc.set_threshold(20_000, 20, 100)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4
         libc = ctypes.CDLL(None)
         libc.mallopt(mmap_max, 0)
         libc.mallopt(trim_threshold, 2**31 - 1)
+
+
+def _skip_last_collection() -> None:
+    # Triton, which torch's CUDA builds import, lists as leaked all that is not collected.
+    if "triton" not in sys.modules:
+        gc.freeze()
 
 
 def thread_settings() -> dict[str, str]:

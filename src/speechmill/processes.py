@@ -8,15 +8,14 @@ from itertools import cycle
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from queue import Queue
-from typing import Any, TypeVar
+from typing import Any
 
 from speechmill.errors import PassingTrouble
 
-Result = TypeVar("Result")
 AHEAD = 32  # results that a process may hold until its turn comes
 
 
-def in_processes(
+def in_processes[Result](
     tasks: Callable[[], Iterable[Iterable[Result]]], processes: int
 ) -> Iterator[Result]:
     """The results of each task, one task after another.

@@ -1,5 +1,6 @@
 """What a job tells its run. It leaves that in files, which works across a cluster too."""
 
+import os
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -30,14 +31,21 @@ def report_share(share: float) -> None:
     global _reported
     if _file and time.monotonic() - _reported > SECONDS_BETWEEN_REPORTS:
         _reported = time.monotonic()
+        end_if_replaced()
         with suppress(OSError):
             _file.write_text(f"{share:.5f}")
+
+
+def end_if_replaced() -> None:
+    """End this job if a newer run has taken over the output, and so removed this run's folder."""
+    if _file and not _file.parent.exists():
+        os._exit(1)
 
 
 def read_share(file: Path) -> float:
     try:
         return float(file.read_text())
-    except (OSError, ValueError):  # not yet written, or being written
+    except OSError, ValueError:  # not yet written, or being written
         return 0
 
 

@@ -161,7 +161,7 @@ class Frontend:
     @classmethod
     def of_pictures(
         cls, kind: Pictures, audio: AudioSettings, augment: AugmentSettings, seed: int
-    ) -> "Frontend":
+    ) -> Frontend:
         """Leaves out what plain pictures do not depend on, so that it cannot make them stale."""
         if kind == "plain":
             return cls(kind, audio, AugmentSettings(mode=augment.mode))

@@ -4,14 +4,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import fields, is_dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from speechmill.errors import SpeechmillError
-
-T = TypeVar("T")
 
 
 def refuse_repeated_keys(file: Path, sections: Collection[str]) -> None:
@@ -32,7 +30,7 @@ def refuse_repeated_keys(file: Path, sections: Collection[str]) -> None:
     check(yaml.compose(file.read_text(encoding="utf-8").replace("\t", " "), yaml.SafeLoader), "")
 
 
-def validate(kind: type[T], values: Mapping[str, Any], prefix: str) -> T:
+def validate[T](kind: type[T], values: Mapping[str, Any], prefix: str) -> T:
     _refuse_unknown_keys(kind, values, prefix)
     try:
         return TypeAdapter(kind).validate_python(values)

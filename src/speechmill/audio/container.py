@@ -20,8 +20,6 @@ OPTIONS = {
     "protocol_whitelist": "file,subfile",
     "format_whitelist": ",".join(av.formats_available - FORMATS_THAT_OPEN_OTHER_FILES),
 }
-# PyAV 18 must be told to tolerate tags that are not UTF-8. Later releases always do.
-ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__[:3] == "18." else {}
 CHUNK_NAME = re.compile(rb"[\w ]{4}")
 APPENDED_TAGS = (b"ID3", b"TAG", b"APET")
 PADDING_BYTES = 2048
@@ -53,7 +51,7 @@ def open_media(media: Media | str, part: Part = WHOLE) -> InputContainer:
     else:
         subfile = f"subfile,,start,{part.start},end,{part.end},,:" if part.start or part.end else ""
         source = f"{subfile}file:{media}"
-    container: InputContainer = av.open(source, "r", container_options=options, **ANY_TAGS)
+    container: InputContainer = av.open(source, "r", container_options=options)
     return container
 
 
@@ -76,7 +74,7 @@ def header_seconds(media: Media | str) -> float | None:
         with open_media(media) as container:
             seconds = max(0, container.duration or 0) / av.time_base
             return seconds if container.streams.audio else None
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return None
 
 

@@ -30,7 +30,7 @@ def at_own_rate(enhance: Callable[[Wave], Wave], wave: Wave, rate: int) -> Wave:
         gains = np.minimum(1, _guide(enhanced) / (_guide(noisy) + 1e-9))
         middles = (np.arange(len(gains)) * HOP + FRAME / 2) * rate / SPEECH_RATE
         upper = np.fft.irfft(bins, length, norm="forward")
-        result += upper * np.interp(np.arange(length), middles, gains)
+        np.add(result, upper * np.interp(np.arange(length), middles, gains), out=result)
     return result[: len(wave)].astype(np.float32)
 
 

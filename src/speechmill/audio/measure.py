@@ -51,7 +51,7 @@ def describe(samples: Samples, rate: int) -> Sound:
     limit = FULL_SCALE - 8
     clipped = np.count_nonzero(samples > limit) + np.count_nonzero(samples < -limit)
     return Sound(
-        level_db=round(float(20 * np.log10(max(some.std(), 1) / FULL_SCALE)), 1),
+        level_db=round(float(20 * np.log10(np.maximum(some.std(), 1) / FULL_SCALE)), 1),
         clipped=round(float(clipped / len(samples)), 5),
         bandwidth_hz=round(float(top * rate / frame)),
     )

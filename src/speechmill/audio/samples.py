@@ -79,7 +79,7 @@ def read_wav(path: Path) -> Samples:
     try:
         with path.open("rb") as file, wave.open(file) as wav:
             data = wav.readframes(count := wav.getnframes())
-    except (wave.Error, EOFError, RuntimeError):
+    except wave.Error, EOFError, RuntimeError:
         raise DamagedFile(path, "it has no WAV header") from None
     if len(data) != 2 * count or not count:
         raise DamagedFile(path, "it is cut short")

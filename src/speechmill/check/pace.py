@@ -2,12 +2,12 @@
 
 import math
 import time
-from itertools import repeat
+from itertools import batched, repeat
 from typing import Literal
 
 from speechmill.check.stock import stock_step
 from speechmill.errors import SpeechmillError
-from speechmill.training.batches import draws, in_batches, load, loader_workers
+from speechmill.training.batches import draws, load, loader_workers
 from speechmill.training.hardware import Hardware
 from speechmill.training.step import TrainStep
 from speechmill.training.task import Task
@@ -20,7 +20,7 @@ Way = Literal["ours", "resident", "stock"]
 def pace(task: Task, way: Way, hardware: Hardware, threads: int, seconds: float) -> float:
     """Over about that long. A first step that is longer still is not repeated."""
     workers = loader_workers(hardware, threads)
-    stream = in_batches(draws(task.classes, seed=0), task.batch_size)
+    stream = batched(draws(task.classes, seed=0), task.batch_size)
     batches = load(task.example, stream, hardware, workers=workers)
     step = stock_step(task, hardware.device) if way == "stock" else TrainStep(task, hardware)
     if way == "resident":

@@ -65,7 +65,8 @@ def _check_networks(compute: ComputeSettings, benchmark: bool) -> list[str]:
             found = agreements(make(True), hardware)
             ours, *others = (rate(make(False), way) for way in ways)
             cells = [f"{e:.1%}" for own in found for e in (own.output_error, own.gradient_error)]
-            cells += [f"{ours:.1f}", *(f"{ours / other:.2f}" for other in others)]
+            cells.append(f"{ours:.0f}" if ours >= 10 else f"{ours:.2g}")
+            cells += [f"{ours / other:.2f}" for other in others]
             wrong = [f"  WRONG, most of all in {own.layer}" for own in found if not own.is_close]
             _print_row("", cells + wrong[:1])
             unfit += [name] * bool(wrong)

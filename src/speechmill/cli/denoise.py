@@ -14,7 +14,7 @@ from speechmill.audio.decode import AudioFile
 from speechmill.audio.given import Media
 from speechmill.audio.samples import write_wav
 from speechmill.audio.signature import is_signed, sign
-from speechmill.cli.files import STANDARD, audio_in, each_file, opened
+from speechmill.cli.files import STANDARD, audio_in, each_file, opened, without_threads
 from speechmill.errors import SpeechmillError, UnusableAudio
 from speechmill.evaluation.denoiser import Denoiser
 from speechmill.files import replacing
@@ -26,7 +26,8 @@ def main(options: Namespace) -> int:
     if Path(options.output) == STANDARD:
         return _to_standard_output(Path(options.input), options)
     targets = _targets(Path(options.input), Path(options.output))
-    denoiser = Denoiser(options.model)
+    with without_threads():
+        denoiser = Denoiser(options.model)
 
     def denoise(source: Path) -> bool:
         try:

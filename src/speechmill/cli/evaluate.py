@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from speechmill.cli.files import each_file
+from speechmill.cli.files import each_file, without_threads
 from speechmill.cli.parts import Section, find_pair_parts, find_parts
 from speechmill.config import Config, load_config
 from speechmill.corpus.clips import Clip, Utterance
@@ -53,11 +53,14 @@ def _evaluate(options: Namespace) -> int:
         raise SpeechmillError(f"{corpus} has no `{'corpus' if for_languages else 'enhancement'}`")
     with TemporaryDirectory() as memory:
         if for_languages:
-            classifier = Classifier(model, config.compute, options.network)
+            with without_threads():
+                classifier = Classifier(model, config.compute, options.network)
             scores = {"test": _language_scores(classifier, config, Path(memory))}
             lines = list(score_lines(scores["test"], "test"))
         else:
-            scores = _quality(Denoiser(model, config.compute), config, Path(memory))
+            with without_threads():
+                denoiser = Denoiser(model, config.compute)
+            scores = _quality(denoiser, config, Path(memory))
             lines = [line for name, means in scores.items() for line in quality_lines(means, name)]
     print(json.dumps(scores, indent=1))
     print("\n".join(lines), file=sys.stderr)
@@ -94,9 +97,7 @@ def _language_scores(classifier: Classifier, config: Config, memory: Path) -> Sc
 
     def hear(sources: list[Source]) -> tuple[list[Clip], dict[str, Verdict]]:
         decoder = Decoder(sources, roots, frontend.audio, frontend.rate)
-        return decoder.report, {
-            name: classifier.predict(samples, name) for name, samples in decoder
-        }
+        return decoder.report, {name: classifier.predict(samples) for name, samples in decoder}
 
     work = [shard.entries for shard in shards]
     reports, heard = zip(*each_file(hear, work, on_gpu=classifier.hardware.is_gpu), strict=True)

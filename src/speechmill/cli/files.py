@@ -3,9 +3,10 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
@@ -14,8 +15,6 @@ from speechmill.corpus.folder import Folder
 from speechmill.errors import SpeechmillError
 from speechmill.machine import usable_cores
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 STANDARD = Path("-")  # input or output
 MAX_PROCESSES = 16  # each holds a network's activations
 
@@ -36,7 +35,18 @@ def opened(file: Path) -> Media:
     return as_media(sys.stdin.buffer) if file == STANDARD else file
 
 
-def each_file(
+@contextmanager
+def without_threads() -> Iterator[None]:
+    """For loading a model. torch would start threads, and `each_file` may have to fork."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def each_file[Item, Result](
     work: Callable[[Item], Result], files: Sequence[Item], *, on_gpu: bool
 ) -> Iterator[Result]:
     """Results in order. Sharing out files scales better than sharing out one clip's arithmetic,

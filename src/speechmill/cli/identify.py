@@ -7,7 +7,7 @@ from argparse import Namespace
 from itertools import islice
 from pathlib import Path
 
-from speechmill.cli.files import STANDARD, audio_in, each_file, opened
+from speechmill.cli.files import STANDARD, audio_in, each_file, opened, without_threads
 from speechmill.errors import SpeechmillError
 from speechmill.evaluation.identifier import NO_SPEECH, UNKNOWN, Answer, Identifier, Span
 from speechmill.files import as_text
@@ -16,7 +16,8 @@ from speechmill.files import as_text
 def main(options: Namespace) -> int:
     if options.top < 1:
         raise SpeechmillError(f"--top should be at least 1, not {options.top}")
-    identifier = Identifier(options.model, network=options.network)
+    with without_threads():
+        identifier = Identifier(options.model, network=options.network)
     named = {
         file: str(file.relative_to(given)) if file != given else file.name
         for given in map(Path, options.inputs)

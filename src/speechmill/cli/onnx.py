@@ -2,9 +2,10 @@
 
 import os
 from argparse import Namespace
+from importlib.util import find_spec
 from pathlib import Path
 
-from speechmill.errors import SpeechmillError
+from speechmill.errors import SpeechmillError, say
 from speechmill.files import replacing
 from speechmill.networks.file import load_model
 from speechmill.networks.phasen.module import Phasen
@@ -21,4 +22,6 @@ def main(options: Namespace) -> int:
     with replacing(output) as draft:
         draft.write_bytes(content)
     print(f"Wrote {output}, which takes mono float32 samples at {model.frontend.rate} Hz")
+    if not find_spec("onnxruntime"):
+        say("running it needs onnxruntime, which the `onnx` extra installs only on Python 3.14")
     return 0

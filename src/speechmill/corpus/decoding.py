@@ -116,7 +116,7 @@ class Decoder:
             ]
 
 
-def _at_own_rate(media: Media, channel: Channel | int) -> "PlainWav | AudioFile":
+def _at_own_rate(media: Media, channel: Channel | int) -> PlainWav | AudioFile:
     if channel in ("mean", "first", 0) and (wav := plain_wav(media)):
         return wav
     from speechmill.audio.decode import AudioFile  # a tenth of the time of a shard of plain WAVs
@@ -150,7 +150,7 @@ def _passes(sources: list[Source]) -> Iterator[list[Source]]:
             yield together
 
 
-def _measured(name: str, source: Source, piece: Piece, file: "PlainWav | AudioFile") -> Clip:
+def _measured(name: str, source: Source, piece: Piece, file: PlainWav | AudioFile) -> Clip:
     (start, samples), rate, source_rate = piece, file.rate, file.source_rate
     sound = describe(samples, rate)
     return Clip(

@@ -43,7 +43,7 @@ def read_pipe(command: str) -> Sound | None:
                 return None
             channel = own.channel if sound.channel is None else sound.channel
             sound = Sound(sound.file or own.file, channel, within(sound.span, own.span))
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return None
     return sound if sound.file and (sound.channel or 0) >= 0 else None
 

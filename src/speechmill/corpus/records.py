@@ -75,7 +75,7 @@ def _json_records(path: Path, faults: Faults) -> Iterator[tuple[int, Record]]:
 def _parsed(text: str) -> Any:
     try:
         return json.loads(text if text.isascii() else text.encode())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

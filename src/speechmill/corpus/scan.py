@@ -125,7 +125,7 @@ def remembered(memory: Path, source: str, key: list[object], work: Callable[[], 
 def _remembered(cache: Path) -> Any:
     try:
         return read_json(cache)
-    except (FileNotFoundError, DamagedFile):
+    except FileNotFoundError, DamagedFile:
         return {}
 
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.recording import Pair, Recording
@@ -50,11 +50,8 @@ class PairSource(NamedTuple):
     test_noise: bool
 
 
-Entry = TypeVar("Entry", Source, PairSource)
-
-
 @dataclass
-class Shard(Generic[Entry]):
+class Shard[Entry: (Source, PairSource)]:
     entries: list[Entry] = field(default_factory=list)
     clips: int = 0  # these two are estimates, made before any decoding
     seconds: float = 0

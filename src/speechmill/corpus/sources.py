@@ -73,7 +73,8 @@ def _with_nearest(means: Vectors, rng: np.random.Generator) -> Numbers:
 
 def _means(units: Vectors, clusters: Numbers) -> Vectors:
     sums = np.stack([np.bincount(clusters, column) for column in units.T], 1)
-    return (sums / np.bincount(clusters)[:, None]).astype(np.float32)
+    means: Vectors = (sums / np.bincount(clusters)[:, None]).astype(np.float32)
+    return means
 
 
 def _merged(means: Vectors, likenesses: Sequence[float]) -> list[Numbers]:

@@ -26,7 +26,7 @@ class Inferred:
     untied: set[str] = field(default_factory=set)  # clips whose `copy_of` is passed over
     one_source: set[str] = field(default_factory=set)  # classes that could not be kept apart
 
-    def without(self, classes: Mapping[str, Sequence[Clip]]) -> "Inferred":
+    def without(self, classes: Mapping[str, Sequence[Clip]]) -> Inferred:
         """With none for these clips."""
         names = {clip.clip for clips in classes.values() for clip in clips}
         tied = {
@@ -76,7 +76,7 @@ def infer_sources(
     if not unnamed:
         return inferred
     sums = [timbres.of(clips).sum(0, np.float64) for clips in classes.values()]
-    centre = np.sum(sums, 0).astype(np.float32) / sum(map(len, classes.values()))
+    centre = np.sum(sums, 0).astype(np.float32) / np.float32(sum(map(len, classes.values())))
     for label in unnamed:
         clips = sorted(classes[label])
         own, groups = timbres.of(clips), [clip.group for clip in clips]

@@ -59,7 +59,7 @@ class Timbres:
         self._rows, self._values = {name: at for at, name in enumerate(names)}, values
 
     @classmethod
-    def read(cls, paths: Sequence[Path]) -> "Timbres":
+    def read(cls, paths: Sequence[Path]) -> Timbres:
         return cls(read_names(paths), read_column(paths, "timbres"))
 
     def of(self, clips: Sequence[Clip]) -> NDArray[np.float32]:
@@ -71,5 +71,5 @@ def _parts(paths: Sequence[Path], name: str) -> Iterator[NDArray[Any]]:
         try:
             with np.load(path) as arrays:
                 yield arrays[name]
-        except (BadZipFile, EOFError, KeyError, ValueError):
+        except BadZipFile, EOFError, KeyError, ValueError:
             raise DamagedFile(path, "it is not a whole file of traits") from None

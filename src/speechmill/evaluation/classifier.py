@@ -1,6 +1,7 @@
 """What a trained language model makes of one clip. The workflow and the commands share it."""
 
 from collections.abc import Iterable, Iterator
+from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +15,6 @@ from speechmill.networks.file import OwnClass, load_model
 from speechmill.networks.judge import Judge
 from speechmill.networks.pauses import without_pauses
 from speechmill.settings import ComputeSettings
-from speechmill.training.batches import in_batches
 from speechmill.training.calibration import Floats, calibrated
 from speechmill.training.hardware import choose_hardware
 from speechmill.training.language import mean_over_views
@@ -36,21 +36,18 @@ class Classifier:
         self.hardware.freeze(self.model.network)
         self.judge = Judge(self.model)
 
-    def inputs(self, samples: Samples, clip: str = "") -> NDArray[Any]:
-        """[views, ...] for a clip at the front end's rate.
-
-        Every clip gets the same views, except that the first release's models go by its name.
-        """
+    def inputs(self, samples: Samples) -> NDArray[Any]:
+        """[views, ...] for a clip at the front end's rate. Every clip gets the same views."""
         frontend = self.model.frontend
         if not frontend.is_picture:
             return to_length(samples, *frontend.lengths)[None].copy()
         from speechmill.spectrogram.draw import draw_clip  # numba is slow to import
 
-        return np.stack(list(draw_clip(samples, "" if self.model.open_set else clip, frontend)))
+        return np.stack(list(draw_clip(samples, "", frontend)))
 
-    def predict(self, samples: Samples, clip: str = "") -> Verdict:
+    def predict(self, samples: Samples) -> Verdict:
         """For a prepared clip, as the workflow does."""
-        inputs = torch.from_numpy(self.inputs(samples, clip))
+        inputs = torch.from_numpy(self.inputs(samples))
         return self.verdict(self.features(inputs), len(samples))
 
     @torch.inference_mode()
@@ -78,7 +75,7 @@ class Classifier:
     def verdicts(self, clips: Iterable[tuple[torch.Tensor, float]]) -> Iterator[Verdict]:
         """For each clip's `features`, all of one shape, and its count of samples."""
         hardware, size = self.hardware, self.hardware.batch_size
-        for batch in in_batches(clips, max(1, size // self.model.frontend.views)):
+        for batch in batched(clips, max(1, size // self.model.frontend.views)):
             features = torch.stack([own for own, _ in batch]).to(hardware.device)
             with hardware.autocast():
                 logits = torch.cat([*map(self.judge.logits, features.flatten(0, 1).split(size))])

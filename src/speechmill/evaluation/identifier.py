@@ -8,19 +8,15 @@ from statistics import fmean
 
 import numpy as np
 
-from speechmill.audio.clips import cut
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.given import Audio, Media, as_media
 from speechmill.audio.measure import is_silent
-from speechmill.audio.resampling import resample
 from speechmill.audio.windows import windows
-from speechmill.corpus.names import nth_clip
 from speechmill.errors import SilentAudio, UnusableAudio
 from speechmill.evaluation import timeline
 from speechmill.evaluation.classifier import Classifier, Verdict
 from speechmill.evaluation.probabilities import ranked
 from speechmill.networks.file import OwnClass
-from speechmill.sampling import PICTURE_RATE
 from speechmill.settings import ComputeSettings
 
 NO_SPEECH, UNKNOWN = "no speech", "unknown language"
@@ -63,12 +59,9 @@ class Identifier:
         """For a path, a binary file object, or an array of samples at `rate`."""
         media = as_media(file, rate)
         path = media if isinstance(media, Path) else None
+        seconds = self._frontend.audio.clip_seconds
         try:
-            if self._classifier.model.open_set:
-                seconds = self._frontend.audio.clip_seconds
-                heard = [own for _, own in self._heard(media, seconds, hop=seconds) if own]
-            else:
-                heard = list(self._heard_as_first_release(media))
+            heard = [own for _, own in self._heard(media, seconds, hop=seconds) if own]
         except UnusableAudio as reason:
             problem = NO_SPEECH if isinstance(reason, SilentAudio) else str(reason)
             return Answer(path, problem=problem)
@@ -110,14 +103,6 @@ class Identifier:
                     f"too short: {end:.3f} s, and audio.min_seconds is {audio.min_seconds}"
                 )
             yield end, None if silent else self._classifier.hear(samples)
-
-    def _heard_as_first_release(self, media: Media) -> Iterator[Verdict]:
-        """With no detector to pass over pauses, the recording is cut at them."""
-        frontend = self._frontend
-        source = AudioFile(media, rate=PICTURE_RATE, channel=frontend.audio.channel)
-        for number, (_, clip) in enumerate(cut(source, PICTURE_RATE, frontend.audio), 1):
-            samples = resample(clip, PICTURE_RATE, frontend.rate)
-            yield self._classifier.predict(samples, nth_clip(Path(media.name).stem, number))
 
     def _ranked(self, verdicts: Sequence[Verdict]) -> dict[str, float]:
         if not verdicts:

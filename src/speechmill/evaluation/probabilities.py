@@ -30,7 +30,7 @@ class Probabilities:
     @classmethod
     def of(
         cls, clips: Sequence[Clip], labels: list[str], verdicts: Iterable[Any], threshold: float
-    ) -> "Probabilities":
+    ) -> Probabilities:
         values = np.empty((len(clips), len(labels)), np.float32)
         confidence = np.empty(len(clips), np.float32)
         for at, verdict in enumerate(verdicts):

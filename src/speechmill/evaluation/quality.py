@@ -37,11 +37,11 @@ def _piece(clean: Array, other: Array, pesq: bool) -> Quality:
 
 
 def _pesq(clean: Array, other: Array) -> float | None:
-    from pesq import PesqError, pesq  # an extra, because it needs a compiler
+    from pesq import PesqError, pesq  # from the `score` extra
 
     try:
         return float(pesq(SPEECH_RATE, clean, other, "wb")) if clean.any() and other.any() else None
-    except (PesqError, ValueError):
+    except PesqError, ValueError:
         return None
 
 
@@ -50,5 +50,5 @@ def _stoi(clean: Array, other: Array) -> float | None:
         warnings.simplefilter("error", RuntimeWarning)  # it warns and returns 1e-5 on short speech
         try:
             return float(stoi(clean, other, SPEECH_RATE))
-        except (RuntimeWarning, ValueError):
+        except RuntimeWarning, ValueError:
             return None

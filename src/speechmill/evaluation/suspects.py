@@ -35,7 +35,7 @@ class Suspect(NamedTuple):
     shard: str
 
     @classmethod
-    def of(cls, clip: Clip, problem: str, score: float, label: str = "", of: str = "") -> "Suspect":
+    def of(cls, clip: Clip, problem: str, score: float, label: str = "", of: str = "") -> Suspect:
         finding = problem, label, of, round(float(score), 3)
         place = clip.split, clip.start, clip.seconds, clip.shard
         return cls(clip.clip, clip.file, clip.label, *finding, *place)

@@ -40,10 +40,11 @@ class Network(Schedule):
         """Stands for code that has no `version`."""
         return ""
 
-    def identity(self, version: int) -> tuple[object, ...]:
+    @property
+    def identity(self) -> tuple[object, ...]:
         """All that decides a training, but for its data."""
         settings = {key: value for key, value in vars(self).items() if key != "seed"}
-        return version, settings, self.seed, *filter(None, [self.code])
+        return self.version, settings, self.seed, *filter(None, [self.code])
 
     @property
     def pace(self) -> Pace:
@@ -64,7 +65,7 @@ class Network(Schedule):
         """The encoder whose stored embeddings it learns from."""
         return None
 
-    def can_start_from(self, other: "Network") -> bool:
+    def can_start_from(self, other: Network) -> bool:
         return False
 
     def frontend(self, audio: AudioSettings, augment: AugmentSettings, seed: int) -> Frontend:
@@ -77,7 +78,7 @@ class Network(Schedule):
         return Cost(on_gpu, 8000, self.megabytes * 1e6, 3, core_seconds=on_core, sharded=False)
 
     @classmethod
-    def module_class(cls, arguments: dict[str, Any]) -> "type[nn.Module]":
+    def module_class(cls, arguments: dict[str, Any]) -> type[nn.Module]:
         """That which takes a model file's `arguments`."""
         module: type[nn.Module] = resolve_name(f"{cls.__module__}.module:{cls.module}")
         return module
@@ -87,6 +88,6 @@ class Network(Schedule):
         """Of the class in `recipe.py`."""
         return "Recipe"
 
-    def recipe(self, data: object) -> "Task":
+    def recipe(self, data: object) -> Task:
         task: Task = resolve_name(f"{self.__module__}.recipe:{self.recipe_name}")(self, data)
         return task

@@ -10,7 +10,7 @@ from speechmill.networks.file import save_model
 from speechmill.networks.open_set import fit_open_set
 from speechmill.seeds import stable_hash
 from speechmill.settings import ComputeSettings
-from speechmill.training.checkpoint_folder import checkpoint_paths, prune
+from speechmill.training.checkpoint_folder import checkpoint_path, prune
 from speechmill.training.data import LanguageData, PairData
 from speechmill.training.distributed import process_group
 from speechmill.training.language import LanguageTask
@@ -32,11 +32,8 @@ def fit(
     with process_group(compute, threads) as process:
         torch.manual_seed(stable_hash(seed, "weights"))
         task = network.recipe(data)
-        keys = [data.key(*network.identity(version)) for version in range(network.version, 0, -1)]
-        checkpoint, *earlier = checkpoint_paths(checkpoints, keys)
+        checkpoint = checkpoint_path(checkpoints, data.key(*network.identity))
         trainer = Trainer(task, process, checkpoint, compute.checkpoint_minutes, name, seed)
-        if not checkpoint.exists() and (found := next(filter(Path.exists, earlier), None)):
-            trainer.take_over(found)
         progress = trainer.run(checkpoints.with_name("tensorboard"))
     if process.rank == 0:
         prune(checkpoints)

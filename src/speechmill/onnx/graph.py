@@ -53,7 +53,9 @@ def looped(text: str, window: onnx.ModelProto, about: Mapping[str, str]) -> byte
             nodes.append(node)
             continue
         nodes += [_copy(node.input[0], window.graph.input[0].name), *window.graph.node]
-        nodes += map(_copy, [output.name for output in window.graph.output], node.output)
+        nodes += map(
+            _copy, [output.name for output in window.graph.output], node.output, strict=True
+        )
     for node in nodes:
         del node.metadata_props[:]  # they hold stack traces, with this machine's paths
     del body.node[:]

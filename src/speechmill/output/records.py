@@ -15,7 +15,8 @@ from speechmill.contents import CHECKSUMS, CONTENTS, foreign_file, is_whole, rea
 from speechmill.errors import DamagedFile
 from speechmill.files import replacing
 
-JOURNAL = ".state/records.jsonl"
+# Without its records, no output could be told from a user's file, so they are kept twice.
+JOURNALS = (".state/records.jsonl", ".state/records-copy")
 REDO = ".state/redo"  # holds the names of outputs that were found wanting
 SEEN = ".state/seen"  # names the records of inputs that another program made
 CLOCK_SECONDS = 0.1
@@ -39,15 +40,14 @@ class Records:
     """They have one writer at a time. Paths start from the working folder."""
 
     def __init__(self, root: str) -> None:
-        self.root, self.journal = Path(root), Path(root, JOURNAL)
+        self.root = Path(root)
+        self._journals = [self.root / name for name in JOURNALS]
         self._prefix = os.path.abspath(root).rstrip("/") + "/"
         self._given = os.path.join(self.root, "").removeprefix("./")
-        self.known: dict[str, Record] = {}
-        for line in self.journal.read_bytes().splitlines() if self.journal.exists() else []:
-            with suppress(ValueError, TypeError):  # a line may be torn
-                name, *fields = json.loads(line)
-                self.known[name] = Record(*fields)
-        self.adopted: set[str] = set()
+        first, second = map(_read, self._journals)
+        self._journals_differ = first != second
+        # A journal that was cut short may have a path's claim, and not the record that followed.
+        self.known = first | second | {name: own for name, own in first.items() if own.params}
         self.redo = list(self.root.glob(f"{REDO}/*"))
         for name in (marker.read_text(errors="surrogateescape") for marker in self.redo):
             self.known |= {n: Record() for n in (name, os.path.dirname(name)) if n in self.known}
@@ -100,13 +100,13 @@ class Records:
             name = self.name(path)  # an export has few files, and some lie in subfolders
             look = touched or name in self._newest or name.startswith("export/")
             return not look or is_whole(Path(path), untouched_since=since)
-        except (OSError, DamagedFile):
+        except OSError, DamagedFile:
             return False
 
     def foreign(self, path: str) -> str | Path | None:
         """What replacing this path would destroy that speechmill did not make."""
         if os.path.isdir(path) and not os.path.islink(path):
-            return None if self.name(path) in self.adopted else foreign_file(Path(path))
+            return foreign_file(Path(path))
         return path if os.path.lexists(path) and self.get(path) is None else None
 
     def add(self, outputs: Iterable[str], params: Params, inputs: str) -> None:
@@ -125,10 +125,6 @@ class Records:
     def claim(self, path: str) -> None:
         self._append({self.name(path): Record()})
 
-    def adopt(self, names: Iterable[str]) -> None:
-        self.adopted = set(names)
-        self.known = dict.fromkeys(self.adopted, Record())
-
     def forget(self, paths: Iterable[str]) -> None:
         """For files that have just been written."""
         for path in paths:
@@ -143,7 +139,7 @@ class Records:
             if r.params or os.path.lexists(os.path.join(root, n))
         }
         before, self.known = self.known, {self.name(path): Record() for path in claimed} | kept
-        if self.known != before or self.redo or self.adopted:
+        if self.known != before or self.redo or self._journals_differ:
             self._rewrite()
         while self.redo:
             self.redo.pop().unlink()
@@ -155,12 +151,16 @@ class Records:
 
     def _append(self, records: dict[str, Record]) -> None:
         self.known |= records
-        with self.journal.open("a") as journal:
-            journal.write("\n" + _lines(records))
+        for journal in self._journals:
+            with journal.open("a") as file:
+                file.write("\n" + _lines(records))
 
     def _rewrite(self) -> None:
-        with replacing(self.journal) as draft:
-            draft.write_text(_lines(self.known))
+        text = _lines(self.known)
+        for journal in self._journals:
+            with replacing(journal) as draft:
+                draft.write_text(text)
+        self._journals_differ = False
 
     def _identity(self, path: str) -> str:
         """Remembered from before the work starts, so that an edit during it is noticed."""
@@ -202,6 +202,16 @@ def _hash(path: str) -> str:
     files = sorted(Path(path).rglob("*")) if os.path.isdir(path) else [Path(path)]
     stamps = [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.exists()]
     return xxh3_64_hexdigest(repr(stamps).encode())
+
+
+def _read(journal: Path) -> dict[str, Record]:
+    """The last record of each name."""
+    records = {}
+    for line in journal.read_bytes().splitlines() if journal.exists() else []:
+        with suppress(ValueError, TypeError):  # a line may be torn
+            name, *fields = json.loads(line)
+            records[name] = Record(*fields)
+    return records
 
 
 def _lines(records: dict[str, Record]) -> str:

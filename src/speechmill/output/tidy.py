@@ -34,16 +34,23 @@ def refuse_to_destroy(records: Records, paths: Iterable[str], sources: Collectio
     """`sources` has the real paths of the input tables, and of the input recordings' folders."""
     for path in filter(os.path.lexists, paths):
         if victim := records.foreign(path):
-            lost = not records.known and (records.root / "logs").exists()
-            raise SpeechmillError(
-                f"{victim} is in the way, and speechmill did not make it"
-                f"{', or its records in .state were deleted' * lost}; "
-                f"move {'the old outputs' if lost else 'it'}, or choose another output"
-            )
+            raise SpeechmillError(_in_the_way(victim, records))
         if os.path.realpath(path) in sources:
             raise SpeechmillError(
                 f"{path} is both an input and an output; move it, or choose another output"
             )
+
+
+def _in_the_way(victim: str | Path, records: Records) -> str:
+    if not records.known and (records.root / "logs").exists():
+        return (
+            f"{victim} is in the way, and there is no record of what speechmill made in "
+            f"{records.root}: it is from release 0.1.0, or has lost its .state folder; "
+            "move the old outputs, or choose another output"
+        )
+    return (
+        f"{victim} is in the way, and speechmill did not make it; move it, or choose another output"
+    )
 
 
 def remove_spare_shards(records: Records, shards: Shards, sources: Collection[str]) -> None:
@@ -74,8 +81,7 @@ def set_edited_aside(records: Records, paths: Iterable[str]) -> Iterator[str]:
         kept = next(copy for copy in copies if not copy.exists() or filecmp.cmp(copy, path, False))
         kept.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, kept)
-        if name not in records.adopted:
-            yield f"{path} was changed, and is made again; the changed file is now {kept}"
+        yield f"{path} was changed, and is made again; the changed file is now {kept}"
 
 
 def list_out_of_date(

@@ -4,7 +4,10 @@ A step's batch depends only on the seed and the step's number, so resuming needs
 sampler and gives the same batches with any number of workers.
 """
 
+import os
 import signal
+import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, islice
 from typing import Any
@@ -37,15 +40,9 @@ def draws(classes: Sequence[int], *, seed: int, start: int = 0) -> Iterator[Draw
         skip = 0
 
 
-def in_batches(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
-    iterator = iter(items)
-    while batch := list(islice(iterator, size)):
-        yield batch
-
-
 def load(
     example: Callable[..., Example],
-    batches: Iterable[list[Any]],
+    batches: Iterable[Sequence[Any]],
     hardware: Hardware,
     *,
     workers: int,
@@ -57,11 +54,17 @@ def load(
         batch_size=None,
         num_workers=workers,
         pin_memory=hardware.is_gpu,
-        worker_init_fn=_ignore_stop_signals,
+        worker_init_fn=_stop_only_for_the_parent,
         multiprocessing_context="fork" if workers else None,
     )
-    for batch in loader:
+    # Workers are forked, since a fork server would have to be sent the whole task at every
+    # validation. Python warns of CUDA's and torch's threads, whose locks a worker never takes.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
+        started = iter(loader)
+    for batch in started:
         if isinstance(batch, SpeechmillError):
+            del started  # which ends the workers. The error's traceback would keep them
             raise batch
         yield {key: value.to(hardware.device, non_blocking=True) for key, value in batch.items()}
 
@@ -75,7 +78,7 @@ class _Batches(Dataset[Batch | SpeechmillError]):
     def __init__(self, example: Callable[..., Example]) -> None:
         self.example = example
 
-    def __getitem__(self, arguments: list[tuple[Any, ...]]) -> Batch | SpeechmillError:
+    def __getitem__(self, arguments: Sequence[tuple[Any, ...]]) -> Batch | SpeechmillError:
         try:
             batch: Batch = default_collate([self.example(*each) for each in arguments])
         except SpeechmillError as error:
@@ -83,7 +86,14 @@ class _Batches(Dataset[Batch | SpeechmillError]):
         return batch
 
 
-def _ignore_stop_signals(worker: int) -> None:
-    # SLURM and Ctrl-C signal every process; a worker that died would stop the checkpoint.
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
+def _stop_only_for_the_parent(worker: int) -> None:
+    """SLURM and Ctrl-C signal every process, and a worker that died would stop the checkpoint."""
+    parent = os.getppid()
+
+    def wait() -> None:
+        while signal.sigwaitinfo(STOP_SIGNALS).si_pid != parent:
+            continue
+        os._exit(0)  # the parent is ending, and waits for its workers
+
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    threading.Thread(target=wait, daemon=True).start()

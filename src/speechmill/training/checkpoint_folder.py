@@ -1,7 +1,6 @@
 """A model's checkpoints: one for each of the last few combinations of settings and data."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,12 +14,13 @@ def train_afresh(folder: Path) -> None:
         (folder / AFRESH).touch()
 
 
-def checkpoint_paths(folder: Path, keys: Sequence[str]) -> list[Path]:
-    paths = [folder / key / "latest.pt" for key in keys]
+def checkpoint_path(folder: Path, key: str) -> Path:
+    """Where the training with this key saves. After `train_afresh`, nothing is there."""
+    path = folder / key / "latest.pt"
     if (folder / AFRESH).exists():
-        for path in [*paths, folder / AFRESH]:
-            path.unlink(missing_ok=True)
-    return paths
+        path.unlink(missing_ok=True)
+        (folder / AFRESH).unlink(missing_ok=True)
+    return path
 
 
 def prune(folder: Path) -> None:

@@ -1,7 +1,7 @@
 """Chooses the device and the precision that networks run at."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import nn
@@ -11,7 +11,6 @@ from speechmill.settings import ComputeSettings
 from speechmill.training.recurrent import spare_recurrent_layers
 
 GPU_BATCH = 64
-Module = TypeVar("Module", bound=nn.Module)
 
 
 def is_as_written(network: nn.Module) -> bool:
@@ -32,7 +31,7 @@ class Hardware:
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
 
-    def place(self, network: Module) -> Module:
+    def place[Module: nn.Module](self, network: Module) -> Module:
         layout: Any = {} if is_as_written(network) else {"memory_format": torch.channels_last}
         spare_recurrent_layers(network.to(self.device, **layout))
         return network

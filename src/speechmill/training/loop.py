@@ -5,9 +5,8 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 
@@ -15,7 +14,7 @@ from speechmill.errors import PassingTrouble, SpeechmillError
 from speechmill.machine import duration
 from speechmill.progress import report_news, report_share
 from speechmill.seeds import stable_hash
-from speechmill.training.batches import draws, in_batches, load, loader_workers
+from speechmill.training.batches import draws, load, loader_workers
 from speechmill.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from speechmill.training.distributed import Process
 from speechmill.training.events import Events
@@ -28,7 +27,6 @@ VALIDATIONS = 10
 MIN_STEPS_BETWEEN_VALIDATIONS = 20
 SECONDS_BETWEEN_LINES = 60
 
-Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -55,13 +53,6 @@ class Trainer:
         self.row_every = math.ceil(task.steps / HISTORY_ROWS)
         apart = max(MIN_STEPS_BETWEEN_VALIDATIONS, task.steps / VALIDATIONS)
         self.validate_every = self.row_every * math.ceil(apart / self.row_every)
-
-    def take_over(self, checkpoint: Path) -> None:
-        """From an earlier release's recipe, so that an upgrade throws no training away."""
-        self.progress = progress = load_checkpoint(checkpoint)
-        if progress.weights:  # unfinished. Its scores may have been measured in another way
-            progress.best, self.task.steps = {}, max(self.task.steps, progress.step + 1)
-        self._say("keeping an earlier release's training; --forcerun starts afresh by this one's")
 
     def run(self, events_folder: Path | None = None) -> Progress:
         """Train to the last step, from wherever the checkpoint stands."""
@@ -95,7 +86,7 @@ class Trainer:
             f"{task.batch_size} on {process.hardware}"
             f"{f', in {process.world_size} processes' if process.world_size > 1 else ''}"
         )
-        stream = in_batches(
+        stream = batched(
             draws(task.classes, seed=self.seed, start=first * task.batch_size), task.batch_size
         )
         shares = (b[process.rank :: process.world_size] for b in islice(stream, task.steps - first))
@@ -162,15 +153,13 @@ class Trainer:
             progress.best_weights = {name: value.to("cpu", copy=True) for name, value in weights}
         return True
 
-    def validating(self, measure: Callable[[Batches, Hardware], Result]) -> Result:
+    def validating[Result](self, measure: Callable[[Batches, Hardware], Result]) -> Result:
         """What one of the task's methods makes of the validation data."""
         hardware, size = self.process.hardware, self.micro_batch
 
         def batches(example: Callable[[int], Example], count: int) -> Iterator[Batch]:
             workers = min(self.workers, count // size // 4)  # starting one takes a while
-            for batch in load(
-                example, in_batches(zip(range(count)), size), hardware, workers=workers
-            ):
+            for batch in load(example, batched(zip(range(count)), size), hardware, workers=workers):
                 self._stop_if(self.process.signalled)
                 yield batch
 

@@ -30,7 +30,7 @@ class TrainStep:
         # Only rank 0's batch statistics are kept, so there is no need to send them around.
         self.forward = DistributedDataParallel(
             self.forward,
-            broadcast_buffers=False,
+            forward_sync_buffers=False,
             find_unused_parameters=is_as_written(self.task.network),
         )
         self.world_size = world_size

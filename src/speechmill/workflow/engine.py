@@ -35,7 +35,7 @@ CIRCUMSTANCES = {"script", "roots", "location", "compute", "checkpoints", "bench
 REASONS = {"params": "params_changed", "inputs": "input_changed"}  # in Snakemake's terms
 
 
-def attach(workflow: Any, home: Path, config: dict[str, Any]) -> "Engine":
+def attach(workflow: Any, home: Path, config: dict[str, Any]) -> Engine:
     is_module, is_main = not workflow.modifier.is_main_snakefile(), workflow.is_main_process
     files = [*workflow.configfiles, *(workflow.overwrite_configfiles or [])]
     with one_line_errors():
@@ -113,7 +113,7 @@ class Engine:
             try:
                 job = Job(rule, self.workflow.dag, rule.get_wildcards(path))
                 return job if self._owns(job) and job.params else None
-            except (RuleException, WorkflowError):  # the config has no such model or shard
+            except RuleException, WorkflowError:  # the config has no such model or shard
                 continue
         return None
 
@@ -186,10 +186,6 @@ class Engine:
         if not self.workflow.dryrun:
             take_over(self.plan.folder)
             self.records, self.running = Records(self.plan.config.output), True
-        if not self.records.known:
-            from speechmill.output.upgrade import earlier_outputs  # most runs can do without it
-
-            self.records.adopt(earlier_outputs(self.records.root, change=self.running))
         # Whatever was asked for, a run that goes past single shards accounts for its inputs.
         jobs = [job for job in self.jobs() if "shard" not in job.wildcards_dict]
         if jobs and not any(rejected in job.output for job in jobs) and self._producer(rejected):

@@ -21,7 +21,7 @@ from speechmill.validation import refuse_repeated_keys
 
 SECTION = "speechmill"  # holds our settings, in a config that has others too
 
-_plans: dict[str, "Plan"] = {}  # each `use rule` parses a module again
+_plans: dict[str, Plan] = {}  # each `use rule` parses a module again
 
 
 @dataclass

@@ -12,7 +12,6 @@ import logging
 import os
 import sys
 import tempfile
-import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -26,7 +25,7 @@ from speechmill.errors import DamagedFile, PassingTrouble, SpeechmillError, in_o
 from speechmill.files import sync
 from speechmill.machine import thread_settings, tune_memory
 from speechmill.output.records import ask_to_redo
-from speechmill.progress import report_news, report_to, share_file
+from speechmill.progress import end_if_replaced, report_news, report_to, share_file
 from speechmill.settings import restore
 from speechmill.workflow.terminal import ERASE_LINE, can_erase
 
@@ -63,7 +62,6 @@ def run(main: Callable[..., bool | None]) -> None:
     screen.setFormatter(logging.Formatter(f"{ERASE_LINE * can_erase()}%(message)s"))
     log.setLevel(logging.INFO)
     if scratch:
-        threading.Thread(target=_exit_when_removed, args=[scratch], daemon=True).start()
         report_to(share_file(scratch, log_file))
     try:
         if log_file:
@@ -79,7 +77,7 @@ def run(main: Callable[..., bool | None]) -> None:
                 (scratch / f"{time.time_ns()}.failed").write_text(message, errors="replace")
         logging.raiseExceptions = False  # the disk may be full
         log.error(message)
-        os._exit(1)  # a normal exit would wait for loader workers, which ignore SIGTERM
+        os._exit(1)  # a normal exit could wait for threads, or for other ranks
 
 
 def _parse(main: Callable[..., Any], hints: dict[str, Any]) -> dict[str, Any]:
@@ -122,6 +120,7 @@ def _call(main: Any, values: dict[str, Any], hints: dict[str, Any], scratch: Pat
         written = {target: made for target, made in drafts.items() if made.exists()}
         for made in written.values():
             write_contents(made) if made.is_dir() else sync(made)
+        end_if_replaced()
         for target, made in written.items():
             if target.is_dir() and (victim := foreign_file(target)):
                 raise SpeechmillError(f"{victim} is in the way, and speechmill did not make it")
@@ -137,9 +136,3 @@ def _explain(error: BaseException, scratch: Path | None) -> str:
     if isinstance(error, SpeechmillError | OSError | KeyboardInterrupt):
         return in_one_line(error) or "interrupted"
     return traceback.format_exc()
-
-
-def _exit_when_removed(scratch: Path) -> None:
-    while scratch.exists():
-        time.sleep(0.5)
-    os._exit(1)  # a newer run has taken over the output

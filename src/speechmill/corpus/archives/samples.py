@@ -31,7 +31,7 @@ def sidecar(name: str, data: bytes) -> Sidecar:
     """Only JSON and text are understood. A pickle stays bytes."""
     try:
         value = json.loads(data) if suffix(name) == "json" else data.decode("utf-8-sig")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return Sidecar(name, None if suffix(name) == "json" else {})
     return Sidecar(name, as_fields(value if isinstance(value, dict) else {"": value}))
 

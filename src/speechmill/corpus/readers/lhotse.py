@@ -112,7 +112,7 @@ def _rows(
                 yield as_exported(row, said, folder)
         except UnusableAudio as reason:
             folder.reject(f"{file}, line {line}", str(reason))
-        except (AttributeError, LookupError, TypeError, ValueError):
+        except AttributeError, LookupError, TypeError, ValueError:
             folder.reject(f"{file}, line {line}", "damaged: it is no cut or supervision of audio")
 
 

@@ -61,7 +61,14 @@ class PictureTask(LanguageTask):
             return draw_batch(batch["input"], batch["destinations"])
         # One at a time stays within a CPU's cache.
         return torch.cat(
-            [*map(draw_batch, batch["input"].split(1), batch["destinations"].split(1))]
+            [
+                *map(
+                    draw_batch,
+                    batch["input"].split(1),
+                    batch["destinations"].split(1),
+                    strict=True,
+                )
+            ]
         )
 
     def _example(self, clips: Clips, index: int, stored: int, view: View, crop: range) -> Example:

@@ -1,6 +1,7 @@
 """The embeddings that a head learns from: of each clip, and of a short, degraded piece of it."""
 
 from collections.abc import Iterable, Iterator
+from itertools import batched
 
 import torch
 from torch import Tensor
@@ -11,7 +12,6 @@ from speechmill.networks.mel import HOP
 from speechmill.networks.whisper.module import Whisper
 from speechmill.sampling import SPEECH_RATE
 from speechmill.seeds import stable_hash
-from speechmill.training.batches import in_batches
 from speechmill.training.hardware import Hardware
 
 PIECE_SECONDS = (1.0, 3.5)
@@ -22,7 +22,7 @@ def embeddings_of(
     whisper: Whisper, hardware: Hardware, clips: Iterable[tuple[str, Samples]], pieces: bool = True
 ) -> Iterator[Tensor]:
     """[2, features] for each name and its samples, or [1, features] without `pieces`."""
-    for batch in in_batches(clips, hardware.batch_size):
+    for batch in batched(clips, hardware.batch_size):
         names, sounds = zip(*batch, strict=True)
         views = [[whisper.mel(torch.tensor(own, device=hardware.device)[None]) for own in sounds]]
         if pieces:
