@@ -4,7 +4,7 @@ import subprocess
 import numpy as np
 import pytest
 from filelock import FileLock
-from helpers import BRIEF, LABELS, Project, save, speech
+from helpers import BRIEF, LABELS, MAY_RUN_WORKFLOWS, REPOSITORY, Project, save, speech
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -17,6 +17,20 @@ settings.register_profile(
 settings.load_profile("seeded")
 # Two test processes share the cores, and threads that spin while they wait would starve them.
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+os.environ["PYTHONPATH"] = str(REPOSITORY / "tests/strict")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test with a project runs the workflow, so `make quick` leaves it out."""
+    for item in items:
+        if {"project", "finished", "exported", "trained"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    os.environ[MAY_RUN_WORKFLOWS] = "yes" if item.get_closest_marker("slow") else ""
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
 import time
 import wave
 from pathlib import Path
@@ -21,6 +22,7 @@ from speechmill.corpus.manifest import read_manifest
 REPOSITORY = Path(__file__).parents[1]
 SHARED = REPOSITORY.parent / "shared"
 LABELS = ["Low tongue", "High_tongue"]
+MAY_RUN_WORKFLOWS = "SPEECHMILL_SLOW_TEST"  # a variable that is set while such a test runs
 BRIEF = {"steps": 2, "batch_size": 2}
 
 needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="needs the real speech in ../shared")
@@ -96,10 +98,12 @@ def manifest(audio, **corpus):
 
 def speechmill(*arguments, cwd=None):
     command = [sys.executable, "-m", "speechmill", *map(str, arguments)]
-    return subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert "DeprecationWarning" not in done.stderr, done.stderr
+    return done
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=600):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"
@@ -157,6 +161,7 @@ class Project:
         return list(map(str, [sys.executable, "-m", "snakemake", *options, *arguments]))
 
     def start(self, *arguments):
+        assert os.environ.get(MAY_RUN_WORKFLOWS), "mark this test as slow"
         return subprocess.Popen(
             self.command(*arguments),
             cwd=self.folder,
@@ -169,8 +174,8 @@ class Project:
     def run(self, *arguments, fails=False):
         """What Snakemake printed."""
         process = self.start(*arguments)
-        printed = process.communicate(timeout=900)[0]
-        assert bool(process.returncode) == fails, printed
+        printed = process.communicate(timeout=3600)[0]
+        assert bool(process.returncode) == fails and "DeprecationWarning" not in printed, printed
         return printed
 
     def refusal(self, *arguments):
@@ -193,12 +198,19 @@ class Project:
             try:
                 words = (entry / "cmdline").read_text().split("\0")
                 here = (entry / "cwd").resolve() == self.folder.resolve()
-            except (OSError, UnicodeError):
+            except OSError, UnicodeError:
                 continue
             if here and any(
                 word.endswith(f"/{script}.py") for word in words[1 : 2 + ("-u" in words)]
             ):
                 return int(entry.name)
+
+
+def released_project(version, folder):
+    """Unpacks what that release made. See `released/make.py`."""
+    with tarfile.open(REPOSITORY / f"tests/released/{version}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return Project(folder)
 
 
 def jobs_in(printed):

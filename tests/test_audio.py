@@ -146,7 +146,7 @@ def test_a_process_that_has_resampled_can_fork_and_resample():
         gc.disable()
         resample(numpy.ones(16_000, "int16"), 16_000, 44_100)
         if not os.fork():
-            signal.alarm(10)
+            signal.alarm(120)
             resample(numpy.ones(16_000, "int16"), 16_000, 44_100)
             os._exit(0)
         print(os.wait()[1])

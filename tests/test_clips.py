@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import save, speech
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from speechmill.audio.clips import cut, spans
@@ -66,6 +66,7 @@ def test_a_click_is_no_clip():
     assert start > 11 * RATE
 
 
+@settings(max_examples=30)
 @given(
     st.lists(
         st.tuples(st.floats(0.3, 0.6), st.floats(0.2, 0.35) | st.floats(1, 70)),

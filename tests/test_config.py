@@ -107,6 +107,7 @@ def test_a_config_file_never_gets_the_demo(project):
     assert "names no recordings" in project.configure(seed=1).refusal("-n")
 
 
+@pytest.mark.slow
 def test_with_no_config_the_demo_runs_and_says_so(tmp_path):
     project = Project(tmp_path)
     whole = project.command
@@ -145,7 +146,7 @@ def test_environments_pins_and_pyproject_agree():
         "snakemake",
         "snakemake-executor-plugin-slurm",
         "pydantic",
-        "audioop-lts",
+        "onnxruntime",
         "psutil",
     }
     development = {name(Requirement(text).name) for text in project["optional-dependencies"]["dev"]}

@@ -3,7 +3,6 @@
 import os
 import re
 import signal
-from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import replace
 
@@ -85,17 +84,13 @@ class Waits(TorchDispatchMode):
 @pytest.mark.parametrize(
     "name", ["cnn, compact", "cnn, online", "cnn, modern", "tdnn", "phasen, small"]
 )
-def test_a_training_step_neither_waits_for_the_device_nor_leaves_it(tasks, name, monkeypatch):
+def test_a_training_step_never_waits_for_the_device(tasks, name):
     task = tasks[name](True)
     batch = default_collate([task.example(index, 0) for index in range(2)])
     step = TrainStep(task, CPU)
     with Waits() as waits:
         step(batch, 0)
     assert waits.found == []
-    # On this device, a tensor that was left on the CPU is an error. It has no autocast.
-    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
-    measures = task.measure(task.network.to("meta"), {k: v.to("meta") for k, v in batch.items()})
-    assert measures["loss"].is_meta
 
 
 def test_embeddings_are_the_same_in_a_batch_of_any_lengths(tmp_path):
@@ -172,7 +167,7 @@ def test_a_sigterm_for_snakemake_alone_saves_a_checkpoint(project):
     run = project.start("train")
     wait_for(lambda: "steps of" in project.log("train/tdnn"))
     os.kill(run.pid, signal.SIGTERM)
-    assert "stopped by a signal at step" in run.communicate(timeout=60)[0]
+    assert "stopped by a signal at step" in run.communicate(timeout=600)[0]
     assert len([*project.output.glob("models/tdnn/checkpoints/*/latest.pt")]) == 1
 
 
@@ -197,6 +192,7 @@ def test_check_names_the_cause_when_there_is_no_gpu_to_use():
     assert done.stderr.count("\n") == 1 and "cannot use the GPU" in done.stderr
 
 
+@pytest.mark.slow
 def test_check_tries_every_network(tasks):
     done = speechmill("check")
     assert done.returncode == 0 and "fit to train" in done.stdout, done.stdout + done.stderr

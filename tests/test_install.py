@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import REPOSITORY, save, speech, speechmill
+from helpers import REPOSITORY, save, speech, speechmill, write
 
 pytestmark = pytest.mark.xdist_group("wheel")
 
@@ -34,6 +35,8 @@ rule count:
 """
 
 
+# Snakemake needs both. The first is why the README asks for a C compiler; the second is Python.
+WITHOUT_WHEELS = ["immutables", "connection-pool"]
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 
 
@@ -78,20 +81,21 @@ def newest_python():
     return found[max(found)]
 
 
-def test_a_plain_install_on_the_newest_python_prepares_with_no_compiler(wheel, project):
+def test_a_plain_install_on_the_newest_python_builds_little_and_prepares(wheel, project):
     folder = (
         project.with_corpus().configure(enhancement={"clean": "audio", "noise": "audio"}).folder
     )
     subprocess.run([newest_python(), "-m", "venv", folder / "venv"], check=True)
-    bare = os.environ | {"CC": "false", "CXX": "false"}
 
     def run(program, *arguments):
         command = [folder / "venv/bin" / program, *arguments]
-        return subprocess.run(command, cwd=folder, env=bare, capture_output=True, text=True)
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
     if run("pip", "download", "--no-deps", "--retries", "0", "annotated-types").returncode:
         pytest.skip("needs a package index")
-    assert (done := run("pip", "install", "--no-compile", wheel)).returncode == 0, done.stderr
+    wheels = ["--only-binary", ":all:", "--no-binary", ",".join(WITHOUT_WHEELS)]
+    done = run("pip", "install", "--no-compile", *wheels, wheel)
+    assert done.returncode == 0, done.stderr
     done = run(
         "speechmill",
         "run",
@@ -107,6 +111,7 @@ def test_a_plain_install_on_the_newest_python_prepares_with_no_compiler(wheel, p
     )
 
 
+@pytest.mark.slow
 def test_the_wheel_carries_the_demo(installed, tmp_path):
     printed = installed("speechmill", "demo", "prepare", "--config", "train=[tdnn]", cwd=tmp_path)
     assert "this is the demo" in printed and "272 used" in printed
@@ -126,6 +131,18 @@ def test_another_snakefile_uses_it_as_a_module(installed, project):
     (project.with_corpus().folder / "Snakefile").write_text(MODULE)
     installed("python", "-m", "snakemake", "-j", "2", cwd=project.folder)
     assert (project.folder / "count.txt").read_text().strip() == "2"
+
+
+def test_make_takes_the_default_python_where_the_named_one_is_missing(tmp_path):
+    """As with pyenv, `python3` fails in a folder that names a Python which is not installed."""
+    shutil.copy(REPOSITORY / "Makefile", tmp_path)
+    shim = f'#!/bin/sh\n[ ! -e .python-version ] && exec {sys.executable} "$@"\n'
+    write(tmp_path, {".python-version": "3.99\n", "bin/python3": shim})
+    (tmp_path / "bin/python3").chmod(0o755)
+    environment = {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
+    command = ["make", "--dry-run", ".venv/pyvenv.cfg"]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+    assert printed.startswith(f"{sys.executable} -m venv")
 
 
 def test_init_recognises_enhancement_and_keeps_an_existing_config(tmp_path):

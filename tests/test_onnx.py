@@ -6,6 +6,7 @@ import subprocess
 import sysconfig
 import venv
 from argparse import Namespace
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from speechmill.evaluation.identifier import Identifier
 from speechmill.settings import ComputeSettings
 
 FLOAT32 = ComputeSettings(precision="float32")
+NO_RUNTIME = "needs onnxruntime, which has no build for Python 3.15"
 MANUAL = (REPOSITORY / "docs/using.md").read_text().partition("## ONNX")[2]
 [IDENTIFY] = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 [ENHANCE] = re.findall(r"`(\[enhanced\] = .*?)`", MANUAL)
@@ -26,6 +28,7 @@ MANUAL = (REPOSITORY / "docs/using.md").read_text().partition("## ONNX")[2]
 @pytest.fixture
 def bare(tmp_path):
     """Runs code once for each array, as `samples`, and returns what an expression gives."""
+    pytest.importorskip("onnxruntime", reason=NO_RUNTIME)
     venv.create(tmp_path / "venv", symlinks=True)
     [packages] = tmp_path.glob("venv/lib/*/site-packages")
     for name in ("numpy", "numpy.libs", "onnxruntime"):
@@ -59,6 +62,7 @@ def export(model, folder):
     assert str(REPOSITORY).encode() not in (folder / "model.onnx").read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("run", "name"),
     [("finished", name) for name in ("augmented", "tdnn")]
@@ -104,5 +108,7 @@ def test_the_command_replaces_only_its_own_file(finished, tmp_path):
     mine.write_text("precious")
     assert "did not make it" in speechmill("onnx", model, mine).stderr
     done = speechmill("onnx", model, tmp_path / "model.onnx")
-    assert done.stderr == "" and "44100 Hz" in done.stdout and mine.read_text() == "precious"
+    said = [] if find_spec("onnxruntime") else [True]
+    assert ["needs onnxruntime" in line for line in done.stderr.splitlines()] == said
+    assert "44100 Hz" in done.stdout and mine.read_text() == "precious"
     assert onnx.is_ours(tmp_path / "model.onnx")

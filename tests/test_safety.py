@@ -7,6 +7,8 @@ import shutil
 import pytest
 from helpers import Project, save, speech, write
 
+pytestmark = pytest.mark.slow
+
 # Places that speechmill writes at or beside, with `output: .`
 SPOTS = """wav/000 wav/001 wav/002 wav/103 wav/ann png/plain/000 png/augmented/007 lmdb/plain/000
 lmdb/plain/005 splits export/plain_train_lmdb models/main models/main/checkpoints/old logs

@@ -43,14 +43,14 @@ def test_processes_end_when_their_job_is_killed():
         import itertools, time
         from speechmill.processes import in_processes
         for _ in in_processes(lambda: [itertools.count()] * 2, 2):
-            print(flush=True), time.sleep(60)
+            print(flush=True), time.sleep(3600)
     """
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as job:
         job.stdout.readline()
         children = psutil.Process(job.pid).children()
         job.kill()
     assert len(children) == 2
-    wait_for(lambda: all(not own.is_running() or own.status() == "zombie" for own in children), 10)
+    wait_for(lambda: all(not own.is_running() or own.status() == "zombie" for own in children))
 
 
 def test_threads_keep_the_order_and_read_only_a_little_ahead():

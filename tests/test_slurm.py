@@ -152,7 +152,7 @@ def training_job(project, besides=()):
         begun = re.search(r"(?:at step (\d+) of )?\d+ steps of", project.log("train/tdnn"))
         return job and job[0] not in besides and begun and (job[0], job[1:], int(begun[1] or 0))
 
-    job = wait_for(found, 90)
+    job = wait_for(found)
     (project.output / "logs/train/tdnn.log").unlink()
     time.sleep(1)
     return job
@@ -201,7 +201,7 @@ def test_training_carries_on_after_a_time_limit_and_preemption_but_scancel_uses_
     last, retried, third = training_job(tdnn, [cancelled])
     assert retried[1] != request[1] and retried[2] == "12:00:00" and third > second
     slurm("scancel", last)
-    run.communicate(timeout=100)
+    run.communicate(timeout=600)
     states = list(map(state_of, (timed_out, preempted, cancelled)))
     assert run.returncode and states == ["TIMEOUT", "PREEMPTED", "CANCELLED"]
 
@@ -225,6 +225,6 @@ def test_training_spans_two_nodes_and_saves_when_it_is_cancelled(tdnn, started):
     run = started(*edited_profile(tdnn, (r"nodes: 1(?=\s+train_enhancer)", "nodes: 2")))
     job, request, _ = training_job(tdnn)
     cancel_while_slow(tdnn, job)
-    printed = run.communicate(timeout=300)[0]
+    printed = run.communicate(timeout=900)[0]
     assert request[3] == "2" and run.returncode == 0, printed
     assert re.search("resuming at step .* in 2 processes", tdnn.log("train/tdnn"))

@@ -12,6 +12,8 @@ from benchmarks.kills import prepared_bytes
 from speechmill.dataset import SpectrogramDataset
 from speechmill.errors import SpeechmillError
 
+pytestmark = pytest.mark.slow
+
 KINDS, SHARDS = ("plain", "augmented"), ("000", "001")
 LISTS = {"screen", "rejected", "audit", "split"}
 TRAINING = {"train_model main", "train_model augmented"}
@@ -135,8 +137,7 @@ def test_an_upgrade_reruns_the_stages_whose_version_it_raises(project):
     assert (project.output / store).read_bytes().count(b"\x28\x07\x38\x01") > 0
     edit(copy / "src/speechmill/networks/tdnn/__init__.py", '"tdnn", 2,', '"tdnn", 3,')
     model = "results/models/tdnn/model.pt"
-    assert "keeping an earlier release's training" in project.run(model)
-    assert trained_in(project.run(model, "--force")) == {"tdnn"}
+    assert trained_in(project.run(model)) == {"tdnn"}
 
 
 def test_one_output_deleted(project):

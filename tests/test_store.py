@@ -83,7 +83,7 @@ def test_mdb_stat_opens_every_store(finished, tmp_path):
         assert b"Entries:" in subprocess.check_output(["mdb_stat", tmp_path])
 
 
-@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize("start", ["fork", "forkserver"])
 def test_the_dataset_works_in_workers_while_the_parent_reads_too(finished, start):
     dataset = SpectrogramDataset(finished.output, "train", "augmented")
     first = rows(finished.output / "splits/train.csv")[0]

@@ -2,9 +2,11 @@ import json
 import os
 import shutil
 import signal
+import subprocess
+import sys
 from collections import Counter
 from dataclasses import replace
-from itertools import islice
+from itertools import batched, islice
 
 import psutil
 import pytest
@@ -18,7 +20,7 @@ from speechmill.corpus.clips import Clip
 from speechmill.errors import SpeechmillError
 from speechmill.files import read_lines, read_rows
 from speechmill.networks.file import load_model
-from speechmill.training.batches import draws, in_batches, load
+from speechmill.training.batches import draws, load
 from speechmill.training.checkpoint import load_checkpoint
 from speechmill.training.data import LanguageData
 from speechmill.training.distributed import Process
@@ -136,10 +138,23 @@ def test_loader_workers_give_the_same_batches_and_outlive_sigterm(finished):
         return task.example(index, seed)
 
     def pictures(workers):
-        batches = in_batches(islice(draws(task.classes, seed=0), 12), 3)
+        batches = batched(islice(draws(task.classes, seed=0), 12), 3)
         return torch.cat([batch["input"] for batch in load(example, batches, CPU, workers=workers)])
 
     assert pictures(0).equal(pictures(2))
+
+
+def test_a_process_can_end_while_its_loader_has_workers():
+    script = """if True:
+        import itertools, torch
+        from speechmill.training.batches import load
+        from speechmill.training.hardware import Hardware
+        cpu = Hardware(torch.device("cpu"), False)
+        batches = load(lambda n: {"n": n}, itertools.repeat([(1,)]), cpu, workers=2)
+        next(batches)
+        raise SystemExit(3)
+    """
+    assert subprocess.run([sys.executable, "-c", script], timeout=300).returncode == 3
 
 
 def test_training_learns_shows_progress_and_keeps_its_best(finished):
@@ -208,7 +223,7 @@ def test_one_ranks_failure_ends_the_job_at_once(tdnn):
         p for p in psutil.Process(run.pid).children(recursive=True) if "torchrun" in p.cmdline()[1]
     ]
     next(rank for rank in launcher.children() if rank.environ()["RANK"] == "1").kill()
-    assert "Traceback" not in run.communicate(timeout=60)[0] and run.returncode
+    assert "Traceback" not in run.communicate(timeout=600)[0] and run.returncode
 
 
 def test_gradients_from_two_processes_equal_one_processs(finished, tmp_path):

@@ -7,21 +7,28 @@ import gzip
 import json
 import os
 import re
+import shutil
 import tarfile
 import zlib
 
 import lmdb
 import numpy as np
+import pytest
 from helpers import BRIEF, LABELS, REPOSITORY, made_up_encoder, save, speech
 from PIL import Image
 from pyarrow import parquet
 
 from speechmill.audio.samples import read_wav
+from speechmill.corpus.decoding import Decoder
+from speechmill.corpus.scan import scan
+from speechmill.corpus.shards import Source
 from speechmill.networks import NETWORKS
+from speechmill.settings import AudioSettings
 from speechmill.store.datum import Datum, datum_pixels
 from speechmill.training.tensors import load_tensors
 
 RECORDED = REPOSITORY / "tests/fingerprints.json"
+ENCODED = REPOSITORY / "tests/encoded"  # the demo's speech in each codec, and what it decodes to
 EXACT, COMPUTED = 1e-5, 3e-3  # arithmetic in floats differs a little between processors
 # For each stage: its outputs, the stages that it reads, and how closely it repeats.
 STAGES = {
@@ -134,6 +141,11 @@ def fingerprint(output, patterns):
     return [zlib.crc32("\n".join(texts).encode()), *(weights @ np.abs(values) / weights.sum(1))]
 
 
+def write_fingerprints(path, found):
+    lines = (f' "{name}": {json.dumps(values)}' for name, values in found.items())
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
 def upstream(stage):
     return {stage}.union(*map(upstream, STAGES[stage][1].split()))
 
@@ -186,7 +198,39 @@ def test_no_stages_output_changes_without_its_version(project):
     ]
     assert changed == [], "raise the version of the first of these stages"
     if os.environ.get("UPDATE_FINGERPRINTS"):
-        lines = (f' "{stage}": {json.dumps(values)}' for stage, values in found.items())
-        RECORDED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        write_fingerprints(RECORDED, found)
     else:
         assert not raised, "record the new outputs, as this file's first lines say"
+
+
+def decoded_sums(folder):
+    """For each file and rate: the count of samples, and three sums of them with random signs."""
+    shutil.copytree(ENCODED, folder, ignore=shutil.ignore_patterns("*.json"))
+    for rate in (8000, 22_050, 48_000):
+        voices = [speech(0, 1, rate), speech(1, 1, rate, pitch=200)]
+        save(folder / f"mono{rate}.wav", voices[0], rate)
+        save(folder / f"stereo{rate}.wav", np.stack(voices, 1), rate)
+    files = sorted(folder.iterdir())
+    hashes = scan(list(map(str, files)), folder / "hashes.json")
+    sources = [Source(f.name, "", f.name, h.content) for f, h in zip(files, hashes, strict=True)]
+    sums = {}
+    for rate in (16_000, 44_100):
+        for name, samples in Decoder(sources, {"": str(folder)}, AudioSettings(), rate):
+            signs = np.random.RandomState(0).choice([-1, 1], (3, len(samples)))
+            sums[f"{name} at {rate}"] = [len(samples), *(signs @ samples).tolist()]
+    return sums
+
+
+def test_ffmpeg_decodes_mixes_and_resamples_as_it_did(tmp_path):
+    """If not, raise the versions of convert, waveforms and pairs, or say why not in the changelog.
+
+    Processors round a few samples of a lossy codec differently. Another rounding rule or filter
+    would move a sum by about a hundred.
+    """
+    found, path = decoded_sums(tmp_path / "files"), ENCODED / "sums.json"
+    if os.environ.get("UPDATE_FINGERPRINTS"):
+        write_fingerprints(path, found)
+    recorded = json.loads(path.read_text())
+    assert found.keys() == recorded.keys()
+    for name, (count, *sums) in recorded.items():
+        assert found[name] == [count, *(pytest.approx(own, abs=25) for own in sums)], name

@@ -3,6 +3,7 @@ import re
 import shutil
 
 import numpy as np
+import pytest
 from helpers import LABELS, Project, rows, save, speech
 
 from benchmarks.kills import prepared_bytes
@@ -42,7 +43,7 @@ def test_the_ensemble_ranks_by_the_mean_of_its_models(finished):
 
 def test_bytes_do_not_depend_on_jobs_and_preparation_needs_no_torch(project, tmp_path):
     (tmp_path / "torch.py").write_text("raise ImportError('preparation imported torch')")
-    project.with_corpus(per_class=12).environment["PYTHONPATH"] = str(tmp_path)
+    project.with_corpus(per_class=12).environment["PYTHONPATH"] += f":{tmp_path}"
     project.run("prepare", "-j", "1")
     one = prepared_bytes(project.output)
     shutil.rmtree(project.output)
@@ -61,6 +62,7 @@ def test_too_many_rejects_stop_the_run_and_leave_the_list(project):
     assert "undecodable (4)" in line and len(rows(project.output / "rejected.csv")) == 4
 
 
+@pytest.mark.slow
 def test_odd_names_long_recordings_duplicates_and_shortcuts(tmp_path):
     project = Project(tmp_path / "it's $(a) folder")
     names = ["a b.c", "{x}", "$(touch ran)", "'q\"", "語", "-rf", "same"]
