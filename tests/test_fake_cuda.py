@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 from helpers import released_project, speech
-from speechmill.networks.whisper.pretrained import load_encoder
 from torch import nn
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.utils.data import default_collate
@@ -16,6 +15,7 @@ from speechmill.check.tasks import made_up_tasks
 from speechmill.evaluation import classifier, denoiser
 from speechmill.evaluation.identifier import Identifier
 from speechmill.networks.whisper.embedding import embeddings_of
+from speechmill.networks.whisper.pretrained import load_encoder
 from speechmill.training.hardware import Hardware
 from speechmill.training.step import TrainStep
 
