@@ -20,7 +20,7 @@ rule pairs:
         **needs(lambda w: costs.pairs(*size_of("pairs", w))),
     params:
         script=script("pairs"),
-        version=1,
+        version=2,
         roots=as_json(plan.roots),
         mixing=as_json(settings.mixing),
         shards=len(PAIR_SHARDS),
@@ -46,7 +46,7 @@ rule screen_pairs:
         "../envs/prepare.yaml"
     params:
         script=script("screen_pairs"),
-        version=1,
+        version=2,
     shell:
         "{params.script} --pairs {input.pairs:q} --decoded {input.decoded:q}"
         " --utterances {output.utterances:q} --log {log:q}"
@@ -67,7 +67,7 @@ rule segments:
         "../envs/prepare.yaml"
     params:
         script=script("segments"),
-        version=1,
+        version=2,
         split=as_json(settings.pair_split),
         seed=settings.seed,
         max_rejected=settings.max_rejected,

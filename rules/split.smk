@@ -7,6 +7,7 @@ rule copies:
         traits=[STATE / f"traits/{DECODED_TO}/{shard}.npz" for shard in SHARDS],
     output:
         copies=STATE / "copies.csv",
+        common=STATE / "common.txt",
     log:
         LOGS / "copies.log",
     priority: 4
@@ -15,9 +16,10 @@ rule copies:
         "../envs/prepare.yaml"
     params:
         script=script("copies"),
-        version=1,
+        version=2,
     shell:
-        "{params.script} --traits {input.traits:q} --copies {output.copies:q} --log {log:q}"
+        "{params.script} --traits {input.traits:q} --copies {output.copies:q}"
+        " --common {output.common:q} --log {log:q}"
 
 
 rule screen:
@@ -26,6 +28,7 @@ rule screen:
         recordings=lambda w: plan.listing("corpus"),
         decoded=[STATE / f"decoded/{DECODED_TO}/{shard}.csv" for shard in SHARDS],
         copies=[] if settings.split.separate == "clips" else rules.copies.output.copies,
+        common=[] if settings.split.separate == "clips" else rules.copies.output.common,
         exclusions=lambda w: plan.listing("exclusions"),
     output:
         clips=STATE / "screened.csv",
@@ -37,10 +40,10 @@ rule screen:
         "../envs/prepare.yaml"
     params:
         script=script("screen"),
-        version=3,
+        version=4,
     shell:
         "{params.script} --recordings {input.recordings:q} --decoded {input.decoded:q}"
-        " --copies {input.copies:q} --exclusions {input.exclusions:q}"
+        " --copies {input.copies:q} --common {input.common:q} --exclusions {input.exclusions:q}"
         " --clips {output.clips:q} --log {log:q}"
 
 
@@ -64,7 +67,7 @@ rule split:
         "../envs/prepare.yaml"
     params:
         script=script("split"),
-        version=3,
+        version=4,
         split=as_json(settings.split),
         min_clips=as_json(settings.classes.min_clips),
         seed=settings.seed,

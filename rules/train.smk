@@ -7,7 +7,6 @@ rule train_model:
         clips=rules.split.output.clips,
         labels=rules.split.output.labels,
         stores=model_stores,
-        sounds=model_sounds,
         start=starting_point,
     output:
         model=OUT / "models" / LANGUAGE_MODEL / "model.pt",
@@ -31,7 +30,7 @@ rule train_model:
         checkpoints=checkpoints,
     shell:
         "{params.script} --clips {input.clips:q} --labels {input.labels:q}"
-        " --stores {input.stores:q} --sounds {input.sounds:q} --start {input.start:q}"
+        " --stores {input.stores:q} --start {input.start:q}"
         " --name {wildcards.name:q} --network {params.network:q} --frontend {params.frontend:q}"
         " --compute {params.compute:q} --checkpoints {params.checkpoints:q}"
         " --model {output.model:q} --history {output.history:q} --threads {threads} --log {log:q}"

@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 import yaml
 
+from speechmill.audio.decode import AudioFile
 from speechmill.config import load_config, merge
 from speechmill.corpus.manifest import read_manifest
 
@@ -42,6 +43,12 @@ def speech(seed, seconds=2.0, rate=16_000, pitch=120):
     voice = sum(np.sin(harmonic * phase) / harmonic for harmonic in range(1, 9))
     bursts = 0.55 + 0.45 * np.sin(2 * np.pi * 4 * time + rng.uniform(0, 6))
     return (5000 * voice * bursts + rng.normal(0, 30, len(time))).astype(np.int16)
+
+
+def spoken(voice, take, seconds=2.0, rate=16_000):
+    """One of the demo's voices, which a speech detector takes for speech. Each has eight takes."""
+    source = AudioFile(REPOSITORY / f"demo/trainingdata/{voice}_{take}.mp3", rate=rate)
+    return np.resize(source.read(10), round(seconds * rate))
 
 
 def save(path, samples, rate=16_000):
@@ -148,8 +155,9 @@ class Project:
 
     def wrapped(self, code):
         """Runs the workflow through a Snakefile that starts with that code."""
-        write(self.folder, {"Snakefile": f"{code}\ninclude: {str(self.snakefile)!r}\n"})
-        self.snakefile = self.folder / "Snakefile"
+        name = f"outer_{self.snakefile.name}"
+        write(self.folder, {name: f"{code}\ninclude: {str(self.snakefile)!r}\n"})
+        self.snakefile = self.folder / name
         return self
 
     def copy_to(self, folder):

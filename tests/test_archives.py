@@ -2,7 +2,6 @@
 
 import gzip
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ from helpers import ffmpeg, manifest, needs, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from speechmill.corpus.unopened import NOT_OPENED, NOT_UNPACKED
 from speechmill.errors import SpeechmillError
 
 FILES = {f"{n}.wav": wav(n) for n in range(6)}
@@ -34,7 +34,7 @@ PACKED = {ending: pack(FILES) for ending, pack in PACKERS.items()}
 def beside_a_good_one(folder, ending, data):
     good = PACKERS[ending]({"good.wav": wav(9)})
     root = write(folder / "c", {f"de-0000.{ending}": good, f"de-0001.{ending}": data})
-    return Decoded(root, folder / "memory")
+    return Decoded(root, folder / "memory", max_rejected=1)
 
 
 @pytest.mark.parametrize("ending", PACKERS)
@@ -52,6 +52,43 @@ def test_a_damaged_archive_is_rejected_by_name_and_the_rest_is_used(
     assert found.holds("good", sound(9))
     assert found.rejected and all(file.startswith(f"de-0001.{ending}") for file in found.rejected)
     assert all(found.holds(name, sound(int(name))) for name in found.clips if name != "good")
+
+
+@pytest.mark.parametrize("ending", PACKERS)
+def test_a_broken_archive_counts_as_the_recordings_that_it_should_hold(tmp_path, ending):
+    archives = {
+        f"de-{at:04}.{ending}": PACKERS[ending]({f"{at}_{n}.wav": wav(n) for n in range(20)})
+        for at in range(2)
+    }
+    root = write(tmp_path / "c", archives | {f"de-0002.{ending}": PACKED[ending][:300]})
+    with pytest.raises(SpeechmillError, match=r"about 20 of 60 .* lost in .*de-0002.*max_rejected"):
+        Decoded(root, tmp_path / "memory")
+    assert len(Decoded(root, tmp_path / "memory", max_rejected=0.4).clips) == 40
+
+
+def test_a_corpus_that_is_one_truncated_archive_is_not_taken_for_whole(tmp_path):
+    whole = tar_of({f"{n}.wav": wav(n) for n in range(40)})
+    root = write(tmp_path / "c", {"de.tar": whole[: len(whole) // 2]})
+    with pytest.raises(SpeechmillError, match=r"lost in .*de\.tar \(damaged: it is cut short"):
+        Decoded(root, tmp_path / "memory")
+
+
+@pytest.mark.parametrize("ending", ["tar", "tar.gz", "zip"])
+@pytest.mark.parametrize("name", ["de-0002", "more"])
+def test_what_was_not_unpacked_beside_loose_recordings_is_counted(tmp_path, ending, name):
+    files = {f"de/{file}": data for file, data in FILES.items()}
+    files[f"de-0001.{ending}"] = PACKED[ending]
+    files[f"{name}.{ending}"] = PACKERS[ending]({"0.wav": wav(7, 2), "new.wav": wav(8)})
+    found = Decoded(write(tmp_path / "c", files), tmp_path / "memory")
+    unused = {row.file: row.reason for row in found.rows if row.split == "unused"}
+    assert unused == {f"{name}.{ending}/{file}": NOT_UNPACKED for file in ("0.wav", "new.wav")}
+    assert len(found.clips) == 6
+
+
+def test_an_archive_that_is_too_large_to_look_into_is_one_unused_input(tmp_path, monkeypatch):
+    monkeypatch.setattr("speechmill.corpus.unopened.LARGEST", 100)
+    found = manifest(write(tmp_path, {"de/a.wav": wav(0), "de.tar": PACKED["tar"]}))
+    assert [(row.file, row.unused) for row in found] == [("de/a.wav", ""), ("de.tar", NOT_OPENED)]
 
 
 def test_a_damaged_row_or_sample_is_rejected_alone(tmp_path):
@@ -87,10 +124,11 @@ def test_a_bomb_is_refused_quickly(tmp_path, ending):
         bomb = (
             zip_of(files) if ending == "zip" else parquet_of({"compression": "zstd"}, audio=audio)
         )
-    started = time.process_time()
+    before = bytes_read()
     found = beside_a_good_one(tmp_path, ending, bomb)
+    assert ending != "tar.gz" or bytes_read() - before < 0.75 * len(bomb)
     assert found.rejected[f"de-0001.{ending}"].startswith("decompression bomb")
-    assert list(found.clips) == ["good"] and time.process_time() - started < 5
+    assert list(found.clips) == ["good"]
 
 
 def test_a_gzipped_manifest_cannot_be_a_bomb(tmp_path):

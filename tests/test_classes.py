@@ -1,6 +1,7 @@
+import numpy as np
 import pytest
 import yaml
-from helpers import jobs_in, rows, save, speech, speechmill, write
+from helpers import jobs_in, manifest, rows, save, speech, speechmill, write
 from test_split import clip, corpus, counts
 
 from speechmill.config import load_config
@@ -107,3 +108,44 @@ def test_a_run_accounts_for_every_class_and_renaming_decodes_nothing(project):
     jobs = jobs_in(project.configure(classes={"rename": {"de": "German"}}).run("prepare"))
     assert not any(job.startswith("waveforms") for job in jobs)
     assert (project.output / "splits/labels.txt").read_text() == "German\nsv\n"
+
+
+def test_labels_that_look_the_same_are_one_class(tmp_path):
+    spellings = ["de", "de", "\uff44\uff45", "\uff24\uff25", "de\u200b", "\u200ede"]
+    table = "".join(f"{at}.wav,{label}\n" for at, label in enumerate(spellings))
+    write(tmp_path, {f"{at}.wav": "" for at in range(6)} | {"t.csv": f"file,language\n{table}"})
+    assert {row.label for row in manifest(tmp_path, labels=tmp_path / "t.csv")} == {"de"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("labels.csv", "file,language\n"),
+        ("export.csv", ""),
+        ("export.tsv", "Datei\tSprache\r\n\t\r\n"),
+        ("lists/all.csv", "Our corpus\nfile;language;speaker\n;;\n".encode("utf-16")),
+        ("labels.json", "[]"),
+        ("labels.txt", "\n"),
+        ("table.csv", "file,language\nother.wav,de\nnames.wav,en\n"),
+    ],
+)
+def test_a_label_table_that_gives_nothing_is_not_passed_over(tmp_path, name, content):
+    write(tmp_path, {"ann/a.wav": "", "bob/b.wav": "", name: content})
+    with pytest.raises(SpeechmillError, match=f"{name} .*corpus.layout: folders"):
+        manifest(tmp_path)
+    assert len(manifest(tmp_path, layout="folders")) == 2
+
+
+def test_init_and_run_set_aside_the_same_classes_with_the_same_counts(project):
+    """Lengths and counts of files both mislead here. There is no test set to speak of."""
+    for number in range(80):
+        save(project.folder / f"c/{'ab'[number % 2]}/{number}.wav", speech(number, 1))
+    for number in range(2):
+        mostly_silent = np.pad(speech(100 + number, 1), (0, 16_000 * 90))
+        save(project.folder / f"c/sparse/{number}.wav", mostly_silent)
+    for number in range(12):
+        save(project.folder / f"c/broken/{number}.wav", speech(200 + number, 1) * (number < 4))
+    told = speechmill("init", "c", cwd=project.folder).stdout
+    done = speechmill("run", "prepare", cwd=project.folder).stderr
+    notice = "too few clips or speakers in broken (4), sparse (2);"
+    assert notice in told and notice in done and "NOT SCORED" not in done

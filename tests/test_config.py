@@ -130,6 +130,7 @@ def test_environments_pins_and_pyproject_agree():
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
     extras = [text for extra in project["optional-dependencies"].values() for text in extra]
     ranges = {name(r.name): r.specifier for r in map(Requirement, project["dependencies"] + extras)}
+    del ranges["speechmill"]  # extras include each other
     lines = (REPOSITORY / "envs/pins.txt").read_text().splitlines()
     pins = dict(name(line).split("==") for line in lines if "==" in line)
     assert [package for package in ranges if pins[package] not in ranges[package]] == []

@@ -96,6 +96,19 @@ def test_a_damaged_store_is_one_line_also_from_a_loaders_worker(tmp_path, how, w
         next(batches)
 
 
+@pytest.mark.parametrize("how", ["deleted", "cut"])
+def test_a_damaged_journal_costs_nothing_and_leaves_a_users_file_alone(project, how):
+    shutil.rmtree(project.output)
+    project.configure(train=["tdnn"]).run("prepare")
+    journal = project.output / ".state/records.jsonl"
+    journal.unlink() if how == "deleted" else spoil(journal, "cut")
+    (mine := project.output / "report.html").write_text("mine")
+    assert "report.html is in the way" in project.refusal("report") and mine.read_text() == "mine"
+    assert jobs_in(project.run("prepare")) == set()
+    (project.output / ".state/records-copy").unlink()
+    assert jobs_in(project.run("prepare")) == set()
+
+
 def test_touch_does_not_pass_damage_as_good(project):
     spoil(project.output / "lmdb/plain/000/data.mdb", "cut")
     assert "cannot vouch for results/lmdb/plain/000/data.mdb" in project.refusal("--touch")

@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -85,6 +86,16 @@ def test_a_read_only_corpus_works(project, small_disk):
     shutil.copytree(project.folder / "audio", (disk := small_disk("rw")) / "audio")
     subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
     assert "12 used" in project.configure(corpus={"audio": str(disk / "audio")}).run("prepare")
+
+
+def test_a_home_folder_that_cannot_be_written_is_not_needed(project, monkeypatch):
+    monkeypatch.setenv("HOME", "/proc/nowhere")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    # As where speechmill is installed for all users: numba can cache only in the home folder.
+    monkeypatch.setenv("NUMBA_CACHE_LOCATOR_CLASSES", "UserWideCacheLocator")
+    done = speechmill("run", "report", "--configfile", "config.yaml", cwd=project.folder)
+    assert done.returncode == 0 and "nowhere" not in done.stderr, done.stderr
+    subprocess.run([sys.executable, "-c", "import speechmill.spectrogram.draw"], check=True)
 
 
 @needs("cc")

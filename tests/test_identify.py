@@ -5,10 +5,11 @@ import subprocess
 import sys
 
 import numpy as np
+import psutil
 import pytest
 import soundfile
 import torch
-from helpers import LABELS, ffmpeg, needs, save, speech, speechmill
+from helpers import LABELS, Project, ffmpeg, needs, save, speech, speechmill, spoken, wait_for
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,7 +17,24 @@ from speechmill.audio.windows import windows
 from speechmill.errors import SpeechmillError
 from speechmill.evaluation.denoiser import Denoiser
 from speechmill.evaluation.identifier import Identifier
+from speechmill.machine import usable_cores
 from speechmill.networks.pauses import without_pauses
+
+LOW, HIGH = VOICES = ("m3", "annie")  # they stand for two languages
+with_trained = pytest.mark.xdist_group("voices")
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """The file of a model that tells the two voices apart. It has not heard takes 6 and 7."""
+    project = Project(tmp_path_factory.mktemp("voices"))
+    for voice, label in zip(VOICES, LABELS, strict=True):
+        for take in range(6):
+            save(project.folder / f"audio/{label}/{voice}{take}.wav", spoken(voice, take, 4))
+    tdnn = {"steps": 80, "batch_size": 8, "width": 16, "crop_seconds": 1}
+    project.configure(corpus={"audio": "audio"}, audio={"clip_seconds": 4}, models={"tdnn": tdnn})
+    project.configure(train=["tdnn"], shards=1).run("results/models/tdnn/model.pt")
+    return project.output / "models/tdnn/model.pt"
 
 
 @pytest.mark.parametrize("name", ["main", "augmented", "tdnn"])
@@ -30,16 +48,15 @@ def test_identify_gives_the_workflows_probabilities(finished, tmp_path, name):
 
 
 @needs("ffmpeg")
-def test_the_language_survives_resampling_encoding_and_length(finished, tmp_path):
-    identifier = Identifier(finished.output / "models/tdnn/model.pt")
-    for number, label in enumerate(LABELS):
-        source = finished.folder / f"tests/test{number}.wav"
+@with_trained
+def test_the_language_survives_resampling_encoding_and_length(trained, tmp_path):
+    identifier = Identifier(trained)
+    for voice, label in zip(VOICES, LABELS, strict=True):
+        source = save(tmp_path / "source.wav", spoken(voice, 6))
         ffmpeg("-i", source, "-ar", 48_000, "-ac", 2, tmp_path / "a.mp3")
         ffmpeg("-i", source, "-ar", 22_050, tmp_path / "b.flac")
         ffmpeg("-stream_loop", 9, "-i", source, tmp_path / "long.wav")
-        assert {identifier.identify(file).language for file in [source, *tmp_path.iterdir()]} == {
-            label
-        }
+        assert {identifier.identify(file).language for file in tmp_path.iterdir()} == {label}
 
 
 def test_silence_is_no_speech_and_a_bad_file_does_not_stop_the_rest(finished, tmp_path):
@@ -93,11 +110,9 @@ def test_a_tone_noise_and_music_are_no_speech_and_still_ranked(finished, name):
 
 
 @pytest.mark.parametrize("hiss", [0, 100])
-def test_a_little_speech_among_long_pauses_is_heard_as_it_is_alone(finished, hiss):
-    identifier, words = (
-        Identifier(finished.output / "models/tdnn/model.pt"),
-        speech(5, 1.5, pitch=240),
-    )
+@with_trained
+def test_a_little_speech_among_long_pauses_is_heard_as_it_is_alone(trained, hiss):
+    identifier, words = Identifier(trained), spoken(HIGH, 6, 1.5)
     recording = np.random.default_rng(0).normal(0, hiss, 20 * 16_000)
     recording[70_000:94_000] += words
     assert identifier.identify(recording / 32768, 16_000).language == LABELS[1]
@@ -125,30 +140,51 @@ def test_an_answer_depends_on_the_sound_alone(finished, tmp_path):
             identifier.identify(*wrong)
 
 
+def test_a_file_object_is_read_from_its_start(finished):
+    identifier = Identifier(finished.output / "models/tdnn/model.pt")
+    with (finished.folder / "tests/test0.wav").open("rb") as file:
+        wanted = identifier.identify(file)
+        at_the_end = identifier.identify(file)
+        file.seek(100)
+        assert wanted.language and wanted == at_the_end == identifier.identify(file)
+
+
+@pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
+def test_workers_end_with_the_command(finished, tmp_path):
+    long = save(tmp_path / "long.wav", np.tile(speech(0), 300))
+    for number in range(400):
+        (tmp_path / f"{number}.wav").symlink_to(long)
+    model = finished.output / "models/tdnn/model.pt"
+    with subprocess.Popen([sys.executable, "-m", "speechmill", "identify", model, tmp_path]) as run:
+        workers = wait_for(psutil.Process(run.pid).children)
+        run.terminate()
+    wait_for(lambda: all(not own.is_running() or own.status() == "zombie" for own in workers))
+
+
 def test_the_commands_take_pipes(finished):
     def piped(*arguments):
         command = [sys.executable, "-m", "speechmill", *arguments]
         return subprocess.run(command, input=wav, capture_output=True, check=True).stdout
 
-    wav, models = (finished.folder / "tests/test1.wav").read_bytes(), finished.output / "models"
+    wav, models = (finished.folder / "tests/test0.wav").read_bytes(), finished.output / "models"
     answer = json.loads(piped("identify", models / "tdnn/model.pt", "-", "--format", "jsonl"))
-    assert (answer["file"], answer["language"]) == ("-", LABELS[1])
+    assert (answer["file"], answer["language"]) == ("-", LABELS[0])
     written = piped("denoise", models / "phasen/model.pt", "-", "-")
     wanted = np.concatenate([*Denoiser(models / "phasen/model.pt").denoise(io.BytesIO(wav))])
     enhanced = soundfile.read(io.BytesIO(written), dtype="int16")[0]
     assert len(wanted) == 32_000 and np.abs(enhanced - wanted).max() < 50 < wanted.max()
 
 
-def test_the_timeline_follows_a_recording_that_switches(finished, tmp_path):
-    turns = [speech(1, 12), speech(2, 9, pitch=240), np.zeros(128_000), speech(3, 10.5)]
+@with_trained
+def test_the_timeline_follows_a_recording_that_switches(trained, tmp_path):
+    turns = [spoken(LOW, 6, 12), spoken(HIGH, 6, 9), np.zeros(128_000), spoken(LOW, 7, 10.5)]
     file = save(tmp_path / "talk.wav", np.concatenate(turns))
-    model = finished.output / "models/tdnn/model.pt"
-    done = speechmill("identify", model, file, "--timeline", "--format", "jsonl")
+    done = speechmill("identify", trained, file, "--timeline", "--format", "jsonl")
     spans = [json.loads(line) for line in done.stdout.splitlines()]
     assert [s["language"] or s["problem"] for s in spans] == [*LABELS, "no speech", LABELS[0]]
     assert [s["start"] for s in spans] == [0, *(s["end"] for s in spans[:-1])]
     assert [s["end"] for s in spans] == pytest.approx([12, 21, 29, 39.5], abs=2)
-    [span] = Identifier(model).timeline(speech(1, 1), 16_000)
+    [span] = Identifier(trained).timeline(spoken(LOW, 7, 1), 16_000)
     assert (span.start, span.end, span.language) == (0, 1, LABELS[0])
 
 

@@ -42,9 +42,8 @@ def test_the_default_cnns_learn_and_survive_a_phone_call(project):
     identifier, right = Identifier(project.output / "models/main/model.pt"), 0
     for number, label in enumerate([*RHYTHMS] * 4, 100):
         call = resample(babble(number, RHYTHMS[label], seconds=1) // 8, 16_000, 8000)
-        right += (
-            identifier.identify(save(project.folder / "call.wav", call, 8000)).language == label
-        )
+        answer = identifier.identify(save(project.folder / "call.wav", call, 8000))
+        right += next(iter(answer.languages)) == label  # a buzz is ranked, though it is no speech
     assert right >= 11
 
 

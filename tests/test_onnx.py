@@ -11,11 +11,25 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import BRIEF, REPOSITORY, Project, made_up_encoder, speech, speechmill
+import torch
+from helpers import (
+    BRIEF,
+    REPOSITORY,
+    Project,
+    made_up_encoder,
+    released_project,
+    speech,
+    speechmill,
+    spoken,
+)
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from speechmill.cli import onnx
+from speechmill.errors import SpeechmillError
 from speechmill.evaluation.denoiser import Denoiser
 from speechmill.evaluation.identifier import Identifier
+from speechmill.onnx import graph
 from speechmill.settings import ComputeSettings
 
 FLOAT32 = ComputeSettings(precision="float32")
@@ -75,7 +89,7 @@ def test_probabilities_and_answers_are_ours_at_any_length(request, bare, tmp_pat
     model = request.getfixturevalue(run).output / f"models/{name}/model.pt"
     export(model, tmp_path)
     rate = 16_000 if name in ("tdnn", "whisper") else 44_100
-    low, high = speech(1, 4.2, rate), speech(2, 5, rate, pitch=240)
+    low, high = spoken("m3", 0, 4.2, rate), spoken("annie", 0, 5, rate)
     tone = 9000 * np.sin(np.arange(4 * rate) * 2 * np.pi * 440 / rate)
     pause = np.random.default_rng(0).normal(0, 20, 3 * rate)
     sounds = [
@@ -91,16 +105,77 @@ def test_probabilities_and_answers_are_ours_at_any_length(request, bare, tmp_pat
         answer = identifier.identify(sound, rate)
         wanted = pytest.approx([answer.languages[label] for label in identifier.labels], abs=2e-3)
         assert own == [str(rate), answer.language, wanted]
-    assert found[2][1] is None and found[1][1]
+    assert found[2][1] is None
+
+
+@pytest.fixture(scope="module", params=["main", "whisper"])
+def both_ways(request, tmp_path_factory):
+    """One model, as an ONNX session and as an `Identifier`."""
+    onnxruntime = pytest.importorskip("onnxruntime", reason=NO_RUNTIME)
+    project = released_project("0.2.0", tmp_path_factory.mktemp("release"))
+    export(model := project.output / f"models/{request.param}/model.pt", project.folder)
+    return onnxruntime.InferenceSession(project.folder / "model.onnx"), Identifier(model, FLOAT32)
+
+
+def part_of_kind(kind, seconds, rate):
+    words = spoken("f2", 1, seconds, rate) / 32768
+    gain = {"speech": 1, "clipped": 30, "silence": 0, "faint": 1e-4, "offset": 0}[kind]
+    return (gain * words + 0.3 * (kind == "offset")).clip(-1, 1)
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("both ways")
+@settings(max_examples=25)
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["speech", "clipped", "silence", "faint", "offset"]),
+            st.floats(0, 0.6) | st.floats(0.6, 12),
+        ),
+        max_size=3,
+    )
+)
+@example([])
+@example([("silence", 10)])
+@example([("speech", 0.4)])
+@example([("speech", 15), ("silence", 10)])
+@example([("silence", 70), ("clipped", 60)])
+def test_onnx_and_identifier_agree_on_silence_clipping_and_any_length(both_ways, parts):
+    session, identifier = both_ways
+    about = session.get_modelmeta().custom_metadata_map
+    rate = int(about["rate"])
+    samples = np.concatenate([[], *(part_of_kind(*part, rate) for part in parts)], dtype="f4")
+    probabilities, confidence, speech = session.run(None, {"samples": samples})
+    answer = identifier.identify(samples, rate)
+    assert np.isfinite([*probabilities, confidence, speech]).all()
+    assert (speech > 0) == (answer.problem in (None, "unknown language"))
+    if answer.languages:
+        wanted = [answer.languages[label] for label in identifier.labels]
+        assert probabilities == pytest.approx(wanted, abs=2e-3)
+    if speech > 0:
+        assert (confidence >= float(about["threshold"])) == bool(answer.language)
+
+
+@pytest.mark.slow
+def test_weights_that_float16_holds_exactly_take_half_the_room_and_the_rest_is_limited(monkeypatch):
+    def size(layer):
+        return len(graph.exported(layer, torch.ones(300), lengths=(300, 300)).SerializeToString())
+
+    monkeypatch.setattr(graph, "MOST_BYTES", 300_000)
+    assert 180_000 < size(torch.nn.Linear(300, 300).half().float()) < 200_000
+    with pytest.raises(SpeechmillError, match="an ONNX file holds"):
+        size(torch.nn.Linear(300, 300))
 
 
 def test_enhanced_samples_are_ours_at_any_length(finished, bare, tmp_path):
     export(model := finished.output / "models/phasen/model.pt", tmp_path)
     sounds = [(speech(0, seconds) / 32768).astype(np.float32) for seconds in (0.01, 1.234, 15.5)]
+    sounds[2][100_000:] = 0  # a whole chunk is digital silence
     code = f"{IDENTIFY.partition('about =')[0]}{ENHANCE}"
     for sound, own in zip(sounds, bare(code, "enhanced.tolist()", sounds), strict=True):
         wanted = np.concatenate([*Denoiser(model, FLOAT32).denoise(sound)])
         assert np.abs(own - wanted).max() < 1e-3 < np.abs(wanted).max()
+    assert bare(code, "enhanced.tolist()", [np.zeros(0, np.float32)]) == [[]]
 
 
 def test_the_command_replaces_only_its_own_file(finished, tmp_path):

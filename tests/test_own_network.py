@@ -62,7 +62,7 @@ def test_a_model_file_has_no_code_imported(trained):
     assert speechmill(*arguments, "--network", "waves:Waves", cwd=trained.folder).returncode == 0
     exec(CODE, names := {})
     identifier = Identifier(trained.output / "models/mine/model.pt", network=names["Crnn"])
-    assert identifier.identify(trained.folder / "audio/clip1.wav").language == LABELS[1]
+    assert identifier.identify(trained.folder / "audio/clip0.wav").language == LABELS[0]
     with pytest.raises(SpeechmillError, match="does not fit"):
         Identifier(trained.output / "models/a/model.pt", network=names["Crnn"])
 

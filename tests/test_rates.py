@@ -45,7 +45,7 @@ def test_copies_and_timbres_are_recognised_across_rates(tmp_path):
     files = [save(tmp_path / f"{r}.wav", resample(talk(0, 0), RATE, r), r) for r in FRAME_AT]
     traits = decoded([*files, save(tmp_path / "other.wav", talk(1, 1), RATE)], 16_000)[1].traits
     write_traits(tmp_path / "traits.npz", traits)
-    copied = {name for copy in find_copies([tmp_path / "traits.npz"]) for name in copy[:2]}
+    copied = {name for copy in find_copies([tmp_path / "traits.npz"]).copies for name in copy[:2]}
     assert copied == {file.name for file in files}
     *alike, other = (np.linalg.norm(own.timbre - traits[1].timbre) for own in traits[2:])
     assert max(alike) < other / 3

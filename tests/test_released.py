@@ -8,10 +8,11 @@ import json
 import numpy as np
 import pytest
 import torch
-from helpers import jobs_in, released_project
+from helpers import jobs_in, released_project, spoken
 from released import answers
 
 from benchmarks.kills import prepared_bytes
+from speechmill.evaluation.identifier import Identifier
 from speechmill.networks.file import load_model
 from speechmill.training.checkpoint import load_checkpoint
 
@@ -40,6 +41,13 @@ def test_language_models_give_the_same_answers(recorded):
         assert found[name]["languages"] == pytest.approx(wanted["languages"], abs=2e-3), name
 
 
+def test_old_models_get_todays_speech_detector(recorded):
+    identifier = Identifier("results/models/tdnn/model.pt")
+    hiss = np.random.default_rng(0).normal(0, 0.02, 48_000)
+    assert identifier.identify(hiss, 16_000).problem == "no speech"
+    assert identifier.identify(hiss + spoken("f2", 0, 3) / 32768, 16_000).problem != "no speech"
+
+
 def test_the_enhancer_gives_the_same_samples(recorded):
     wanted = np.array(recorded["enhanced"])
     assert np.abs(answers.enhanced() - wanted).max() <= 2 and wanted.std() > 200
@@ -61,9 +69,12 @@ def test_checkpoints_hold_their_training(recorded, tmp_path):
 
 
 @pytest.mark.slow
-def test_an_output_folder_of_0_2_0_is_up_to_date_and_its_training_resumes(tmp_path):
+def test_an_output_folder_of_0_2_0_reruns_what_the_changelog_says_and_trains_nothing(tmp_path):
     project = released_project("0.2.0", tmp_path)
-    assert jobs_in(project.run(*TARGETS)) == set()
+    printed = project.run(*TARGETS)
+    kept = {"convert", "waveforms", "spectrograms", "pack", "fetch_encoder", "embed"}
+    assert kept.isdisjoint(job.split()[0] for job in jobs_in(printed))
+    assert printed.count("already trained") == 7 and " steps of " not in printed
     assert "resuming at step" in project.run("results/models/unfinished/model.pt")
 
 

@@ -111,6 +111,7 @@ def test_the_demo_prepares_the_same_bytes_as_it_does_locally(project):
     project.configure(output="results").run("prepare")
     local = prepared_bytes(project.output)
     shutil.rmtree(project.output)
+    project.wrapped("import os\nos.environ['HOME'] = '/proc/nowhere'")  # for the nodes alone
     printed = project.run("prepare", *PROFILE, "--resources", "runtime=7")
     assert set(slurm("squeue", "-h", "-tall", "-o%l").split("\n")[-2:]) <= {"6:00", "7:00"}
     assert prepared_bytes(project.output) == local

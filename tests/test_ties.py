@@ -18,6 +18,7 @@ from speechmill.corpus.leak import measure_leak
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.screen import screen
 from speechmill.corpus.split import divide
+from speechmill.corpus.ties import Inferred
 from speechmill.corpus.traits import Timbres, traits_of, write_traits
 from speechmill.errors import DamagedFile
 from speechmill.settings import SplitSettings
@@ -38,7 +39,7 @@ def copies_among(files, folder):
     ]
     for name, own in (("a", traits[::2]), ("b", []), ("c", traits[1::2])):
         write_traits(folder / f"{name}.npz", own)
-    return find_copies(sorted(folder.glob("*.npz")))
+    return find_copies(sorted(folder.glob("*.npz"))).copies
 
 
 @needs("ffmpeg")
@@ -64,6 +65,63 @@ def test_overlapping_clips_are_found_with_what_they_share(tmp_path):
     (tmp_path / "a.npz").write_bytes(b"PK")
     with pytest.raises(DamagedFile, match=r"a\.npz"):
         find_copies([tmp_path / "a.npz"])
+
+
+def shared_by(sounds, folder):
+    traits = [traits_of(name, samples, RATE) for name, samples in sounds.items()]
+    write_traits(folder / "traits.npz", traits)
+    return find_copies([folder / "traits.npz"])
+
+
+@pytest.mark.parametrize("where", ["start", "end", "anywhere"])
+def test_a_stretch_that_many_recordings_share_ties_nothing_but_copies_stay_tied(tmp_path, where):
+    jingle, sounds = talk(99, seconds=4), {}
+    for number in range(8):
+        own = talk(number, seconds=6)
+        at = {"start": 0, "end": len(own), "anywhere": number * len(own) // 7}[where]
+        sounds[str(number)] = np.concatenate([own[:at], jingle, own[at:]])
+    shared = shared_by(sounds | {"0 again": sounds["0"] // 2, "jingle": jingle}, tmp_path)
+    assert [copy[:2] for copy in shared.copies] == [("0", "0 again")]
+    assert shared.common == ["jingle"]
+
+
+def test_many_copies_of_a_recording_or_of_a_piece_are_no_jingle(tmp_path):
+    whole = talk(0, seconds=10)
+    sounds = {f"copy{n}": talk(1) // (n + 1) for n in range(8)} | {"whole": whole}
+    sounds |= {f"piece{n}": whole[RATE : 4 * RATE] // (n + 1) for n in range(8)}
+    shared = shared_by(sounds, tmp_path)
+    assert {name for copy in shared.copies for name in copy[:2]} == sounds.keys()
+    assert shared.common == []
+
+
+def test_the_share_is_the_stretch_that_agrees(tmp_path):
+    opening = talk(9, seconds=4)
+    sounds = {str(n): np.concatenate([opening, talk(n, seconds=6)]) for n in range(2)}
+    [copy] = shared_by(sounds, tmp_path).copies
+    assert copy.share == pytest.approx(0.4, abs=0.06)
+
+
+def test_a_jingle_that_is_a_clip_of_its_own_is_unused_and_costs_no_recording(tmp_path):
+    sounds = {f"{n}@2": talk(n) for n in range(6)} | {str(n): talk(99) for n in range(6)}
+    shared = shared_by(sounds, tmp_path)
+    listed = [Recording(n, "ab"[int(n) % 2], "", "test" * (n == "0"), name=n) for n in "012345"]
+    report = [
+        Clip(name, name[0], recording=name[0], sound_hash=name if "@" in name else "jingle")
+        for name in sorted(sounds)
+    ]
+    result = screen(listed, [report], shared.copies, common=shared.common)
+    fates = {clip.clip: clip.split for clip in result if clip.split or clip.copy_of}
+    assert fates == dict.fromkeys("12345", "unused") and len(result) == 12
+
+
+def test_a_run_uses_and_splits_recordings_with_one_announcement(project):
+    for number in range(16):
+        samples = np.concatenate([talk(99, seconds=3), talk(number, seconds=4)])
+        save(project.folder / f"audio/{'ab'[number % 2]}/{number}.wav", samples)
+    project.configure(corpus={"audio": "audio"}, train=["tdnn"], split={"train_per_class": "all"})
+    assert " 0 rejected" in project.run("prepare")
+    clips = rows(project.output / "clips.csv")
+    assert {row["copy_of"] for row in clips} == {""} and "val" in {row["split"] for row in clips}
 
 
 def test_steady_sounds_are_not_copies_of_each_other(tmp_path):
@@ -194,6 +252,16 @@ def test_a_chain_of_overlaps_does_not_make_a_split_impossible():
     split = split_of(clips, timbres)
     assert split.one_source == ["a"] and len(split.val) == 21
     assert all(int(voice) < 10 for voice in voices_on_both_sides(split))
+
+
+def test_copies_stay_tied_when_sources_have_to_give_way():
+    clips, _ = spoken_by(MANY)
+    clips = [clip._replace(copy_of="0-0") if at < 2 else clip for at, clip in enumerate(clips)]
+    ties = Inferred({clip.clip: "one" for clip in clips})
+    looser = ties.loosened({"a": clips[:40]})
+    assert (len(looser.sources), looser.untied, looser.one_source) == (80, set(), {"a"})
+    loosest = looser.loosened({"a": clips[:40]})
+    assert loosest.untied == {"0-0", "1-1"} and loosest.loosened({"a": clips[:40]}) is None
 
 
 def test_a_class_of_many_blocks_is_clustered_nearly_as_one_would_be(monkeypatch):

@@ -1,4 +1,6 @@
+import re
 import shutil
+import weakref
 
 import numpy as np
 import pytest
@@ -7,9 +9,10 @@ from helpers import LABELS, jobs_in, made_up_encoder, save, speech
 
 from speechmill.errors import SpeechmillError
 from speechmill.evaluation.identifier import Identifier
+from speechmill.networks.file import load_model
 from speechmill.networks.whisper.embedding import embeddings_of
 from speechmill.networks.whisper.module import log_mel
-from speechmill.networks.whisper.pretrained import pretrained_whisper
+from speechmill.networks.whisper.pretrained import pinned, pretrained_whisper
 from speechmill.training.hardware import Hardware
 
 CPU = Hardware(torch.device("cpu"), bfloat16=False)
@@ -53,6 +56,27 @@ def test_audio_past_30_seconds_counts_as_much_as_the_rest(tmp_path):
     assert (both - (first + second) / 2).norm() < 0.05 * (first - second).norm()
 
 
+def test_only_the_layers_that_are_pooled_are_kept(tmp_path):
+    encoder, outputs, alive = pretrained_whisper(made_up_encoder(tmp_path, depth=9)).encoder, [], []
+
+    def note(layer, inputs, output):
+        outputs.append(weakref.ref(output))
+        alive.append(sum(own() is not None for own in outputs))
+
+    for layer in encoder.layers:
+        layer.register_forward_hook(note)
+    with torch.no_grad():
+        assert len(encoder(torch.ones(1, 5, 16))) == 3
+    assert len(outputs) == 8 and max(alive) == 4
+
+
+def test_a_revision_can_be_named(whisper_tiny):
+    commit = pinned(whisper_tiny)
+    assert re.fullmatch(f"{whisper_tiny}@[0-9a-f]{{40}}", commit) and pinned(commit) == commit
+    with pytest.raises(SpeechmillError, match="cannot load a Whisper encoder"):
+        pinned(f"{whisper_tiny}@no-such-revision")
+
+
 def test_the_degraded_view_depends_on_the_name_alone(tmp_path):
     whisper = pretrained_whisper(made_up_encoder(tmp_path))
     one, again, other = embeddings_of(whisper, CPU, ((name, speech(0, 5)) for name in "aab"))
@@ -67,6 +91,7 @@ def test_a_real_encoder_learns_and_identify_repeats_the_workflow(project, whispe
     stores = sorted(path.name for path in project.output.glob("lmdb/*"))
     assert stores == ["embeddings-openai--whisper-tiny", "waveform16000"]
     shutil.rmtree(project.output / "encoders")
+    assert load_model(project.output / "models/whisper/model.pt").origin == pinned(whisper_tiny)
     identifier = Identifier(project.output / "models/whisper/model.pt")
     saved = np.load(project.output / "predictions/whisper/val.npz")
     for file, values in zip(saved["files"], saved["values"], strict=True):

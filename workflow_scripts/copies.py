@@ -6,11 +6,14 @@ from speechmill.workflow.script import Output, run
 
 from speechmill.corpus.clips import Copy
 from speechmill.corpus.copies import find_copies
-from speechmill.files import write_rows
+from speechmill.files import write_lines, write_rows
 
 
-def main(traits: list[Path], copies: Output) -> None:
-    write_rows(copies, Copy, find_copies(traits))
+def main(traits: list[Path], copies: Output, common: Output) -> None:
+    """`common` gets the clips that hold little but a stretch that many recordings have."""
+    shared = find_copies(traits)
+    write_rows(copies, Copy, shared.copies)
+    write_lines(common, shared.common)
 
 
 if __name__ == "__main__":

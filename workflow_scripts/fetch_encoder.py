@@ -4,15 +4,20 @@ import os
 
 from speechmill.workflow.script import Output, log, run
 
-from speechmill.networks.whisper.pretrained import pretrained_whisper, save_encoder
+from speechmill.networks.whisper.pretrained import pinned, pretrained_whisper, save_encoder
 
 
 def main(location: str, encoder: Output) -> None:
-    if not os.path.isdir(location):
-        log.info(f"whisper: fetching {location}")
-        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-        os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    save_encoder(encoder, pretrained_whisper(location))
+    if os.path.isdir(location):
+        save_encoder(encoder, pretrained_whisper(location))
+        return
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    origin = pinned(location)
+    log.info(f"whisper: fetching {origin}")
+    whisper = pretrained_whisper(origin)
+    whisper.origin = origin
+    save_encoder(encoder, whisper)
 
 
 if __name__ == "__main__":

@@ -7,18 +7,24 @@ from speechmill.workflow.script import Output, run
 from speechmill.corpus.clips import Clip, Copy, Exclusion
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.screen import screen
-from speechmill.files import read_listing, read_rows, write_rows
+from speechmill.files import read_lines, read_listing, read_rows, write_rows
 
 
 def main(
-    recordings: Path, decoded: list[Path], copies: list[Path], exclusions: Path, clips: Output
+    recordings: Path,
+    decoded: list[Path],
+    copies: list[Path],
+    common: list[Path],
+    exclusions: Path,
+    clips: Output,
 ) -> None:
-    """`copies` has the list of them, if they are looked for."""
+    """`copies` and `common` each have that list, if copies are looked for."""
     rows = screen(
         read_listing(recordings, Recording),
         (read_rows(path, Clip) for path in decoded),
         [copy for path in copies for copy in read_rows(path, Copy)],
         read_listing(exclusions, Exclusion),
+        {name for path in common for name in read_lines(path)},
     )
     write_rows(clips, Clip, rows)
 

@@ -35,11 +35,15 @@ def main(
         write_rows(path, Utterance, (pair._replace(split=part) for pair in pairs))
         lengths = [pair.samples for pair in pairs if part in PARTS]
         numbers, starts = index_segments(lengths, size=size, shortest=split.shortest)
-        index += [
-            Segment(part, pairs[number].clip, pairs[number].shard, start)
-            for number, start in zip(numbers.tolist(), starts.tolist(), strict=True)
-        ]
+        for number, start in zip(numbers.tolist(), starts.tolist(), strict=True):
+            pair = pairs[number]
+            index.append(Segment(part, pair.clip, pair.shard, start, pair.additive))
     write_rows(segments, Segment, index)
+    if altered := sum(not pair.additive for pair in result.parts["train"]):
+        result.notes.append(
+            f"{altered} training pairs differ by more than added noise, such as by an echo, "
+            "so they are never remixed"
+        )
     counts = {
         "inputs": len(usable) + len(rejected),
         "rejected": len(rejected),

@@ -66,7 +66,7 @@ def main(
         "topped_up": result.topped_up,
         "one_source": result.one_source,
         "set_aside": result.set_aside,
-        "unknown_test_labels": sorted({row.label for row in usable} - {"", *classes}),
+        "unknown_test_labels": sorted({row.label for row in parts["test"]} - {"", *classes}),
         "emptied_classes": sorted(emptied - {"", *classes, *result.set_aside}),
     }
     write_json(summary, counts)

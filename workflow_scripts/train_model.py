@@ -17,7 +17,6 @@ def main(
     clips: Path,
     labels: Path,
     stores: list[Store],
-    sounds: list[Store],
     start: list[Path],
     name: str,
     network: dict[str, Any],
@@ -30,12 +29,7 @@ def main(
 ) -> None:
     """`start` has the model or the encoder to start from, if there is one."""
     data = LanguageData(
-        read_rows(clips, Clip),
-        read_lines(labels),
-        stores,
-        frontend,
-        next(iter(start), None),
-        sounds,
+        read_rows(clips, Clip), read_lines(labels), stores, frontend, next(iter(start), None)
     )
     fit(language_network(network), data, name, checkpoints, model, history, compute, threads)
 

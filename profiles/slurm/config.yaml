@@ -37,6 +37,8 @@ executor: slurm
 slurm-status-command: squeue # sacct hangs without accounting, and after any scancel
 retries: 3 # each with more memory and time. Carrying on after a time limit is not one of them
 latency-wait: 60
+shared-fs-usage: # all but source-cache, which lies in the home folder, where nodes may not write
+  [persistence, input-output, software-deployment, software-deployment-cache, sources, storage-local-copies]
 local-cores: 2
 groups:
   convert: shard

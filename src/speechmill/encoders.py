@@ -8,7 +8,7 @@ from speechmill.seeds import stable_hash
 
 
 def encoder_key(source: str, memory: Path) -> str:
-    """A folder goes by its files' content. A Hugging Face name stands for what it first gave."""
+    """A folder goes by its files' content. A name with no commit stands for what it first gave."""
     if not (folder := Path(source)).is_dir():
         return re.sub(r"[^\w.-]+", "--", source, flags=re.ASCII).strip(".-")[-100:] or "unnamed"
     files = [folder / "config.json", *sorted(folder.glob("*.safetensors*"))]

@@ -14,6 +14,7 @@ from speechmill.config import FILES, Config
 from speechmill.corpus.clips import Exclusion, shard_name
 from speechmill.corpus.exclusions import read_exclusions
 from speechmill.corpus.folder import Folder, real_path
+from speechmill.corpus.losses import check_lost_share
 from speechmill.corpus.manifest import Manifest, read_manifest
 from speechmill.corpus.pairs import read_pairs
 from speechmill.corpus.scan import scan
@@ -98,7 +99,7 @@ def _shard_count(config: Config, remembered: Path, suited: int) -> int:
 def manifest_of(
     config: Config, memory: Path, clip_seconds: float, *, to_train: bool = True
 ) -> Manifest:
-    return read_manifest(
+    manifest = read_manifest(
         config.corpora,
         config.classes,
         seed=config.seed,
@@ -107,6 +108,8 @@ def manifest_of(
         clip_seconds=clip_seconds,
         to_train=to_train,
     )
+    check_lost_share(manifest, limit=config.max_rejected)
+    return manifest
 
 
 def exclusions_of(config: Config, manifest: Manifest) -> set[Exclusion]:

@@ -30,13 +30,13 @@ def at_own_rate(enhance: Callable[[Wave], Wave], wave: Wave, rate: int) -> Wave:
         gains = np.minimum(1, _guide(enhanced) / (_guide(noisy) + 1e-9))
         middles = (np.arange(len(gains)) * HOP + FRAME / 2) * rate / SPEECH_RATE
         upper = np.fft.irfft(bins, length, norm="forward")
-        np.add(result, upper * np.interp(np.arange(length), middles, gains), out=result)
+        result += upper * np.interp(np.arange(length), middles, gains)
     return result[: len(wave)].astype(np.float32)
 
 
-def _guide(wave: Wave) -> Wave:
+def _guide(wave: Wave) -> NDArray[np.float64]:
     """Each frame's amplitude in the guiding band."""
     frames = sliding_window_view(wave, FRAME)[::HOP] * np.hanning(FRAME)
     low, high = (hertz * FRAME // SPEECH_RATE for hertz in GUIDE_HZ)
-    amplitudes: Wave = np.linalg.norm(np.fft.rfft(frames)[:, low:high], axis=1)
+    amplitudes: NDArray[np.float64] = np.linalg.norm(np.fft.rfft(frames)[:, low:high], axis=1)
     return amplitudes

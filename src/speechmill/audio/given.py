@@ -29,7 +29,7 @@ def is_file(audio: object) -> bool:
 
 
 def as_media(audio: Any, rate: int | None = None) -> Media:
-    """A file object is read whole. An array becomes a WAV, and so is decoded as any file is."""
+    """A file object is read from its start. An array becomes a WAV, to be decoded as files are."""
     if isinstance(audio, InMemory):
         return audio
     if isinstance(audio, str | os.PathLike):
@@ -48,6 +48,8 @@ def checked_rate(rate: object) -> int:
 
 
 def _read(file: Any) -> object:
+    if hasattr(file, "seekable") and file.seekable():
+        file.seek(0)
     try:
         return file.read()
     except UnicodeDecodeError:

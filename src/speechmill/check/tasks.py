@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from speechmill.audio.non_speech import non_speech
 from speechmill.audio.samples import fill
-from speechmill.audio.sounds import made_up_sounds
 from speechmill.corpus.clips import Clip, Segment
 from speechmill.networks.base import Network
 from speechmill.networks.cnn import CnnSettings
@@ -24,7 +24,7 @@ from speechmill.training.data import LanguageData, PairData
 from speechmill.training.language import LanguageTask
 from speechmill.training.task import Example, Task
 
-CLIPS, LABELS, STEPS = 16, ["a", "b", "c", "d"], 100_000
+LABELS, STEPS = ["a", "b", "c", "d"], 100_000
 AUDIO = AudioSettings()
 SEGMENT_SECONDS, BRIEF_SEGMENT_SECONDS = 4.0, 0.5
 Make = Callable[[bool], Task]  # given True, its examples may be shorter than they really are
@@ -33,9 +33,8 @@ Make = Callable[[bool], Task]  # given True, its examples may be shorter than th
 def made_up_tasks(folder: Path) -> dict[str, Make]:
     """Writes one store in `folder`, which holds the records of them all."""
     plain = Frontend("plain", AUDIO)
-    sounds = [
-        fill(own, Frontend("waveform", AUDIO).clip_samples) for own in made_up_sounds(CLIPS, 2)
-    ]
+    length = Frontend("waveform", AUDIO).clip_samples
+    sounds = [fill(own, length) for own in non_speech([2])]
     records = {}
     for at, samples in enumerate(sounds):
         [picture] = draw_clip(samples, "", plain)
@@ -45,7 +44,7 @@ def made_up_tasks(folder: Path) -> dict[str, Make]:
     write_store(folder, records.items())
     clips = [
         Clip(str(at), "", label=LABELS[at % len(LABELS)], split="train", shard="0")
-        for at in range(CLIPS)
+        for at in range(len(sounds))
     ]
 
     def language(network: Network, mode: Mode, brief: bool) -> Task:

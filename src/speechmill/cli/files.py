@@ -1,10 +1,12 @@
 """Runs a model over many files, one to a core."""
 
+import os
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +65,14 @@ def _adopt(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
     torch.set_num_threads(1)  # more would hang, in a forked process
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """However the command was ended, even by SIGKILL."""
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _work_on(file: object) -> Any:

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from speechmill import snakefile
+from speechmill.caches import cache_in_working_folder, can_write_in, usual_cache
 from speechmill.errors import SpeechmillError
 from speechmill.workflow.terminal import terminal
 
@@ -39,6 +40,8 @@ def main(command: str, arguments: list[str]) -> int:
         if word.endswith((".yaml", ".yml")) and os.path.isfile(word):
             _check_encoding(Path(word))
 
+    if not can_write_in(usual_cache()):
+        cache_in_working_folder()
     snakemake = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", snakefile()]
     if command == "recover" and (unlock := subprocess.run([*snakemake, "--unlock"])).returncode:
         sys.exit(unlock.returncode)

@@ -1,4 +1,4 @@
-"""Works out a corpus's settings for `init`, and tries them as far as it can without decoding."""
+"""Works out a corpus's settings for `init`, and tries them."""
 
 import os
 from collections import Counter, defaultdict
@@ -8,21 +8,19 @@ from pathlib import Path
 
 from speechmill.cli.advice import Size
 from speechmill.cli.parts import Section, find_pair_parts, find_parts
+from speechmill.cli.trial_split import classes_set_aside
 from speechmill.config import Config, load_config
-from speechmill.corpus.clips import Clip, Utterance
+from speechmill.corpus.clips import Utterance
 from speechmill.corpus.folder import Choices, Folder
+from speechmill.corpus.losses import check_lost_share
 from speechmill.corpus.manifest import read_manifest
-from speechmill.corpus.names import nth_clip
 from speechmill.corpus.notices import set_aside_notice
 from speechmill.corpus.pair_split import divide_pairs
 from speechmill.corpus.pairs import read_pairs
-from speechmill.corpus.recording import Recording
 from speechmill.corpus.scan import estimate_seconds
 from speechmill.corpus.shards import estimate_clips, pair_paths
-from speechmill.corpus.small_classes import divide_classes
 from speechmill.corpus.words import is_container, words
 from speechmill.errors import Question, SpeechmillError, first_few
-from speechmill.settings import SplitSettings
 
 ROLES = ("file", "label", "speaker", "split")
 
@@ -90,6 +88,7 @@ def survey_language(roots: list[Path], sections: list[Section]) -> tuple[dict[st
         _show_choices(replace(choices, notes=[]))
         _write_choices(choices, section)
     _show_choices(Choices(notes=manifest.notes))
+    check_lost_share(manifest, limit=config.max_rejected)
     _check_rejects(
         [(row.file, row.rejected) for row in manifest.recordings if not row.unused], config
     )
@@ -105,7 +104,9 @@ def survey_language(roots: list[Path], sections: list[Section]) -> tuple[dict[st
         estimate_clips(row, member.seconds if member else seconds, config.audio.clip_seconds)
         for row, member, seconds in zip(rows, packed, _seconds(paths), strict=True)
     ]
-    _try_split(rows, [clips for clips, _ in estimates])
+    counts = [clips for clips, _ in estimates]
+    if set_aside := classes_set_aside(rows, counts, manifest.roots, config):
+        print(f"  set aside {set_aside_notice(set_aside)}")
     classes: dict[str, list[tuple[int, float]]] = defaultdict(list)
     for row, estimate in zip(rows, estimates, strict=True):
         classes["" if row.split == "test" else row.label].append(estimate)
@@ -161,26 +162,3 @@ def _check_rejects(rows: Sequence[tuple[str, str]], config: Config) -> None:
             f"{len(rejected)} of {len(rows)} inputs cannot be used, such as "
             f"{rejected[0][0]} ({rejected[0][1]}){advice}"
         )
-
-
-def _try_split(rows: list[Recording], counts: list[int]) -> None:
-    """With stand-ins for as many clips as each recording should give."""
-    clips = [
-        Clip(
-            name := nth_clip(row.name, number + 1),
-            row.file,
-            label=row.label,
-            speaker=row.speaker,
-            given_split=row.split,
-            file_hash=f"{row.root}/{row.file}",
-            sound_hash=name,
-        )
-        for row, count in zip(rows, counts, strict=True)
-        for number in range(count)
-    ]
-    try:
-        split = divide_classes(clips, SplitSettings(train_per_class="all"), "auto", seed=0)
-    except SpeechmillError as problem:
-        raise Question(str(problem)) from None
-    if split.set_aside:
-        print(f"  set aside {set_aside_notice(split.set_aside)}")

@@ -59,6 +59,7 @@ class Segment(NamedTuple):
     clip: str
     shard: str
     start: int  # in samples
+    additive: int = 1  # as for its utterance
 
 
 class Utterance(NamedTuple):
@@ -73,3 +74,4 @@ class Utterance(NamedTuple):
     reason: str = ""
     given_split: str = ""
     speech_hash: str = ""  # of the clean file's samples
+    additive: int = 1  # 1 if the noisy side is the clean one with a noise added, and nothing else

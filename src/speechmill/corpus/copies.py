@@ -1,87 +1,92 @@
-"""Finds clips that hold the same stretch of sound, by their landmarks, without trying all pairs.
-
-Sorting the landmarks' codes brings similar ones together, and each such meeting proposes two
-clips and a shift between them. It is accepted if enough of their other landmarks then agree.
-"""
+"""Finds the clips that hold the same stretch of sound, unless many unrelated recordings hold it."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from speechmill.audio.landmarks import FRAMES_A_SECOND, MOMENTS
 from speechmill.corpus.clips import Copy
-from speechmill.corpus.traits import read_column, read_names
+from speechmill.corpus.common_stretches import OWN_SHARE, common_landmarks
+from speechmill.corpus.matches import LANE, Comparison, Matcher, Numbers
+from speechmill.corpus.names import recording_of
+from speechmill.corpus.traits import read_names
 
-ROTATIONS = (0, 16, 32, 48)  # bits; each gives another order
-NEIGHBOURS = (1, 2, 3)  # in that order. More copies than that are joined through each other
-PROPOSING_BITS, AGREEING_BITS = 7, 8  # that may differ, of 64
 FEWEST_AGREEING, LEAST_SHARE = 4, 0.3  # of the landmarks where the two clips overlap
-LANE = 1 << 14  # frames for each clip, on one line of time: over twice the longest clip
-AT_ONCE = 20_000
-Numbers = NDArray[np.int64]
+FEWEST_DIFFERING = 8  # landmarks in a row, about two seconds, that make a stretch another sound
 
 
-def find_copies(traits: Sequence[Path]) -> list[Copy]:
-    seconds, codes = read_column(traits, "seconds"), read_column(traits, "codes")
-    places = np.repeat(LANE * np.arange(len(seconds)), read_column(traits, "counts"))
-    places += read_column(traits, "frames")
-    proposals = np.unique(np.concatenate(list(_proposals(places, codes, len(seconds)))))
+class Shared(NamedTuple):
+    copies: list[Copy]
+    common: list[str]  # the clips that hold little but a common stretch, such as a jingle
+
+
+def find_copies(traits: Sequence[Path]) -> Shared:
+    matcher = Matcher(traits)
+    proposals, sounds = _matched(matcher)
+    if not len(proposals):
+        return Shared([], [])
+    names, clips = read_names(traits), matcher.places // LANE
+    _, recordings = np.unique(list(map(recording_of, names)), return_inverse=True)
+    common = common_landmarks(sounds, clips, recordings[clips])
+
     shared: dict[tuple[int, int], float] = {}
-    for start in range(0, len(proposals), AT_ONCE):
-        shape = len(seconds), len(seconds), LANE
-        first, second, shift = np.unravel_index(proposals[start : start + AT_ONCE], shape)
-        shift = shift - LANE // 2
-        good = _agree(places, codes, first, second, shift, seconds[second])
-        for one, other, lag in zip(first[good], second[good], shift[good], strict=True):
-            lag /= FRAMES_A_SECOND
-            overlap = min(seconds[one] + lag, seconds[other]) - max(0, lag)
-            shared[one, other] = max(float(overlap), shared.get((one, other), 0))
-    names = read_names(traits) if shared else []
-    return sorted(
-        Copy(
-            min(names[one], names[other]),
-            max(names[one], names[other]),
-            round(overlap, 2),
-            round(overlap / float(min(seconds[one], seconds[other])), 2),
-        )
-        for (one, other), overlap in shared.items()
-    )
+    for comparison in matcher.compare(proposals):
+        for one, other, seconds in _agreements(matcher, comparison, common):
+            shared[one, other] = max(seconds, shared.get((one, other), 0))
+    copies = []
+    for (one, other), seconds in shared.items():
+        share = seconds / float(min(matcher.seconds[one], matcher.seconds[other]))
+        first, second = sorted([names[one], names[other]])
+        copies.append(Copy(first, second, round(seconds, 2), round(share, 2)))
+
+    own_counts = np.bincount(clips[~common], minlength=len(names))
+    mostly_common = own_counts < OWN_SHARE * np.bincount(clips, minlength=len(names))
+    return Shared(sorted(copies), sorted(names[at] for at in np.flatnonzero(mostly_common)))
 
 
-def _proposals(places: Numbers, codes: NDArray[np.uint64], clips: int) -> Iterator[Numbers]:
-    """Two clips, and the frames by which the second lags, as one number."""
-    for bits in ROTATIONS:
-        order = np.argsort(codes << bits | codes >> (64 - bits), kind="stable")
-        ordered = codes[order]
-        for apart in NEIGHBOURS:
-            near = np.bitwise_count(ordered[apart:] ^ ordered[:-apart]) <= PROPOSING_BITS
-            met = np.sort([places[order[:-apart][near]], places[order[apart:][near]]], axis=0)
-            (first, second), (early, late) = np.divmod(met, LANE)
-            numbers = (first * clips + second) * LANE + late - early + LANE // 2
-            yield np.unique(numbers[first != second])
-        del order, ordered
+def _matched(matcher: Matcher) -> tuple[Numbers, Numbers]:
+    """The proposals with a few landmarks that agree, and a number for each landmark's sound.
+
+    That number is the first landmark that it matches, directly or through others.
+    """
+    kept, earliest = [np.zeros(0, np.int64)], np.arange(len(matcher.places))
+    for comparison in matcher.compare(matcher.proposals()):
+        enough = comparison.tally(comparison.agrees) >= FEWEST_AGREEING
+        kept.append(comparison.proposals[enough])
+        matches = comparison.agrees & enough[comparison.proposal]
+        np.minimum.at(earliest, comparison.other[matches], comparison.own[matches])
+    while not np.array_equal(earliest, earliest[earliest]):
+        earliest = earliest[earliest]
+    return np.concatenate(kept), earliest
 
 
-def _agree(
-    places: Numbers,
-    codes: NDArray[np.uint64],
-    first: Numbers,
-    second: Numbers,
-    shift: Numbers,
-    second_seconds: NDArray[np.float32],
-) -> NDArray[np.bool_]:
-    """Whether the first clip's landmarks are in the second too, to within a frame."""
-    starts, ends = places.searchsorted([first * LANE, (first + 1) * LANE])
-    proposal = np.repeat(np.arange(len(first)), counts := ends - starts)
-    own = np.arange(len(proposal)) + (ends - counts.cumsum())[proposal]
-    frames = places[own] % LANE + shift[proposal]
-    inside = (frames >= 0) & (frames < (second_seconds * FRAMES_A_SECOND - MOMENTS[-1])[proposal])
-    wanted = second[proposal] * LANE + frames
-    found = places.searchsorted(wanted - 1).clip(max=len(places) - 1)
-    agreeing = inside & (np.abs(places[found] - wanted) <= 1)
-    agreeing &= np.bitwise_count(codes[own] ^ codes[found]) <= AGREEING_BITS
-    needed = np.maximum(FEWEST_AGREEING, LEAST_SHARE * np.bincount(proposal, inside))
-    agreed: NDArray[np.bool_] = np.bincount(proposal, agreeing) >= needed
-    return agreed
+def _agreements(
+    matcher: Matcher, comparison: Comparison, common: NDArray[np.bool_]
+) -> Iterator[tuple[int, int, float]]:
+    """Each two clips that agree well enough outside common stretches, and for how many seconds."""
+    counted = ~(common[comparison.own] | (comparison.agrees & common[comparison.other]))
+    agrees = comparison.agrees & counted
+    needed = np.maximum(FEWEST_AGREEING, LEAST_SHARE * comparison.tally(counted))
+    times = matcher.places[comparison.own] % LANE / FRAMES_A_SECOND
+    bounds = comparison.proposal.searchsorted(np.arange(len(comparison.proposals) + 1))
+    for at in np.flatnonzero(comparison.tally(agrees) >= needed).tolist():
+        one, other = int(comparison.first[at]), int(comparison.second[at])
+        lag = comparison.shift[at] / FRAMES_A_SECOND
+        start, end = max(0, -lag), min(matcher.seconds[one], matcher.seconds[other] - lag)
+        own = slice(bounds[at], bounds[at + 1])
+        yield one, other, _seconds_that_agree(times[own], agrees[own], start, end)
+
+
+def _seconds_that_agree(
+    times: NDArray[np.float64], agrees: NDArray[np.bool_], start: float, end: float
+) -> float:
+    """Of an overlap, given its landmarks: all but the long stretches in which none agrees."""
+    positions = np.concatenate([[-1], np.flatnonzero(agrees), [len(agrees)]])
+    differing = np.diff(positions) - 1
+    # A landmark stands for the sound that follows it.
+    gap_starts = np.append(start, times[agrees] + MOMENTS[-1] / FRAMES_A_SECOND)
+    gap_ends = np.append(times[agrees], end)
+    return float(end - start - (gap_ends - gap_starts)[differing >= FEWEST_DIFFERING].sum())

@@ -86,6 +86,8 @@ class Folder:
         self.packed: dict[str, Packed] = {}
         self.packed_others: list[str] = []
         self.rejects: list[Recording] = []
+        self.unopened: list[Recording] = []  # what is in the archives that are not read
+        self.damaged: dict[str, str] = {}  # the archives that could not be read whole, and why
         self._real_root = os.path.realpath(root)
         self._skipped = {os.path.realpath(folder) for folder in skip if folder} - {self._real_root}
         self._real_folders: dict[str, str] = {}
@@ -112,10 +114,11 @@ class Folder:
             return False
         before = len(self.packed)
         listings = list_archives([f"{self.root}/{archive}" for archive in archives], self.memory)
-        self.archives = []
+        self.archives = sorted(set(self.archives) - set(archives))
         for archive, (members, others, problem, pace) in zip(archives, listings, strict=True):
             if problem and archive.rpartition("/")[2] != "metadata.parquet":
                 self.reject(archive, problem)
+                self.damaged[archive] = problem
             length = 4 * math.isqrt(len(members))  # long runs, but enough of them for many cores
             for number, member in enumerate(members):
                 file = f"{archive}/{member.name}"

@@ -15,6 +15,7 @@ from speechmill.corpus.readers.folders import labelled_by_folders
 from speechmill.corpus.readers.unread import refuse_unread_metadata
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.repeats import without_repeats
+from speechmill.corpus.unopened import unopened_recordings
 from speechmill.corpus.words import is_container, split_named
 from speechmill.errors import SpeechmillError, first_few
 from speechmill.settings import CorpusSettings
@@ -55,6 +56,8 @@ def list_corpus(
         for at, row in enumerate(rows if folder.packed else []):
             if row.root == root and (packed := folder.packed.get(row.file)):
                 rows[at] = row._replace(rejected=packed.member.problem or row.rejected)
+        if layout not in FIXED_LAYOUTS:
+            folder.unopened += unopened_recordings(folder)
         if layout == "folders" and (archives := first_few(folder.still_packed(), 3)):
             folder.choices.notes.append(
                 f"{archives} in {folder.root} is not read, as there are loose recordings; to read "

@@ -103,7 +103,7 @@ def _tidied(rows: list[Recording], notes: list[str]) -> list[Recording]:
     labels = one_spelling(row.label for row in rows)
     speakers = one_spelling_of_speakers(row.speaker for row in rows if row.speaker) | {"": ""}
     if merged := first_few(f"{old!r} as {new!r}" for old, new in labels.items() if old != new):
-        notes.append(f"labels that differ only by case or spacing are one class: {merged}")
+        notes.append(f"labels that differ only by case, width or spacing are one class: {merged}")
     return [
         row
         if labels[row.label] == row.label and speakers[row.speaker] == row.speaker
@@ -146,9 +146,9 @@ def _cap(recordings: list[Recording], roots: Roots, limit: int, seed: int) -> No
 
 
 def _unlisted(roots: Roots, listed: list[Recording], seen: set[str]) -> Iterator[Recording]:
-    """Damaged archives and rows, and the audio that no list names, whose paths join `seen`."""
+    """Damaged and unopened archives, bad rows, and unlisted audio, whose paths join `seen`."""
     for root, folder in roots.items():
-        yield from (row._replace(root=root) for row in folder.rejects)
+        yield from (row._replace(root=root) for row in folder.rejects + folder.unopened)
         named = {row.file for row in listed if row.root == root}
         for file in folder.audio:
             if file.rpartition("/")[0] in folder.counted_whole:

@@ -11,6 +11,7 @@ from speechmill.seeds import stable_hash
 # @ numbers a long recording's clips and ~ starts a tag, so neither may come from a user's name.
 UNSAFE = re.compile(r"[@~/\\\x00-\x1f\x7f-\x9f\ud800-\udfff]|^\.")
 MARKS = re.compile(r"(~[0-9a-f]{12})?(@\d{1,9})?$")
+INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")  # from pasted text
 MAX_BYTES = 160
 
 
@@ -46,13 +47,18 @@ def nth_clip(recording: str, number: int) -> str:
     return recording if number == 1 else f"{recording}@{number}"
 
 
+def recording_of(clip: str) -> str:
+    return clip.partition("@")[0]
+
+
 def folded(text: str) -> str:
-    """The same for texts that differ only by case or spacing."""
-    return "".join(unicodedata.normalize("NFC", text).casefold().split())
+    """The same for texts that differ only by case, spacing, or forms such as full-width letters."""
+    plain = unicodedata.normalize("NFKC", text).casefold()
+    return "".join(INVISIBLE.sub("", plain).split())
 
 
 def one_spelling(texts: Iterable[str]) -> dict[str, str]:
-    """Map each text to the commonest of those that differ from it only by case or spacing."""
+    """Map each text to the commonest of those that are the same when `folded`."""
     uses = Counter(texts)
     commonest: dict[str, str] = {}
     return {

@@ -1,5 +1,7 @@
 """What a run says about a split that falls short."""
 
+from collections.abc import Mapping
+
 from speechmill.errors import first_few
 
 LEAK_NOTICE = (
@@ -8,7 +10,7 @@ LEAK_NOTICE = (
 )
 
 
-def set_aside_notice(sizes: dict[str, int]) -> str:
+def set_aside_notice(sizes: Mapping[str, int | str]) -> str:
     named = first_few((f"{label} ({size})" for label, size in sizes.items()), 12)
     return f"too few clips or speakers in {named}; see classes.min_clips"
 

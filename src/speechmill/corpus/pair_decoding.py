@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
+from speechmill.audio.additive import is_additive
 from speechmill.audio.align import in_step
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.measure import SILENCE_DB, is_silent, sound_hash
@@ -49,7 +50,10 @@ class PairDecoder:
                 self.worth_retrying |= isinstance(reason, UnreadableAudio)
                 self.report.append(row._replace(split="rejected", reason=str(reason)))
                 continue
-            self.report.append(row._replace(samples=len(clean), speech_hash=speech_hash))
+            additive = not pair.noisy or is_additive(noisy, clean)
+            self.report.append(
+                row._replace(samples=len(clean), speech_hash=speech_hash, additive=int(additive))
+            )
             yield pair.name, noisy, clean
 
     def check_noises(self, noises: Sequence[Source]) -> None:

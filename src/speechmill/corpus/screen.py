@@ -10,7 +10,8 @@ from speechmill.corpus.recording import Pair, Recording
 from speechmill.errors import SpeechmillError, first_few
 
 EXCLUDED = "in the exclude list"
-SAME_SPEECH = 0.3  # of the shorter clip. Less may be a jingle, or the edges of two segments
+COMMON = "it holds little but a stretch that many recordings share, such as a jingle"
+SAME_SPEECH = 0.5  # of the shorter clip. Less may be a jingle, or the edges of two segments
 
 
 def screen(
@@ -18,10 +19,17 @@ def screen(
     reports: Iterable[Sequence[Clip]],
     copies: Sequence[Copy] = (),
     exclusions: Collection[Exclusion] = (),
+    common: Collection[str] = (),
 ) -> list[Clip]:
-    """A row for each clip, and for each recording that gave none. Each shard has a report."""
+    """A row for each clip, and for each recording that gave none. Each shard has a report.
+
+    `common` names the clips that are mostly a common stretch. Only a test set keeps its own.
+    """
     clips = list(_joined(recordings, reports, set(exclusions)))
-    usable = {clip.clip: clip for clip in clips if not clip.split}
+    for at, clip in enumerate(clips):
+        if clip.clip in common and not clip.split and clip.given_split != "test":
+            clips[at] = clip._replace(split="unused", reason=COMMON)
+    usable = {clip.clip: clip for clip in clips if not (clip.split or clip.clip in common)}
     copies = [copy for copy in copies if copy.clip in usable and copy.other in usable]
     rivals, firsts = _under_two_labels(usable, copies), _first_copies(copies)
     result = []

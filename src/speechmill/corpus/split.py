@@ -1,7 +1,6 @@
 """Divides clips into training, validation and test: equally per class, and without leaks."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from speechmill.corpus.clips import Clip
@@ -47,7 +46,10 @@ def divide(
     seed: int,
     timbres: Timbres | None = None,
 ) -> Split:
-    """Ties that are only inferred from the sound give way where they would leave no split."""
+    """Ties that are only inferred from the sound give way where they would leave no split.
+
+    Those of the classes at fault go first, and sources before copies.
+    """
     if settings.order == "hashed":
         clips = sorted(clips, key=lambda clip: stable_hash(seed, "split", clip.clip))
     clips = grouped(clips, settings, inferred := Inferred())
@@ -71,14 +73,16 @@ def divide(
         split.one_source = sorted(ties.one_source)
         return split
 
-    try:
-        return split_with(inferred)
-    except TooFew as problem:
-        with suppress(SpeechmillError):
-            return split_with(inferred.without({label: pool[label] for label in problem.labels}))
-    except SpeechmillError:
-        pass
-    return split_with(inferred.without(pool))
+    while True:
+        try:
+            return split_with(inferred)
+        except SpeechmillError as problem:
+            short = problem.labels if isinstance(problem, TooFew) else labels
+            looser = inferred.loosened({label: pool[label] for label in short})
+            looser = looser or inferred.loosened(pool)
+            if not looser:
+                raise
+            inferred = looser
 
 
 def _divide(clips: Sequence[Clip], labels: Sequence[str], settings: SplitSettings) -> Split:

@@ -26,16 +26,17 @@ class Inferred:
     untied: set[str] = field(default_factory=set)  # clips whose `copy_of` is passed over
     one_source: set[str] = field(default_factory=set)  # classes that could not be kept apart
 
-    def without(self, classes: Mapping[str, Sequence[Clip]]) -> Inferred:
-        """With none for these clips."""
-        names = {clip.clip for clips in classes.values() for clip in clips}
-        tied = {
-            label
-            for label, clips in classes.items()
-            if any(clip.copy_of or clip.clip in self.sources for clip in clips)
-        }
-        kept = {name: source for name, source in self.sources.items() if name not in names}
-        return Inferred(kept, self.untied | names, self.one_source | tied)
+    def loosened(self, classes: Mapping[str, Sequence[Clip]]) -> Inferred | None:
+        """Without these clips' sources, or else without their copies. None if they have neither."""
+        label_of = {clip.clip: label for label, clips in classes.items() for clip in clips}
+        if in_sources := label_of.keys() & self.sources.keys():
+            kept = {name: self.sources[name] for name in self.sources if name not in in_sources}
+            return Inferred(kept, self.untied, self.one_source | {label_of[n] for n in in_sources})
+        copies = {clip.clip for clips in classes.values() for clip in clips if clip.copy_of}
+        if tied := copies - self.untied:
+            affected = {label_of[name] for name in tied}
+            return Inferred(self.sources, self.untied | tied, self.one_source | affected)
+        return None
 
 
 def grouped(clips: Sequence[Clip], settings: SplitSettings, inferred: Inferred) -> list[Clip]:

@@ -19,6 +19,8 @@ from speechmill.training.calibration import Floats, calibrated
 from speechmill.training.hardware import choose_hardware
 from speechmill.training.language import mean_over_views
 
+OPENING_SECONDS = 2
+
 
 class Verdict(NamedTuple):
     probabilities: Floats
@@ -58,9 +60,15 @@ class Classifier:
         sound, share = without_pauses(whole, frontend.rate)
         window = sound.numpy()
         features = self.features(torch.from_numpy(self.inputs(window)))
-        odds = self.judge.speech(torch.tensor(fill(window, frontend.clip_samples)), features)
         verdict = self.verdict(features, float(share) * len(window))
-        return verdict._replace(is_speech=bool(odds > 0), sounding=float(share))
+        return verdict._replace(is_speech=self._is_speech(window), sounding=float(share))
+
+    def _is_speech(self, window: Samples) -> bool:
+        """The detector never looks ahead, so speech in the opening settles it."""
+        frontend = self.model.frontend
+        whole = torch.tensor(fill(window, frontend.clip_samples))
+        opening = whole[: OPENING_SECONDS * frontend.rate]
+        return bool(self.judge.speech(opening) > 0 or self.judge.speech(whole) > 0)
 
     @torch.inference_mode()
     def features(self, inputs: torch.Tensor) -> torch.Tensor:

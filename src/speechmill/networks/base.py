@@ -46,6 +46,10 @@ class Network(Schedule):
         settings = {key: value for key, value in vars(self).items() if key != "seed"}
         return self.version, settings, self.seed, *filter(None, [self.code])
 
+    def checkpoint_key(self, data: Any) -> str:
+        """Names the checkpoint of a training on that data."""
+        return str(data.key(*self.identity))
+
     @property
     def pace(self) -> Pace:
         raise NotImplementedError

@@ -30,7 +30,8 @@ def save_model(path: Path, network: str, model: Model) -> None:
         "frontend": asdict(model.frontend),
         "labels": model.labels,
         "temperature": model.temperature,
-        **({"open_set": model.open_set} if model.open_set else {}),
+        "open_set": model.open_set,
+        "origin": model.origin,
     }
     save_tensors(path, content)
 
@@ -39,8 +40,14 @@ def load_model(path: Path, own: OwnClass = None) -> Model:
     """The model, on the CPU and ready to predict. `own` is for a user's network."""
     with _content_of(path) as content:
         network = _own(path, content, own) if content["network"] == "own" else _built_in(content)
-        frontend, fitted = restore(Frontend, content["frontend"]), content.get("open_set", {})
-        return Model(network.eval(), frontend, content["labels"], content["temperature"], fitted)
+        return Model(
+            network.eval(),
+            restore(Frontend, content["frontend"]),
+            content["labels"],
+            content["temperature"],
+            content.get("open_set", {}),
+            content.get("origin", ""),
+        )
 
 
 def identifies_languages(path: Path) -> bool:

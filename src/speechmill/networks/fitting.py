@@ -32,7 +32,7 @@ def fit(
     with process_group(compute, threads) as process:
         torch.manual_seed(stable_hash(seed, "weights"))
         task = network.recipe(data)
-        checkpoint = checkpoint_path(checkpoints, data.key(*network.identity))
+        checkpoint = checkpoint_path(checkpoints, network.checkpoint_key(data))
         trainer = Trainer(task, process, checkpoint, compute.checkpoint_minutes, name, seed)
         progress = trainer.run(checkpoints.with_name("tensorboard"))
     if process.rank == 0:
@@ -42,7 +42,7 @@ def fit(
         trained = task.model(progress.best)
         if isinstance(task, LanguageTask) and isinstance(data, LanguageData):
             logs = trainer.validating(task.val_logs)
-            trained.open_set = fit_open_set(trained, data, logs, process.hardware)
+            trained.open_set = fit_open_set(trained, data, logs)
         save_model(model, network.name, trained)
         header = list(progress.history[-1])
         rows = ([f"{row[k]:.7g}" if k in row else "" for k in header] for row in progress.history)

@@ -2,11 +2,10 @@
 
 import math
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from speechmill.networks.speech import band_power, movement, score
+from speechmill.networks.speech import SpeechDetector
 from speechmill.networks.whisper.module import Head, Whisper
 from speechmill.training.task import Model
 
@@ -16,14 +15,14 @@ SHORT_SPEECH = 0.25  # confidence goes with about this power of a clip's length
 class Judge(nn.Module):
     """`features` are a network's inputs [views, ...], or for Whisper its embedding [1, features].
 
-    A model of the first release has no `open_set`, and so takes all sound for a known language.
+    A model of the first release has no `open_set`, and so takes all speech for a known language.
     """
 
     def __init__(self, model: Model) -> None:
         super().__init__()
         self.model, self.network = model, model.network
         self.threshold: float = model.open_set.get("threshold", -math.inf)
-        self._movement = torch.tensor(model.open_set.get("speech", []))
+        self.speech = SpeechDetector(model.frontend.rate)  # it stays on the CPU
 
     def features(self, inputs: Tensor) -> Tensor:
         whisper = self.network
@@ -39,15 +38,6 @@ class Judge(nn.Module):
         if isinstance(self.network, Whisper) and "languages" in self.model.open_set:
             return likeness(self.model, self.model.open_set["languages"], features, samples)[0]
         return probabilities.max()
-
-    def speech(self, samples: Tensor, features: Tensor) -> Tensor:
-        """Above 0 for speech. `samples` [time] have the clip's standard length."""
-        if not self.model.open_set:
-            return torch.ones(())
-        odds = score(self._movement, movement(band_power(samples[None], self.model.frontend.rate)))
-        if (weights := self.model.open_set.get("embedded_speech")) is not None:
-            odds = odds.minimum(score(weights, features.cpu()))
-        return odds[0]
 
 
 def standardised(head: Head, embeddings: Tensor) -> Tensor:

@@ -1,75 +1,86 @@
-"""Tells speech from tones, noise and music, by how the sound moves over time."""
+"""Tells speech from other sound, with Silero VAD (MIT licence; github.com/snakers4/silero-vad).
+
+The weights come from its makers' package. The layers are written out here, since that package
+runs them only through onnxruntime or TorchScript, and they have to go into our ONNX files too.
+"""
 
 import math
+from importlib.util import find_spec
+from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from speechmill.audio.samples import FULL_SCALE
+from speechmill.errors import needs_extra
+from speechmill.sampling import SPEECH_RATE
 
-BANDS, LOWEST_HZ, HIGHEST_HZ = 40, 60, 7600
-BIN_HZ, FRAMES_A_SECOND = 40, 100  # at every sample rate
-LAGS = (1, 2, 4, 8, 16, 32)  # frames
-GROUPS = (8, 12, 20)  # of bands: the pitch, the first formants, and the rest
-
-_MELS = torch.linspace(math.log1p(LOWEST_HZ / 700), math.log1p(HIGHEST_HZ / 700), BANDS + 2)
-_BINS = torch.arange(0, HIGHEST_HZ, BIN_HZ).div(700).log1p()
-FILTERS = (1 - (_BINS - _MELS[1:-1, None]).abs() / (_MELS[1] - _MELS[0])).relu()
-HERTZ = 700 * _MELS[1:-1].expm1()
+FRAME, CONTEXT = 512, 64  # samples that each decision is about, and that it sees before them
+FFT, HOP, BINS, HIDDEN = 256, 128, 129, 128
+SHORTEST_SPEECH = 8  # frames in a row: the quarter of a second that Silero's own default asks for
+ZERO_CROSSINGS = 16  # of the resampling filter, on each side
 
 
-def band_power(samples: Tensor, rate: int) -> Tensor:
-    """[batch, BANDS, frames] for 16-bit samples [batch, time], on the CPU."""
-    size = rate // BIN_HZ
-    frames = (samples / FULL_SCALE).unfold(1, size, rate // FRAMES_A_SECOND)
-    bins = torch.fft.rfft(frames * (torch.hann_window(size) * (400 / size)))[..., : len(_BINS)]
-    return torch.matmul(FILTERS, (bins.real.square() + bins.imag.square()).transpose(1, 2))
+class SpeechDetector(nn.Module):
+    """For sound at `rate`. Attribute names are those of the published weights."""
+
+    def __init__(self, rate: int) -> None:
+        super().__init__()
+        self.resample = nn.Identity() if rate == SPEECH_RATE else _resampler(rate)
+        self.stft_conv = nn.Conv1d(1, 2 * BINS, FFT, stride=HOP, bias=False)
+        self.conv1 = nn.Conv1d(BINS, 128, 3, padding=1)
+        self.conv2 = nn.Conv1d(128, 64, 3, stride=2, padding=1)
+        self.conv3 = nn.Conv1d(64, 64, 3, stride=2, padding=1)
+        self.conv4 = nn.Conv1d(64, HIDDEN, 3, padding=1)
+        self.lstm = nn.LSTM(HIDDEN, HIDDEN)
+        self.final_conv = nn.Conv1d(HIDDEN, 1, 1)
+        self.load_state_dict(self.state_dict() | _published_weights())
+
+    def forward(self, samples: Tensor) -> Tensor:
+        """Above 0 if 16-bit samples [time] hold speech: the log-odds of their likeliest stretch."""
+        log_odds = self.frame_log_odds(samples)
+        weakest_of_each_stretch = log_odds.unfold(0, SHORTEST_SPEECH, 1).amin(1)
+        return weakest_of_each_stretch.amax(0)
+
+    def frame_log_odds(self, samples: Tensor) -> Tensor:
+        """[frames]: that each 32 ms is speech."""
+        wave = self.resample(samples[None] / FULL_SCALE).T.flatten()
+        frames = functional.pad(wave, (CONTEXT, 0)).unfold(0, CONTEXT + FRAME, FRAME)
+        padded = functional.pad(frames[:, None], (0, CONTEXT), mode="reflect")
+        real, imaginary = self.stft_conv(padded).split(BINS, 1)
+        features = (real.square() + imaginary.square()).sqrt()
+        for convolution in (self.conv1, self.conv2, self.conv3, self.conv4):
+            features = convolution(features).relu()
+        # The convolutions leave one column of each frame, and the LSTM goes through the frames.
+        remembered, _ = self.lstm(features.transpose(1, 2))
+        log_odds: Tensor = self.final_conv(remembered.transpose(1, 2).relu())
+        return log_odds.flatten()
 
 
-def movement(power: Tensor) -> Tensor:
-    """[batch, features] for `band_power`.
+def _published_weights() -> dict[str, Tensor]:
+    with needs_extra("train", "telling speech from other sound"):
+        from safetensors.numpy import load_file
 
-    Speech changes its loudness and its spectrum with every syllable, and glides in between.
-    """
-    loudest = power.mean((1, 2), keepdim=True)
-    logs = torch.log(power + 3e-3 * loudest + 1e-12)
-    smooth = functional.avg_pool1d(logs, 3, 1)
-    detail = smooth - functional.avg_pool2d(smooth[:, None], (5, 1), 1, (2, 0), False, False)[:, 0]
-    loudness = torch.stack([own.mean(1) for own in smooth.split(GROUPS, 1)], 1)
-    tilt = loudness[:, 1:] - loudness[:, :-1]
-    curves = torch.cat([loudness, tilt], 1)
-    features = [(curves.var(2) + 1e-4).log()]
-    detail = detail - detail.mean(2, keepdim=True)
-    for lag in LAGS:
-        step = curves[..., lag:] - curves[..., :-lag]
-        size = step.square().mean(2) + 1e-4
-        features += [size.log(), step.abs().mean(2) / size.sqrt()]
-        features += [(step * step.abs()).mean(2) / size]  # a note starts faster than it ends
-        change = (detail[..., lag:] - detail[..., :-lag]).square().mean(2)
-        features += [(own.mean(1, True) + 1e-4).log() for own in change.split(GROUPS, 1)]
-    return torch.cat(features, 1)
+        # Importing the package would hold torch to one thread.
+        if not (package := find_spec("silero_vad")):
+            raise ModuleNotFoundError(name="silero-vad")
+    arrays = load_file(Path(str(package.origin)).parent / "data/silero_vad_16k.safetensors")
+    weights = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh"):
+        weights[f"lstm.{name}_l0"] = weights.pop(f"lstm_cell.{name}")
+    return weights
 
 
-def score(weights: Tensor, features: Tensor) -> Tensor:
-    """[batch] log-odds of speech."""
-    return features.float() @ weights[1:] + weights[0]
-
-
-def fit_detector(speech: Tensor, others: Tensor, *, decay: float) -> Tensor:
-    """The bias and the weights of a logistic regression, for features [examples, features]."""
-    both = torch.cat([speech, others]).double()
-    mean, deviation = both.mean(0), both.std(0) + 1e-4
-    inputs = functional.pad((both - mean) / deviation, (1, 0), value=3.0)
-    signs = torch.cat([torch.ones(len(speech)), -torch.ones(len(others))]).double()
-    shares = torch.where(signs > 0, 1 / len(speech), 1 / len(others))
-    kernel, duals = inputs @ inputs.T / inputs.shape[1], torch.zeros_like(signs)
-    for _ in range(12):  # Newton's method, over the examples, since an embedding has more features
-        scores = kernel @ duals
-        wrong = torch.sigmoid(-signs * scores)
-        curvature = shares * wrong * (1 - wrong)
-        system = curvature[:, None] * kernel + decay * torch.eye(len(signs))
-        duals = torch.linalg.solve(system, curvature * scores + shares * signs * wrong)
-    weights = inputs.T @ duals / inputs.shape[1]
-    scaled = weights[1:] / deviation
-    return torch.cat([3 * weights[:1] - scaled @ mean, scaled]).float()
+def _resampler(rate: int) -> nn.Conv1d:
+    """A windowed sinc filter down to 16 kHz. Its channels are the samples of each output block."""
+    blocks_a_second = math.gcd(rate, SPEECH_RATE)
+    inputs, outputs = rate // blocks_a_second, SPEECH_RATE // blocks_a_second
+    step = inputs / outputs
+    reach = math.ceil(ZERO_CROSSINGS * step)
+    # How far each input sample lies from each output sample, in output samples.
+    distances = torch.arange(-reach, inputs + reach) / step - torch.arange(outputs)[:, None]
+    window = torch.cos(math.pi / 2 * (distances / ZERO_CROSSINGS).clamp(-1, 1)).square()
+    layer = nn.Conv1d(1, outputs, inputs + 2 * reach, stride=inputs, padding=reach, bias=False)
+    layer.weight = nn.Parameter((distances.sinc() * window / step)[:, None])
+    return layer

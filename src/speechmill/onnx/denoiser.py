@@ -23,13 +23,17 @@ enhance (float[time] samples) => (float[time] enhanced)
     whole = Div(rounded, hop)
     count = Max(whole, one)
     silence = ConstantOfShape(overlap)
+    size = Shape(samples)
+    end_of_all = Max(size, one)
+    extended = Concat <axis = 0> (samples, silence)
+    never_empty = Slice(extended, origin, end_of_all)
     last, steps = Loop(count, "", silence) <body = window (
         int64 number, bool going, float[{overlap}] before
     ) => (bool goes_on, float[{overlap}] tail, float[{step}] own) {{
         goes_on = Identity(going)
         start = Mul(number, step)
         end = Add(start, chunk)
-        noisy = Slice(samples, start, end)
+        noisy = Slice(never_empty, start, end)
         clean, fade = Window(noisy)
         head = Slice(clean, origin, overlap)
         middle = Slice(clean, overlap, step)
@@ -43,7 +47,6 @@ enhance (float[time] samples) => (float[time] enhanced)
     }}>
     joined = Reshape(steps, flat)
     padded = Concat <axis = 0> (joined, last)
-    size = Shape(samples)
     enhanced = Slice(padded, origin, size)
 }}
 """

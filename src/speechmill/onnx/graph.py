@@ -9,19 +9,25 @@ from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
 from speechmill.errors import SpeechmillError, needs_extra
 
 with needs_extra("onnx", "`onnx`"):
     import onnx
-    import onnxscript  # noqa: F401  (torch's exporter needs it)
+    from onnxscript import optimizer
 
 OPSET = 18
+LARGEST_CONSTANT = 4096  # values. What is larger is worked out when the file is opened
+MOST_BYTES = 2**31 - 2**24  # protobuf's limit, less room for the graph
 PLACEHOLDER, PRODUCER = "Window", "speechmill"
 
 
 def exported(module: nn.Module, example: Tensor, *, lengths: tuple[int, int]) -> onnx.ModelProto:
     """For samples [time], of any of those `lengths`."""
+    _halve_exact_weights(module)
+    if (size := sum(weight.nbytes for weight in module.state_dict().values())) > MOST_BYTES:
+        raise SpeechmillError(f"its weights take {size / 1e9:.1f} GB, and an ONNX file holds 2.1")
     time = torch.export.Dim.DYNAMIC if lengths[0] < lengths[1] else torch.export.Dim.STATIC
     logging.disable(logging.WARNING)  # the exporter reports on its own workings
     try:
@@ -32,6 +38,8 @@ def exported(module: nn.Module, example: Tensor, *, lengths: tuple[int, int]) ->
                 dynamic_shapes=({0: time},),
                 opset_version=OPSET,
                 verbose=False,
+                # Its rewriting takes adding 1e-8 for adding nothing, so that silence gives NaN.
+                optimize=False,
             )
     except torch.onnx.errors.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().splitlines()[0]
@@ -39,7 +47,24 @@ def exported(module: nn.Module, example: Tensor, *, lengths: tuple[int, int]) ->
     finally:
         logging.disable(logging.NOTSET)
     assert program
+    optimizer.fold_constants(program.model, output_size_limit=LARGEST_CONSTANT)
+    optimizer.remove_unused_nodes(program.model)
     return program.model_proto
+
+
+class _StoredAsFloat16(nn.Module):
+    """A parametrization: the weight is kept in float16, and used in float32."""
+
+    def forward(self, stored: Tensor) -> Tensor:
+        return stored.float()
+
+
+def _halve_exact_weights(module: nn.Module) -> None:
+    """Whisper was published in float16, so that loses nothing, and its largest size then fits."""
+    for layer in list(module.modules()):
+        if isinstance(layer, nn.Linear) and layer.weight.half().float().equal(layer.weight):
+            layer.weight = nn.Parameter(layer.weight.detach().half(), requires_grad=False)
+            parametrize.register_parametrization(layer, "weight", _StoredAsFloat16(), unsafe=True)
 
 
 def looped(text: str, window: onnx.ModelProto, about: Mapping[str, str]) -> bytes:
@@ -63,8 +88,6 @@ def looped(text: str, window: onnx.ModelProto, about: Mapping[str, str]) -> byte
     body.initializer.extend(window.graph.initializer)
     onnx.helper.set_model_props(model, dict(about))
     model.producer_name = PRODUCER
-    if model.ByteSize() >= 2**31:
-        raise SpeechmillError("the model is over 2 GB, which is more than one ONNX file holds")
     return bytes(model.SerializeToString())
 
 

@@ -13,6 +13,8 @@ import numpy as np
 from isal import isal_zlib
 from numpy.typing import NDArray
 
+from speechmill.spectrogram.compiled import compiled
+
 END_OF_BLOCK = 256
 SPREAD = 5.6  # decibels; the scale of the Laplace distribution that the differences follow
 RAREST = 2.0**-13  # keeps every code within deflate's 15 bits, and two of them within 32
@@ -67,7 +69,7 @@ def deflate(data: NDArray[np.uint8]) -> bytes:
     return b"".join([words.view(np.uint8)[:size].data, isal_zlib.adler32(data.data).to_bytes(4)])
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _pack(
     head: NDArray[np.uint64],
     pairs: NDArray[np.uint16],

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from speechmill.audio.samples import Samples, fill
 from speechmill.settings import Frontend
+from speechmill.spectrogram.compiled import compiled
 from speechmill.spectrogram.picture import (
     FFT,
     HOP,
@@ -45,7 +46,7 @@ def draw(samples: Samples, views: Collection[View]) -> Iterator[Pixels]:
         yield pixels
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _warp_to_grey(
     real: Floats, imaginary: Floats, targets: NDArray[np.float64], offset: int, pixels: Pixels
 ) -> None:

@@ -18,7 +18,6 @@ from speechmill.spectrogram.picture import Pixels, png_name
 from speechmill.store.database import checksums_of, read_record
 from speechmill.store.datum import datum_pixels
 from speechmill.store.embeddings import read_embeddings
-from speechmill.store.sounds import read_sound
 from speechmill.store.waveforms import SIDES, pair_key, read_waveform
 
 
@@ -62,10 +61,7 @@ class Clips:
 
 
 class LanguageData:
-    """Training and validation clips, and no test clip. `start` is a model or an encoder.
-
-    `sounds` has each shard's WAVs or waveforms, where `stores` hold something else.
-    """
+    """Training and validation clips, and no test clip. `start` is a model or an encoder."""
 
     def __init__(
         self,
@@ -74,17 +70,12 @@ class LanguageData:
         stores: Sequence[Path],
         frontend: Frontend,
         start: Path | None = None,
-        sounds: Sequence[Path] = (),
     ) -> None:
         self.labels, self.frontend, self.start = labels, frontend, start
-        self._sounds = sounds or stores
         self.train, self.val = (
             Clips([clip for clip in clips if clip.split == part], labels, stores, frontend)
             for part in ("train", "val")
         )
-
-    def sound(self, clip: Clip) -> Samples:
-        return read_sound(self._sounds, clip.shard, clip.clip)
 
     def key(self, *settings: object) -> str:
         rows = [(part.names, part.classes.tolist()) for part in (self.train, self.val)]

@@ -29,6 +29,7 @@ class Model:
     labels: list[str] = field(default_factory=list)
     temperature: float = 1.0
     open_set: dict[str, Any] = field(default_factory=dict)  # see `networks.judge`
+    origin: str = ""  # of downloaded weights, as `name@commit`
 
 
 class Task(ABC):

@@ -13,6 +13,7 @@ from typing import Any
 import psutil
 from snakemake import benchmark
 
+from speechmill.caches import cache_in_working_folder
 from speechmill.errors import say
 from speechmill.machine import gpu_devices
 from speechmill.progress import News, share_file, take_news
@@ -61,6 +62,8 @@ class Scheduling:
             wrap(scheduler, "_handle_error", self._retry)
             if self.workflow.local_exec:
                 _lighten(scheduler)
+            else:
+                cache_in_working_folder()  # compute nodes often cannot write in the home folder
             if type(executor := scheduler._executor).__module__ == SLURM_PLUGIN:
                 wrap(sys.modules[SLURM_PLUGIN], "query_job_status", self._query)
                 wrap(executor, "report_job_error", self._submission_failed)

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from speechmill.corpus.columns import HEADINGS, is_descriptive, simplified
+from speechmill.corpus.columns import HEADINGS, ID_HEADINGS, is_descriptive, simplified
 from speechmill.corpus.folder import Folder
+from speechmill.corpus.header import TITLE_ROWS
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.suffixes import stem, suffix
 from speechmill.corpus.text import first_words
@@ -36,10 +37,15 @@ def refuse_unread_metadata(
             continue
         names = names or {stem(row.file).casefold() for row in rows if row.split in ("", "train")}
         head = first_words(path)
+        if layout != "table" and kind not in BINARY and _is_empty_table(file, head, names):
+            raise Question(
+                f"{path} has no rows, so it gives no labels; save it again, or to go on without "
+                f"it remove it or set corpus.layout: {layout}"
+            )
         if (
             _adds_to_a_table(file, head, names, any(row.speaker for row in rows))
             if layout == "table"
-            else _may_matter(file, kind, head, names)
+            else _may_matter(file, kind, head, names) or _misses_its_files(kind, head, folder)
         ):
             raise Question(
                 f"{path} may hold labels, speakers or splits, and is not read; name it in "
@@ -56,6 +62,35 @@ def refuse_unread_metadata(
                 "read inside archives; unpack the archive, or to go on without it set "
                 f"corpus.layout: {layout}"
             )
+
+
+def _is_empty_table(file: str, head: str, names: set[str]) -> bool:
+    """Whether it is a label table, by its name, place or header, with nothing below any header."""
+    lines = [line for line in head.splitlines() if re.search(r"\w", line)]
+    if stem(file).casefold() in names or _mentions(head, names):
+        return False
+    if suffix(file) in TABLES and "/" not in file and len(lines) <= 1:
+        return True
+    if not lines:
+        return not METADATA.isdisjoint(words(stem(file)))
+    return suffix(file) in TABLES | LISTS and _has_label_header(lines[-1])
+
+
+def _misses_its_files(kind: str, head: str, folder: Folder) -> bool:
+    """Whether it is a label table whose first rows name no recording, as if they were misspelt."""
+    if kind not in TABLES or not _has_label_header(head):
+        return False
+    return not _mentions(head, {stem(file).casefold() for file in folder.audio})
+
+
+def _has_label_header(head: str) -> bool:
+    """Whether one of its first lines heads both a column of files and a column of labels."""
+    for line in head.splitlines()[:TITLE_ROWS]:
+        headings = set(map(simplified, re.split(r"[,;|\t]", line)))
+        files = headings.intersection(HEADINGS["file"]).difference(ID_HEADINGS)
+        if files and headings.intersection(HEADINGS["label"]):
+            return True
+    return False
 
 
 def _adds_to_a_table(file: str, head: str, names: set[str], has_speakers: bool) -> bool:

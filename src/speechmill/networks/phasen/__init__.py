@@ -1,10 +1,13 @@
 """PHASEN speech enhancement (Yin et al., 2020)."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from speechmill.networks.base import Network, Pace, steps_for
 from speechmill.settings import Count
+
+if TYPE_CHECKING:
+    from speechmill.training.data import PairData
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,11 @@ class PhasenSettings(Network):
         if self.preset == "small":
             return steps_for(examples, at_a_thousand=4500)
         return 50 * examples / self.batch_size
+
+    def checkpoint_key(self, data: PairData) -> str:
+        """Which pairs are left out of remixing decides the training too."""
+        left_out = [segment.clip for segment in data.train if self.remix and not segment.additive]
+        return data.key(*self.identity, *left_out)
 
     @property
     def pace(self) -> Pace:

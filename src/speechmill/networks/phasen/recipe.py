@@ -25,6 +25,8 @@ class Recipe(Task):
 
     def __init__(self, settings: PhasenSettings, data: PairData) -> None:
         self.data, self.train, self.val, self.remix = data, data.train, data.val, settings.remix
+        # Only in these can the noise be taken from the voice, by subtraction.
+        self.additive = [at for at, segment in enumerate(self.train) if segment.additive]
         self.classes = [0] * len(self.train)
         self.network = Phasen(**PRESETS[settings.preset])
         small = settings.preset == "small"
@@ -42,9 +44,9 @@ class Recipe(Task):
             return [wave[start : start + self.crop] for wave in self._read(self.train[at])]
 
         noisy, clean = cropped(index)
-        if self.remix:
+        if self.remix and self.train[index].additive:
             # Each voice meets every noise, at other pitches too, so neither is learnt by heart.
-            other_noisy, other_clean = cropped(int(rng.integers(len(self.train))))
+            other_noisy, other_clean = cropped(self.additive[rng.integers(len(self.additive))])
             gain = (clean.std() + 1e-6) / (other_clean.std() + 1e-3)
             gain *= 10 ** (rng.uniform(-NOISE_GAIN_DB, NOISE_GAIN_DB) / 20)
             noise = np.roll(other_noisy - other_clean, rng.integers(len(clean)))

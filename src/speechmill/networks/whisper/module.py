@@ -4,6 +4,7 @@ The encoder is written out here, so that it takes clips shorter than 30 s and so
 model opens with torch alone.
 """
 
+from collections import deque
 from collections.abc import Sequence
 
 import torch
@@ -61,8 +62,12 @@ class Encoder(nn.Module):
         return x + positions[: x.shape[1]]
 
     def forward(self, x: Tensor, real: Tensor | None = None) -> list[Tensor]:
-        """Each layer's output for `tokens`. `real` [batch, tokens] is false for padding."""
-        return [x := layer(x, real) for layer in self.layers]
+        """The last layers' outputs for `tokens`. `real` [batch, tokens] is false for padding."""
+        latest = deque[Tensor](maxlen=POOLED_LAYERS)
+        for layer in self.layers:
+            x = layer(x, real)
+            latest.append(x)
+        return list(latest)
 
 
 class Head(nn.Module):
@@ -81,6 +86,8 @@ class Head(nn.Module):
 
 
 class Whisper(nn.Module):
+    origin = ""  # of a downloaded encoder, as `name@commit`
+
     def __init__(self, *, classes: int, bands: int, width: int, heads: int, depth: int) -> None:
         super().__init__()
         self.arguments = dict(classes=classes, bands=bands, width=width, heads=heads, depth=depth)
@@ -115,7 +122,7 @@ class Whisper(nn.Module):
         return [self.encoder.tokens(log_mel(part)) for part in parts]
 
     def _pooled(self, tokens: Tensor, real: Tensor | None = None) -> Tensor:
-        layers = self.encoder(tokens, real)[-POOLED_LAYERS:]
+        layers = self.encoder(tokens, real)
         normal = [functional.layer_norm(x.float(), x.shape[-1:]) for x in layers]
         if real is None:
             return torch.cat([x.mean(1) for x in normal], 1)

@@ -36,4 +36,10 @@ class Recipe(LanguageTask):
         return {"input": self.val.embeddings(index)[0]}
 
     def model(self, best: Scores) -> Model:
-        return Model(self.whisper, self.frontend, self.labels, best["temperature"])
+        return Model(
+            self.whisper,
+            self.frontend,
+            self.labels,
+            best["temperature"],
+            origin=self.whisper.origin,
+        )

@@ -1,0 +1,65 @@
+"""Finds the jingles and announcements that many unrelated recordings have in common.
+
+A recording that was copied many times is widespread from end to end. A common stretch is far more
+widespread than the rest of the recordings that hold it.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+MANY = 4  # recordings; and how many times as widespread as the rest a common stretch is
+NEARLY_ALL = 0.75  # of the recordings that hold a sound
+OWN_SHARE = 0.15  # of a recording's landmarks, that make up that rest at the least
+REACH = 4  # landmarks, or about a second. Not every one of a stretch is matched
+Numbers = NDArray[np.int64]
+
+
+def common_landmarks(sounds: Numbers, clips: Numbers, recordings: Numbers) -> NDArray[np.bool_]:
+    """Which landmarks lie in a common stretch.
+
+    Each array has a number for every landmark, in the order of clips and then of time. Landmarks
+    that match each other have the same number in `sounds`.
+    """
+    holders = _recordings_with(sounds, recordings, np.ones(len(sounds), bool))
+    if holders.max(initial=0) < MANY:
+        return np.zeros(len(sounds), bool)
+    stands_out = holders >= MANY * _spread_of_the_rest(_bridged(holders, clips), recordings)
+    # It must in nearly all that hold it. A few may be long recordings of which the others are
+    # pieces, or copies whose noise hides all but the loudest syllables.
+    standing_out_in = _recordings_with(sounds, recordings, stands_out)
+    common = (standing_out_in >= MANY) & (standing_out_in >= NEARLY_ALL * holders)
+    return _bridged(common.astype(np.int64), clips) > 0
+
+
+def _recordings_with(sounds: Numbers, recordings: Numbers, counted: NDArray[np.bool_]) -> Numbers:
+    """For each landmark, how many recordings have its sound among their `counted` landmarks."""
+    counted = counted & (np.bincount(sounds)[sounds] > 1)  # which spares sorting the others
+    size = int(recordings.max(initial=0)) + 1
+    pairs = np.unique(sounds[counted] * size + recordings[counted])
+    holders: Numbers = np.bincount(pairs // size, minlength=len(sounds))[sounds]
+    return holders
+
+
+def _spread_of_the_rest(spread: Numbers, recordings: Numbers) -> Numbers:
+    """For each landmark, how widespread the least widespread part of its recording is."""
+    counts = np.bincount(recordings)
+    starts = counts.cumsum() - counts
+    in_order = spread[np.lexsort((spread, recordings))]
+    rest: Numbers = in_order[(starts + OWN_SHARE * counts).astype(int)[recordings]]
+    return np.maximum(rest, 1)
+
+
+def _bridged(values: Numbers, clips: Numbers) -> Numbers:
+    """With every dip of up to twice `REACH` landmarks filled in: a morphological closing."""
+    widened = _among_neighbours(np.maximum, values, clips)
+    return _among_neighbours(np.minimum, widened, clips)
+
+
+def _among_neighbours(choose: np.ufunc, values: Numbers, clips: Numbers) -> Numbers:
+    """The greatest or the least value within `REACH` of each landmark, in its own clip."""
+    result = values.copy()
+    for apart in range(1, REACH + 1):
+        same_clip = clips[apart:] == clips[:-apart]
+        choose(result[apart:], values[:-apart], out=result[apart:], where=same_clip)
+        choose(result[:-apart], values[apart:], out=result[:-apart], where=same_clip)
+    return result

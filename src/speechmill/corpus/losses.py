@@ -1,0 +1,42 @@
+"""Stops a run in which damaged archives have cost too much of the corpus.
+
+Such an archive is one row of `rejected.csv`, but it stands for many recordings.
+"""
+
+from collections import Counter
+from statistics import median
+
+from speechmill.corpus.folder import Folder
+from speechmill.corpus.manifest import Manifest
+from speechmill.errors import Question, first_few
+
+
+def check_lost_share(manifest: Manifest, *, limit: float) -> None:
+    """`limit` is the share of the inputs that may be rejected."""
+    losses = {
+        f"{folder.root / archive} ({problem})": count
+        for folder in manifest.roots.values()
+        for archive, problem, count in _losses_in(folder)
+    }
+    lost = sum(losses.values())
+    expected = lost + sum(len(folder.audio) for folder in manifest.roots.values())
+    if lost > limit * expected:
+        raise Question(
+            f"about {lost} of {expected} recordings are lost in {first_few(losses, 3)}, more than "
+            f"max_rejected: {limit}; download that again, or remove it, or raise max_rejected"
+        )
+
+
+def _losses_in(folder: Folder) -> list[tuple[str, str, int]]:
+    """Each damaged archive, its problem, and an estimate of the recordings that it did not give.
+
+    It should have given as many as a whole one usually does. If it has, or none is whole, nothing
+    shows where it should have ended, and half of it is taken to be lost.
+    """
+    given = Counter(packed.archive for packed in folder.packed.values())
+    whole = [count for archive, count in given.items() if archive not in folder.damaged]
+    usual = round(median(whole)) if whole else 0
+    return [
+        (archive, problem, usual - given[archive] if usual > given[archive] else given[archive])
+        for archive, problem in folder.damaged.items()
+    ]
