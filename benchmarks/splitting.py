@@ -51,9 +51,9 @@ def measure(work: Path) -> None:
     traits = "--traits " + " ".join(f"{shard:03d}.npz" for shard in range(SHARDS))
     decoded = " ".join(f"decoded{shard:03d}.csv" for shard in range(SHARDS))
     jobs = {
-        "copies": f"{traits} --copies copies.csv",
+        "copies": f"{traits} --copies copies.csv --common common.txt",
         "screen": f"--recordings corpus.json --decoded {decoded} --copies copies.csv "
-        "--exclusions none.json --clips screened.csv",
+        "--common common.txt --exclusions none.json --clips screened.csv",
         "split": f'--screened screened.csv {traits} --split {{"train_per_class":"all"}} '
         '--min-clips "auto" --seed 0 --max-rejected 0.1 --clips clips.csv --lists a b c d '
         "--labels labels.txt --summary split.json",

@@ -33,7 +33,6 @@ def common_landmarks(sounds: Numbers, clips: Numbers, recordings: Numbers) -> ND
 
 def _recordings_with(sounds: Numbers, recordings: Numbers, counted: NDArray[np.bool_]) -> Numbers:
     """For each landmark, how many recordings have its sound among their `counted` landmarks."""
-    counted = counted & (np.bincount(sounds)[sounds] > 1)  # which spares sorting the others
     size = int(recordings.max(initial=0)) + 1
     pairs = np.unique(sounds[counted] * size + recordings[counted])
     holders: Numbers = np.bincount(pairs // size, minlength=len(sounds))[sounds]
@@ -46,7 +45,7 @@ def _spread_of_the_rest(spread: Numbers, recordings: Numbers) -> Numbers:
     starts = counts.cumsum() - counts
     in_order = spread[np.lexsort((spread, recordings))]
     rest: Numbers = in_order[(starts + OWN_SHARE * counts).astype(int)[recordings]]
-    return np.maximum(rest, 1)
+    return rest
 
 
 def _bridged(values: Numbers, clips: Numbers) -> Numbers:

@@ -28,9 +28,8 @@ def find_copies(traits: Sequence[Path]) -> Shared:
     proposals, sounds = _matched(matcher)
     if not len(proposals):
         return Shared([], [])
-    names, clips = read_names(traits), matcher.places // LANE
-    _, recordings = np.unique(list(map(recording_of, names)), return_inverse=True)
-    common = common_landmarks(sounds, clips, recordings[clips])
+    names = read_names(traits)
+    common, mostly_common = _common(matcher, sounds, names)
 
     shared: dict[tuple[int, int], float] = {}
     for comparison in matcher.compare(proposals):
@@ -41,10 +40,26 @@ def find_copies(traits: Sequence[Path]) -> Shared:
         share = seconds / float(min(matcher.seconds[one], matcher.seconds[other]))
         first, second = sorted([names[one], names[other]])
         copies.append(Copy(first, second, round(seconds, 2), round(share, 2)))
+    return Shared(sorted(copies), sorted(mostly_common))
 
-    own_counts = np.bincount(clips[~common], minlength=len(names))
-    mostly_common = own_counts < OWN_SHARE * np.bincount(clips, minlength=len(names))
-    return Shared(sorted(copies), sorted(names[at] for at in np.flatnonzero(mostly_common)))
+
+def _common(
+    matcher: Matcher, sounds: Numbers, names: list[str]
+) -> tuple[NDArray[np.bool_], list[str]]:
+    """Which landmarks lie in a common stretch, and the clips that have few others."""
+    _, recordings = np.unique(list(map(recording_of, names)), return_inverse=True)
+    # Most recordings match no other, and leaving them out saves most of the memory.
+    matched = (np.bincount(sounds) > 1)[sounds]
+    involved = np.isin(recordings, recordings[matcher.places[matched] // LANE])
+    chosen = np.flatnonzero(np.repeat(involved, matcher.counts))
+    clips = matcher.places[chosen] // LANE
+    _, renumbered = np.unique(sounds[chosen], return_inverse=True)
+
+    common = np.zeros(len(sounds), bool)
+    common[chosen] = common_landmarks(renumbered, clips, recordings[clips])
+    common_counts = np.bincount(clips[common[chosen]], minlength=len(names))
+    mostly = np.flatnonzero(common_counts > (1 - OWN_SHARE) * matcher.counts)
+    return common, [names[at] for at in mostly]
 
 
 def _matched(matcher: Matcher) -> tuple[Numbers, Numbers]:

@@ -44,7 +44,8 @@ class Matcher:
 
     def __init__(self, traits: Sequence[Path]) -> None:
         self.seconds, self.codes = read_column(traits, "seconds"), read_column(traits, "codes")
-        self.places = np.repeat(LANE * np.arange(len(self.seconds)), read_column(traits, "counts"))
+        self.counts = read_column(traits, "counts")  # of each clip's landmarks
+        self.places = np.repeat(LANE * np.arange(len(self.seconds)), self.counts)
         self.places += read_column(traits, "frames")
 
     def proposals(self) -> Numbers:
