@@ -81,7 +81,7 @@ models: # `steps: auto` grows with the corpus; `learning_rate: auto` suits the n
     seed: null
   whisper:
     network: whisper
-    encoder: openai/whisper-small # a Hugging Face name, or a folder
+    encoder: openai/whisper-small # a Hugging Face name, with @revision if you like; or a folder
     steps: auto
     batch_size: 32
     learning_rate: auto

@@ -12,10 +12,10 @@ from statistics import fmean
 import numpy as np
 import yaml
 
-from benchmarks.harness import SPEECHMILL, audio_files, timed
+from benchmarks.harness import SPEECHMILL, timed
 from speechmill.audio.decode import AudioFile
 from speechmill.cli.files import each_file
-from speechmill.evaluation.identifier import NO_SPEECH, UNKNOWN, Identifier
+from speechmill.evaluation.identifier import UNKNOWN, Identifier
 from speechmill.files import read_csv, write_csv
 
 KNOWN, RATE = 8, 16_000
@@ -40,14 +40,10 @@ def train(known: list[str], table: list[dict[str, str]]) -> None:
 
 
 def declining(model: Identifier, tests: dict[Path, str]) -> Figures:
-    others = {file: folder.name for folder in options.non_speech for file in audio_files(folder)}
-    answers = each_file(model.identify, [*tests, *others], on_gpu=model.hardware.is_gpu)
+    answers = each_file(model.identify, list(tests), on_gpu=model.hardware.is_gpu)
     hits = defaultdict(list)
-    for (file, truth), answer in zip((tests | others).items(), answers, strict=True):
-        if file in others:
-            hits[f"{truth} is no speech"].append(answer.problem == NO_SPEECH)
-            hits["all non-speech"].append(answer.problem == NO_SPEECH)
-        elif truth in model.labels:
+    for truth, answer in zip(tests.values(), answers, strict=True):
+        if truth in model.labels:
             hits["known, named rightly"].append(answer.language == truth)
             hits["known, likeliest is right"].append(next(iter(answer.languages)) == truth)
         else:
@@ -78,7 +74,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.open_set", description=__doc__)
     parser.add_argument("corpus", type=lambda text: Path(text).absolute())
     parser.add_argument("work", type=Path, help="a folder for the runs; it is kept")
-    parser.add_argument("--non-speech", type=Path, nargs="*", default=[], metavar="FOLDER")
     parser.add_argument("--models", nargs="+", default=["whisper"])
     parser.add_argument("--choices", type=int, default=3)
     options = parser.parse_args()

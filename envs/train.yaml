@@ -15,6 +15,5 @@ dependencies:
       - pillow==13.1.0
       - protobuf==7.37.1
       - safetensors==0.8.0
-      - silero-vad==6.3
       - torch==2.16.0
       - xxhash==4.1.0

@@ -136,6 +136,17 @@ def test_a_label_table_that_gives_nothing_is_not_passed_over(tmp_path, name, con
     assert len(manifest(tmp_path, layout="folders")) == 2
 
 
+@pytest.mark.parametrize("name", ["labels.csv", "metadata.csv"])
+def test_an_empty_label_column_does_not_hand_over_to_the_folders(tmp_path, name):
+    table = "file_name,language\nann/a.wav,\nbob/b.wav,\n"
+    write(tmp_path, {"ann/a.wav": "", "bob/b.wav": "", name: table})
+    named = {"labels": tmp_path / name} if name == "labels.csv" else {}
+    with pytest.raises(SpeechmillError, match=f"{name}: the column language is empty"):
+        manifest(tmp_path, **named)
+    found = manifest(tmp_path, ignore_columns=["language"], **named)
+    assert [row.label for row in found] == ["ann", "bob"]
+
+
 def test_init_and_run_set_aside_the_same_classes_with_the_same_counts(project):
     """Lengths and counts of files both mislead here. There is no test set to speak of."""
     for number in range(80):

@@ -148,6 +148,7 @@ def test_environments_pins_and_pyproject_agree():
         "snakemake-executor-plugin-slurm",
         "pydantic",
         "onnxruntime",
+        "silero-vad",
         "psutil",
     }
     development = {name(Requirement(text).name) for text in project["optional-dependencies"]["dev"]}

@@ -1,6 +1,7 @@
 """What a trained language model makes of one clip. The workflow and the commands share it."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from speechmill.errors import SpeechmillError
 from speechmill.networks.file import OwnClass, load_model
 from speechmill.networks.judge import Judge
 from speechmill.networks.pauses import without_pauses
+from speechmill.networks.speech import SpeechDetector
 from speechmill.settings import ComputeSettings
 from speechmill.training.calibration import Floats, calibrated
 from speechmill.training.hardware import choose_hardware
@@ -68,7 +70,12 @@ class Classifier:
         frontend = self.model.frontend
         whole = torch.tensor(fill(window, frontend.clip_samples))
         opening = whole[: OPENING_SECONDS * frontend.rate]
-        return bool(self.judge.speech(opening) > 0 or self.judge.speech(whole) > 0)
+        return bool(self._detector(opening) > 0 or self._detector(whole) > 0)
+
+    @cached_property
+    def _detector(self) -> SpeechDetector:
+        """On the CPU. Prepared clips do without it."""
+        return SpeechDetector(self.model.frontend.rate)
 
     @torch.inference_mode()
     def features(self, inputs: torch.Tensor) -> torch.Tensor:

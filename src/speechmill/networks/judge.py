@@ -5,7 +5,6 @@ import math
 from torch import Tensor, nn
 from torch.nn import functional
 
-from speechmill.networks.speech import SpeechDetector
 from speechmill.networks.whisper.module import Head, Whisper
 from speechmill.training.task import Model
 
@@ -22,7 +21,6 @@ class Judge(nn.Module):
         super().__init__()
         self.model, self.network = model, model.network
         self.threshold: float = model.open_set.get("threshold", -math.inf)
-        self.speech = SpeechDetector(model.frontend.rate)  # it stays on the CPU
 
     def features(self, inputs: Tensor) -> Tensor:
         whisper = self.network

@@ -14,6 +14,7 @@ from speechmill.networks import mel
 from speechmill.networks.cnn.online import draw_batch
 from speechmill.networks.judge import Judge
 from speechmill.networks.pauses import without_pauses
+from speechmill.networks.speech import SpeechDetector
 from speechmill.networks.whisper.module import POSITIONS
 from speechmill.onnx.graph import exported, looped
 from speechmill.sampling import longest_whole
@@ -77,6 +78,7 @@ class Window(nn.Module):
             model.frontend,
             model.temperature,
         )
+        self.detector = SpeechDetector(self.frontend.rate)
         count = self.frontend.views * self.frontend.is_picture
         self.views = [fixed_view(self.frontend, "", number) for number in range(count)]
         self.destinations = torch.tensor(np.array([destinations(v.alpha) for v in self.views]))
@@ -97,7 +99,7 @@ class Window(nn.Module):
         return (
             torch.where(silent, 1 / len(probabilities), probabilities),
             torch.where(silent, 0, confidence),
-            torch.where(silent, NO_SPEECH, self.judge.speech(whole)),
+            torch.where(silent, NO_SPEECH, self.detector(whole)),
             torch.where(silent, SILENT_SHARE, share),
         )
 

@@ -3,6 +3,7 @@
 from speechmill.corpus.folder import Choices, Folder
 from speechmill.corpus.label_table import read_table
 from speechmill.corpus.readers.folders import labelled_by_folders, with_what_paths_say
+from speechmill.corpus.readers.unread import refuse_blank_labels
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.tree import Tree
 from speechmill.settings import CorpusSettings
@@ -19,6 +20,7 @@ def read(folder: Folder, corpus: CorpusSettings) -> list[Recording]:
     for path in (folder.root / table for name in TABLES for table in folder.named(name)):
         rows += read_table(path, folder, corpus, labelled=False, bases=[path.parent, folder.root])
     if not any(row.label for row in rows):
+        refuse_blank_labels(folder)
         return labelled_by_folders(rows + _unlisted_test_set(rows, folder, corpus), folder, corpus)
     return with_what_paths_say(rows + _unlisted_test_set(rows, folder, corpus), folder, corpus)
 

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from speechmill.corpus.columns import is_descriptive
+from speechmill.corpus.columns import HEADINGS, is_descriptive, simplified
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.label_table import read_table
 from speechmill.corpus.readers.embedded import described_members
 from speechmill.corpus.readers.folders import labelled_by_folders, with_what_paths_say
+from speechmill.corpus.readers.unread import refuse_blank_labels
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.tree import answer_for, which_split
 from speechmill.corpus.words import split_named
@@ -50,6 +51,7 @@ def read(folder: Folder, corpus: CorpusSettings) -> list[Recording]:
         recordings = _with_own_fields(recordings, folder, corpus)
     if not recordings or any(row.label for row in recordings):
         return with_what_paths_say(recordings, folder, corpus)
+    refuse_blank_labels(folder)
     if not any(row.split == "train" for row in recordings):  # as in Speech Commands
         listed = {row.file for row in recordings}
         recordings += [Recording(file) for file in folder.audio if file not in listed]
@@ -75,7 +77,8 @@ def _rows(path: Path, folder: Folder, corpus: CorpusSettings, side: str) -> list
     try:
         return list(read_table(path, folder, corpus, also_from=own))
     except Question:
-        if not side and len(corpus.tables) == 1:
+        ignores_labels = any(simplified(h) in HEADINGS["label"] for h in corpus.ignore_columns)
+        if not side and len(corpus.tables) == 1 and not ignores_labels:
             raise
         rows = list(read_table(path, folder, corpus, labelled=False, also_from=own))
         unread = [h for h, role in folder.choices.columns[str(path)].items() if not role]

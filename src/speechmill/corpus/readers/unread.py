@@ -64,6 +64,17 @@ def refuse_unread_metadata(
             )
 
 
+def refuse_blank_labels(folder: Folder) -> None:
+    """For tables that gave no label. If one was meant to, the folders may not be classes."""
+    for table, roles in folder.choices.columns.items():
+        for heading, role in roles.items():
+            if role == "label" and split_named(stem(table)) != "test":
+                raise Question(
+                    f"{table}: the column {heading} is empty; fill it in, or if the folders are "
+                    "the classes, name it in corpus.ignore_columns"
+                )
+
+
 def _is_empty_table(file: str, head: str, names: set[str]) -> bool:
     """Whether it is a label table, by its name, place or header, with nothing below any header."""
     lines = [line for line in head.splitlines() if re.search(r"\w", line)]

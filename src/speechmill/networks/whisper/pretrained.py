@@ -17,9 +17,7 @@ WHOLE, INDEX = "model.safetensors", "model.safetensors.index.json"
 
 
 def pinned(source: str) -> str:
-    """A folder as it is. A Hugging Face `name` or `name@revision` as `name@commit`."""
-    if os.path.isdir(source):
-        return source
+    """A Hugging Face `name` or `name@revision`, as `name@commit`."""
     with _explained(source):
         snapshot = _fetch(source, "config.json").parent
     return f"{source.partition('@')[0]}@{snapshot.name}"
