@@ -108,7 +108,7 @@ def cluster():
 def test_the_demo_prepares_the_same_bytes_as_it_does_locally(project):
     (project.folder / "demo").symlink_to(REPOSITORY / "demo")
     project.configure(**yaml.safe_load((REPOSITORY / "demo/config.yaml").read_text()))
-    project.configure(output="results").run("prepare")
+    project.configure(output="results", augment={"copies": 2}).run("prepare")
     local = prepared_bytes(project.output)
     shutil.rmtree(project.output)
     project.wrapped("import os\nos.environ['HOME'] = '/proc/nowhere'")  # for the nodes alone
