@@ -34,7 +34,7 @@ def unique_names(
         rivals = uses[key] > 1 and (test or uses[key] - test_uses[key] > 1)
         bare = name
         if at in ours:  # a recording of another corpus could be cut into a clip of this name
-            bare, first = MARKS.sub("", name), key.partition("@")[0]
+            bare, first = MARKS.sub("", name), recording_of(key)
             rivals = rivals or (first != key and first in others)
         if rivals or UNSAFE.search(bare) or len(bare.encode()) > MAX_BYTES:
             safe = UNSAFE.sub("_", name).encode()[:MAX_BYTES].decode(errors="ignore")

@@ -12,7 +12,7 @@ from speechmill.audio.decode import AudioFile
 from speechmill.audio.given import Audio, Media, as_media
 from speechmill.audio.measure import is_silent
 from speechmill.audio.windows import windows
-from speechmill.errors import SilentAudio, UnusableAudio
+from speechmill.errors import UnusableAudio
 from speechmill.evaluation import timeline
 from speechmill.evaluation.classifier import Classifier, Verdict
 from speechmill.evaluation.probabilities import ranked
@@ -63,8 +63,7 @@ class Identifier:
         try:
             heard = [own for _, own in self._heard(media, seconds, hop=seconds) if own]
         except UnusableAudio as reason:
-            problem = NO_SPEECH if isinstance(reason, SilentAudio) else str(reason)
-            return Answer(path, problem=problem)
+            return Answer(path, problem=str(reason))
         if not (speech := [own for own in heard if own.is_speech]):
             return Answer(path, self._ranked(heard), NO_SPEECH)
         confidence = fmean([own.confidence for own in speech], [own.sounding for own in speech])

@@ -44,8 +44,9 @@ class Records:
         self._journals = [self.root / name for name in JOURNALS]
         self._prefix = os.path.abspath(root).rstrip("/") + "/"
         self._given = os.path.join(self.root, "").removeprefix("./")
-        first, second = map(_read, self._journals)
-        self._journals_differ = first != second
+        text, copy = (path.read_bytes() if path.exists() else b"" for path in self._journals)
+        self._journals_differ = text != copy
+        first, second = _parsed(text), _parsed(copy) if self._journals_differ else {}
         # A journal that was cut short may have a path's claim, and not the record that followed.
         self.known = first | second | {name: own for name, own in first.items() if own.params}
         self.redo = list(self.root.glob(f"{REDO}/*"))
@@ -204,10 +205,10 @@ def _hash(path: str) -> str:
     return xxh3_64_hexdigest(repr(stamps).encode())
 
 
-def _read(journal: Path) -> dict[str, Record]:
+def _parsed(journal: bytes) -> dict[str, Record]:
     """The last record of each name."""
     records = {}
-    for line in journal.read_bytes().splitlines() if journal.exists() else []:
+    for line in journal.splitlines():
         with suppress(ValueError, TypeError):  # a line may be torn
             name, *fields = json.loads(line)
             records[name] = Record(*fields)
