@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import ffmpeg, save, speech
+from helpers import ffmpeg, needs, save, speech
 from hypothesis import given
 from hypothesis import strategies as st
 from voices import RATE, talk
@@ -51,6 +51,7 @@ def test_copies_and_timbres_are_recognised_across_rates(tmp_path):
     assert max(alike) < other / 3
 
 
+@needs("ffmpeg")
 def test_a_wide_mp3_after_a_narrow_one_keeps_its_band(tmp_path):
     def part(rate):
         noise = ["-f", "lavfi", "-i", f"anoisesrc=d=2:r={rate}:a=0.2:seed=1"]
@@ -71,6 +72,7 @@ def test_the_quick_wav_reader_gives_what_ffmpeg_does_or_declines(at, patch, cut,
         assert np.array_equal(np.concatenate([*quick]), AudioFile(media, rate=quick.rate).read(9))
 
 
+@needs("ffmpeg")
 def test_floats_at_their_own_rate_are_rounded_as_ffmpeg_rounds_them(tmp_path):
     ffmpeg("-f", "lavfi", "-i", "anoisesrc=d=1:r=44100:a=1:seed=1", path := tmp_path / "loud.mp3")
     ours = AudioFile(path, rate=44_100).read(9).astype(int)
