@@ -4,6 +4,8 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
+import time
 from collections import Counter
 from dataclasses import replace
 from itertools import batched, islice
@@ -141,7 +143,13 @@ def test_loader_workers_give_the_same_batches_and_outlive_sigterm(finished):
         batches = batched(islice(draws(task.classes, seed=0), 12), 3)
         return torch.cat([batch["input"] for batch in load(example, batches, CPU, workers=workers)])
 
-    assert pictures(0).equal(pictures(2))
+    # Some libraries start a thread in every forked process, and any thread may get the signal.
+    at_fork = [lambda: threading.Thread(target=time.sleep, args=[600], daemon=True).start()]
+    os.register_at_fork(after_in_child=lambda: [start() for start in at_fork])
+    try:
+        assert pictures(0).equal(pictures(2))
+    finally:
+        at_fork.clear()
 
 
 def test_a_process_can_end_while_its_loader_has_workers():

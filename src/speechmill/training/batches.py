@@ -9,6 +9,7 @@ import signal
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import count, islice
 from typing import Any
 
@@ -59,7 +60,7 @@ def load(
     )
     # Workers are forked, since a fork server would have to be sent the whole task at every
     # validation. Python warns of CUDA's and torch's threads, whose locks a worker never takes.
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _stop_signals_blocked():
         warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
         started = iter(loader)
     for batch in started:
@@ -86,6 +87,16 @@ class _Batches(Dataset[Batch | SpeechmillError]):
         return batch
 
 
+@contextmanager
+def _stop_signals_blocked() -> Iterator[None]:
+    """Processes that are forked meanwhile keep the block, in every thread that they ever start."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _stop_only_for_the_parent(worker: int) -> None:
     """SLURM and Ctrl-C signal every process, and a worker that died would stop the checkpoint."""
     parent = os.getppid()
@@ -95,5 +106,4 @@ def _stop_only_for_the_parent(worker: int) -> None:
             continue
         os._exit(0)  # the parent is ending, and waits for its workers
 
-    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     threading.Thread(target=wait, daemon=True).start()
