@@ -8,17 +8,26 @@ max_rejected: 0.1 # stop when more than this share of the inputs cannot be used
 
 corpus: # or a list of several. With no corpus and no enhancement, the demo runs
   audio: null # the folder of recordings
+  pattern: null # what a path means, or a list: "{split}/{label}/{speaker}_{_}.wav"
   labels: null # a table of files and labels, or one for each split; omit it where the folder's layout gives them
+  lists: null # a pattern for tables in the folder or its archives: "{label}/{split}.tsv"
+  listed_in: null # the folder of such a table's recordings, from the table's own: "audio/{split}"
+  headings: [] # for tables that have no header: [file, transcript]
   test_audio: null # a folder of test recordings
   test_list: null # which of them to predict; by default all
   test_answers: null # a table of their labels, for scoring
-  layout: auto # or table, folders, audiofolder, common_voice, fleurs, kaldi, lhotse, nemo, parquet, webdataset
-  file_column: null # these four name a table's columns, if they have unusual headings
+  layout: auto # or one of those in docs/corpora.md, such as folders, kaldi or common_voice
+  file_column: null # these seven name a table's columns, if they have unusual headings
   label_column: null
   speaker_column: null
   split_column: null
-  ignore_columns: [] # columns that look like speakers or splits, and are neither
+  start_column: null # with an end or a duration, for parts of files
+  end_column: null
+  duration_column: null
+  time_unit: auto # or seconds, milliseconds, samples
+  ignore_columns: [] # columns that have none of those roles, whatever they look like; they are kept
   splits: {} # what a folder, table or value means: {lre07: test}; or train, val, unused, none
+  read_archives: auto # those beside loose recordings are read if a pattern or a list asks for it; or true, false
   max_per_class: null # decode at most this many recordings of a class
 
 classes:
@@ -89,7 +98,11 @@ models: # `steps: auto` grows with the corpus; `learning_rate: auto` suits the n
   # mine: {network: "my_module:MyNetwork", input: waveform, arguments: {}}
 
 enhancement:
-  root: null # a folder laid out as VoiceBank-DEMAND
+  root: null # a folder with clean and noisy folders, or a published corpus
+  pattern: # what paths below it mean; the sides are paired by the wildcards that they share
+    clean: null # "clean/{name}.wav"
+    noisy: null # "{noise}_{snr}dB/{name}_{_}.wav"
+  splits: {} # as for corpus
   clean: null # or two folders, paired by name
   noisy: null
   pairs: null # or a list of `noisy clean [seconds]`

@@ -15,8 +15,8 @@ import yaml
 
 from benchmarks.harness import REPOSITORY, SPEECHMILL, Bench, audio_files, timed
 from speechmill.audio.samples import write_wav
-from speechmill.corpus.shards import CLIPS_A_SHARD
 from speechmill.files import write_csv
+from speechmill.prepare.shards import CLIPS_A_SHARD
 
 # Seconds for each clip, from `python -m benchmarks.splitting`, of the jobs over the whole corpus.
 A_CLIP = {"copies": 2.7e-5, "screen": 2.3e-5, "split": 1.1e-4, "audit": 1.8e-5, "rejected": 5e-6}

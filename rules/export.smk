@@ -36,6 +36,7 @@ rule export_audio:
     input:
         clips=rules.split.output.clips,
         labels=rules.split.output.labels,
+        columns=lambda w: plan.listing("columns"),
         stores=stores("waveform16000"),
     output:
         folder=directory(OUT / "export/{format,parquet|webdataset|lhotse}"),
@@ -50,9 +51,9 @@ rule export_audio:
         **needs(costs.export_audio(CLIPS, SECONDS)),
     params:
         script=script("export_audio"),
-        version=1,
+        version=2,
         seed=settings.seed,
     shell:
         "{params.script} --clips {input.clips:q} --labels {input.labels:q}"
-        " --stores {input.stores:q} --format {wildcards.format:q} --seed {params.seed:q}"
-        " --folder {output.folder:q} --threads {threads} --log {log:q}"
+        " --columns {input.columns:q} --stores {input.stores:q} --format {wildcards.format:q}"
+        " --seed {params.seed:q} --folder {output.folder:q} --threads {threads} --log {log:q}"

@@ -53,7 +53,7 @@ rule split:
         screened=rules.screen.output.clips,
         traits=rules.copies.input.traits,
     output:
-        clips=OUT / "clips.csv",
+        clips=STATE / "split.csv",
         lists=[OUT / f"splits/{part}.csv" for part in ("train", "val", "test", "unused")],
         labels=OUT / "splits/labels.txt",
         summary=report(OUT / "splits/summary.json", category="Corpus"),
@@ -77,6 +77,27 @@ rule split:
         " --split {params.split:q} --min-clips {params.min_clips:q} --seed {params.seed:q}"
         " --max-rejected {params.max_rejected:q} --clips {output.clips:q} --lists {output.lists:q}"
         " --labels {output.labels:q} --summary {output.summary:q} --log {log:q}"
+
+
+rule clip_table:
+    """No other rule reads this, so editing a column of the user's own retrains nothing."""
+    input:
+        clips=rules.split.output.clips,
+        columns=lambda w: plan.listing("columns"),
+    output:
+        table=OUT / "clips.csv",
+    log:
+        LOGS / "clip_table.log",
+    priority: 2
+    localrule: True
+    conda:
+        "../envs/prepare.yaml"
+    params:
+        script=script("clip_table"),
+        version=1,
+    shell:
+        "{params.script} --clips {input.clips:q} --columns {input.columns:q}"
+        " --table {output.table:q} --log {log:q}"
 
 
 rule audit:

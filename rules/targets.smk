@@ -10,10 +10,15 @@ SCORED_PAIRS = "test" if "test" in plan.pair_splits else "val"
 VERSIONS = ["noisy"] if plan.pair_splits == ["test"] else ["noisy", "enhanced"]
 
 
+def about_the_split():
+    """What every target of the language branch gives, although no other job needs it."""
+    return [*rules.clip_table.output, *rules.audit.output]
+
+
 def prepared():
     files = [*rules.rejected.output]
     if SHARDS:
-        files += [*rules.split.output, *rules.audit.output, *rules.screen.input.decoded]
+        files += [*rules.split.output, *rules.screen.input.decoded, *about_the_split()]
         files += expand(rules.convert.output, shard=SHARDS if PICTURES else [])
         files += expand(rules.spectrograms.output, kind=PICTURES, shard=SHARDS)
         files += [
@@ -76,7 +81,7 @@ def target(*parts):
             sys.exit(
                 f"speechmill: there is nothing to do for this target; the config needs {needed}"
             )
-        return wanted + [*rules.audit.output] * bool(SHARDS and parts != (enhanced,))
+        return wanted + (about_the_split() if SHARDS and parts != (enhanced,) else [])
 
     return files
 

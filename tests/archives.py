@@ -10,12 +10,12 @@ from helpers import speech
 
 from speechmill.audio.samples import wav_bytes
 from speechmill.config import load_config
-from speechmill.corpus.decoding import Decoder
 from speechmill.corpus.recording import Recording
-from speechmill.corpus.screen import screen
-from speechmill.corpus.shards import Source
 from speechmill.files import read_listing
 from speechmill.inputs import read_inputs
+from speechmill.prepare.decoding import Decoder
+from speechmill.prepare.screen import screen
+from speechmill.prepare.shards import Source
 from speechmill.sampling import PICTURE_RATE as RATE
 
 

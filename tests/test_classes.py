@@ -6,9 +6,9 @@ from test_split import clip, corpus, counts
 
 from speechmill.config import load_config
 from speechmill.corpus.manifest import read_manifest
-from speechmill.corpus.small_classes import divide_classes
 from speechmill.errors import SpeechmillError
 from speechmill.settings import SplitSettings
+from speechmill.split.small_classes import divide_classes
 
 CODES = ["de", "at", "no", "sv", "7"]
 

@@ -7,9 +7,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from speechmill.audio.clips import cut, spans
-from speechmill.corpus.decoding import Decoder
 from speechmill.corpus.scan import scan
-from speechmill.corpus.shards import Source
+from speechmill.prepare.decoding import Decoder
+from speechmill.prepare.shards import Source
 from speechmill.settings import AudioSettings
 
 RATE = 44_100

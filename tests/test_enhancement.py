@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.samples import read_wav
 from speechmill.corpus.clips import Utterance
-from speechmill.corpus.pair_split import divide_pairs
-from speechmill.corpus.segments import index_segments
 from speechmill.errors import SpeechmillError
 from speechmill.evaluation.denoiser import Denoiser
 from speechmill.evaluation.quality import quality, si_sdr
+from speechmill.pairs.divide import divide_pairs
+from speechmill.pairs.segments import index_segments
 from speechmill.settings import PairSplitSettings
 from speechmill.store.waveforms import pair_key, read_waveform
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from speechmill.config import load_config
 from speechmill.corpus.manifest import read_manifest
-from speechmill.corpus.words import split_named
+from speechmill.corpus.sides import split_named
 from speechmill.errors import Question
 
 CLASSES = ("de", "en")

@@ -16,8 +16,8 @@ from archives import RATE, Decoded, parquet_of, sound, tar_of, wav, zip_of
 from helpers import manifest, save, speechmill, write
 
 from speechmill.corpus import folder as folders
-from speechmill.corpus.pipes import read_pipe
-from speechmill.corpus.readers import common_voice
+from speechmill.corpus.formats import sampled_release
+from speechmill.corpus.formats.pipes import read_pipe
 from speechmill.errors import Question, SpeechmillError
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -349,7 +349,7 @@ def test_a_large_common_voice_release_is_capped_before_the_limit_on_files(tmp_pa
     with pytest.raises(SpeechmillError, match=r"limit of 100 files.*corpus\.max_per_class"):
         manifest(tmp_path / "c")
     monkeypatch.undo()
-    monkeypatch.setattr(common_voice, "is_large", lambda folder: True)
+    monkeypatch.setattr(sampled_release, "is_large", lambda folder: True)
     assert used() == whole and len(manifest(tmp_path / "c", max_per_class=4)) == len(whole) + 2
 
 

@@ -12,13 +12,13 @@ from speechmill.audio.given import InMemory
 from speechmill.audio.resampling import resample
 from speechmill.audio.samples import wav_bytes
 from speechmill.audio.wav import plain_wav
-from speechmill.corpus.copies import find_copies
-from speechmill.corpus.decoding import Decoder
 from speechmill.corpus.scan import scan
-from speechmill.corpus.shards import Source
-from speechmill.corpus.traits import write_traits
+from speechmill.prepare.decoding import Decoder
+from speechmill.prepare.shards import Source
+from speechmill.prepare.traits import write_traits
 from speechmill.sampling import FRAME_AT
 from speechmill.settings import AudioSettings
+from speechmill.split.copies import find_copies
 
 
 def decoded(files, rate, processes=1):

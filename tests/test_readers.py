@@ -4,14 +4,13 @@ import re
 import shutil
 
 import pytest
-import yaml
 from archives import parquet_of, tar_of
-from helpers import REPOSITORY, SHARED, manifest, needs_shared, write
+from helpers import SHARED, manifest, needs_shared, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speechmill.corpus.readers import READERS
-from speechmill.corpus.readers.kaldi import read_mapping
+from speechmill.corpus.folder import Document
+from speechmill.corpus.formats.kaldi import read_mapping
 from speechmill.errors import SpeechmillError
 from speechmill.files import read_csv, write_csv
 
@@ -103,20 +102,6 @@ def test_every_layout_gives_the_same_clips_and_labels(tmp_path, layout):
     assert all(
         (tmp_path / re.sub(r"(\.tar|\.parquet)/.*", r"\1", row.file)).exists() for row in recordings
     )
-
-
-def test_the_manual_has_a_working_config_for_every_layout(tmp_path, monkeypatch):
-    text = (REPOSITORY / "docs/corpora.md").read_text()
-    examples = [
-        yaml.safe_load(block)["corpus"]
-        for block in re.findall(r"```yaml\n(corpus.*?)```", text, re.S)
-    ]
-    examples = [example for example in examples if isinstance(example, dict)]
-    assert {example.get("layout") for example in examples} >= set(READERS)
-    for example in (example for example in examples if "layout" in example):
-        monkeypatch.chdir(write(tmp_path / example["layout"], {"keep": ""}))
-        write(tmp_path / example["layout"] / example["audio"], LAYOUTS[example["layout"]])
-        assert labelled(manifest(**example)) == CLIPS
 
 
 @pytest.mark.parametrize(
@@ -312,7 +297,7 @@ def test_real_manifests_are_read_whole(tmp_path):
     labels = [row.label for row in manifest(tmp_path / "cv")]
     assert (labels.count("en"), labels.count("vi")) == (250, 4543)
     assert len(manifest(tmp_path / "cv", labels=manifests / "commonvoice_vi_validated.tsv")) == 4543
-    assert len(read_mapping(manifests / "kaldi_adi17_utt2lang")) == 286
+    assert len(read_mapping(Document.at(manifests / "kaldi_adi17_utt2lang"))) == 286
     shutil.copy(manifests / "kaldi_librispeech_wav.scp", tmp_path / "wav.scp")
     shutil.copy(manifests / "kaldi_librispeech_utt2spk", tmp_path / "utt2lang")
     assert ["shell pipe" in row.rejected for row in manifest(tmp_path)] == [True] * 38

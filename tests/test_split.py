@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.recording import Recording
-from speechmill.corpus.screen import screen
-from speechmill.corpus.split import divide
 from speechmill.errors import SpeechmillError
+from speechmill.prepare.screen import screen
 from speechmill.settings import SplitSettings
+from speechmill.split.divide import divide
 
 
 def clip(name, label, speaker="", split="", file=None, sound=None):

@@ -11,17 +11,17 @@ from voices import RATE, talk
 
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.timbre import SIZE, timbre_of
-from speechmill.corpus import sources
 from speechmill.corpus.clips import Clip, Copy
-from speechmill.corpus.copies import find_copies
-from speechmill.corpus.leak import measure_leak
 from speechmill.corpus.recording import Recording
-from speechmill.corpus.screen import screen
-from speechmill.corpus.split import divide
-from speechmill.corpus.ties import Inferred
-from speechmill.corpus.traits import Timbres, traits_of, write_traits
 from speechmill.errors import DamagedFile
+from speechmill.prepare.screen import screen
+from speechmill.prepare.traits import Timbres, traits_of, write_traits
 from speechmill.settings import SplitSettings
+from speechmill.split import sources
+from speechmill.split.copies import find_copies
+from speechmill.split.divide import divide
+from speechmill.split.leak import measure_leak
+from speechmill.split.ties import Inferred
 
 CHANGES = {
     "mp3": ["-b:a", "32k"],

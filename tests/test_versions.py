@@ -19,10 +19,10 @@ from PIL import Image
 from pyarrow import parquet
 
 from speechmill.audio.samples import read_wav
-from speechmill.corpus.decoding import Decoder
 from speechmill.corpus.scan import scan
-from speechmill.corpus.shards import Source
 from speechmill.networks import NETWORKS
+from speechmill.prepare.decoding import Decoder
+from speechmill.prepare.shards import Source
 from speechmill.settings import AudioSettings
 from speechmill.store.datum import Datum, datum_pixels
 from speechmill.training.tensors import load_tensors

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from speechmill.workflow.script import Output, run
 
-from speechmill.corpus.audit import audit
 from speechmill.corpus.clips import Clip
-from speechmill.corpus.leak import measure_leak
-from speechmill.corpus.traits import Timbres
 from speechmill.files import read_rows, write_csv, write_json
+from speechmill.prepare.traits import Timbres
+from speechmill.split.audit import audit
+from speechmill.split.leak import measure_leak
 
 
 def main(screened: Path, clips: Path, traits: list[Path], summary: Output, table: Output) -> None:

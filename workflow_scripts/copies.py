@@ -5,8 +5,8 @@ from pathlib import Path
 from speechmill.workflow.script import Output, run
 
 from speechmill.corpus.clips import Copy
-from speechmill.corpus.copies import find_copies
 from speechmill.files import write_lines, write_rows
+from speechmill.split.copies import find_copies
 
 
 def main(traits: list[Path], copies: Output, common: Output) -> None:

@@ -8,13 +8,15 @@ from pathlib import Path
 from speechmill.workflow.script import Output, Store, run
 
 from speechmill.corpus.clips import PARTS, Clip
-from speechmill.export.shards import deal
+from speechmill.export.shards import Corpus, deal
 from speechmill.files import read_lines, read_rows
+from speechmill.prepare.own_columns import OwnColumns
 
 
 def main(
     clips: Path,
     labels: Path,
+    columns: Path,
     stores: list[Store],
     format: str,
     seed: int,
@@ -23,7 +25,8 @@ def main(
 ) -> None:
     write_shard = import_module(f"speechmill.export.{format}").write_shard
     rows, classes = read_rows(clips, Clip), read_lines(labels)
-    shards = [shard for split in PARTS for shard in deal(rows, split, classes, stores, seed)]
+    corpus = Corpus(classes, stores, OwnColumns.read(columns))
+    shards = [shard for split in PARTS for shard in deal(rows, split, corpus, seed)]
     folder.mkdir()
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(partial(write_shard, folder), shards))

@@ -5,9 +5,10 @@ from pathlib import Path
 from speechmill.workflow.script import Output, run
 
 from speechmill.corpus.clips import Utterance
-from speechmill.corpus.pair_decoding import PairDecoder
-from speechmill.corpus.shards import PairSource, Source
 from speechmill.files import read_listing, write_rows
+from speechmill.pairs.decoding import PairDecoder
+from speechmill.pairs.shards import PairSource
+from speechmill.prepare.shards import Source
 from speechmill.sampling import SPEECH_RATE
 from speechmill.settings import Mixing
 from speechmill.store.database import write_store

@@ -8,12 +8,12 @@ import torch
 
 from speechmill.audio.non_speech import non_speech
 from speechmill.corpus.clips import Clip, Copy
-from speechmill.corpus.screen import EXCLUDED
 from speechmill.evaluation.review import PROBLEMS, review
 from speechmill.evaluation.suspects import Suspect
 from speechmill.files import read_rows, write_json, write_rows
 from speechmill.networks.whisper.embedding import embeddings_of
 from speechmill.networks.whisper.pretrained import load_encoder
+from speechmill.prepare.screen import EXCLUDED
 from speechmill.settings import ComputeSettings
 from speechmill.store.embeddings import read_embeddings
 from speechmill.training.hardware import choose_hardware

@@ -1,14 +1,15 @@
 """Splits the enhancement pairs, and indexes their segments."""
 
+from collections import Counter
 from pathlib import Path
 
 from speechmill.workflow.script import Output, run
 
 from speechmill.corpus.clips import PARTS, Segment, Utterance
-from speechmill.corpus.pair_split import divide_pairs
-from speechmill.corpus.screen import check_rejected_share
-from speechmill.corpus.segments import index_segments
 from speechmill.files import read_rows, write_json, write_rows
+from speechmill.pairs.divide import divide_pairs
+from speechmill.pairs.segments import index_segments
+from speechmill.prepare.screen import check_rejected_share
 from speechmill.sampling import SPEECH_RATE
 from speechmill.settings import PairSplitSettings
 
@@ -24,11 +25,14 @@ def main(
 ) -> None:
     """`lists` are for training, validation, test and unused pairs."""
     rows = read_rows(screened, Utterance)
-    usable, rejected, noises = (
-        [row for row in rows if row.split == fate] for fate in ("", "rejected", "noise")
+    usable, rejected, unused, noises = (
+        [row for row in rows if row.split == fate] for fate in ("", "rejected", "unused", "noise")
     )
     check_rejected_share(rejected, len(usable) + len(rejected), limit=max_rejected)
     result = divide_pairs(usable, split, seed=seed)
+    result.parts["unused"] += unused
+    reasons = Counter(row.reason for row in unused)
+    result.notes += [f"{count} unused: {reason}" for reason, count in reasons.items()]
 
     size, index = round(split.segment_seconds * SPEECH_RATE), []
     for path, (part, pairs) in zip(lists, result.parts.items(), strict=True):
@@ -45,7 +49,7 @@ def main(
             "so they are never remixed"
         )
     counts = {
-        "inputs": len(usable) + len(rejected),
+        "inputs": len(usable) + len(rejected) + len(unused),
         "rejected": len(rejected),
         "rejected_noises": len(noises),
         "pairs": {part: len(pairs) for part, pairs in result.parts.items()},

@@ -6,12 +6,12 @@ from pathlib import Path
 from speechmill.workflow.script import Output, log, run
 
 from speechmill.corpus.clips import PARTS, Clip
-from speechmill.corpus.notices import set_aside_notice
-from speechmill.corpus.screen import check_rejected_share
-from speechmill.corpus.small_classes import divide_classes
-from speechmill.corpus.traits import Timbres
 from speechmill.files import read_rows, write_csv, write_json, write_lines, write_rows
+from speechmill.prepare.screen import check_rejected_share
+from speechmill.prepare.traits import Timbres
 from speechmill.settings import SplitSettings
+from speechmill.split.notices import set_aside_notice
+from speechmill.split.small_classes import divide_classes
 
 COLUMNS = ["clip", "file", "label", "speaker", "shard", "seconds"]
 

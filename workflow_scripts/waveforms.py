@@ -5,10 +5,10 @@ from pathlib import Path
 from speechmill.workflow.script import Output, run
 
 from speechmill.corpus.clips import Clip
-from speechmill.corpus.decoding import Decoder
-from speechmill.corpus.shards import Source
-from speechmill.corpus.traits import write_traits
 from speechmill.files import read_listing, write_rows
+from speechmill.prepare.decoding import Decoder
+from speechmill.prepare.shards import Source
+from speechmill.prepare.traits import write_traits
 from speechmill.settings import AudioSettings
 from speechmill.store.database import write_store
 from speechmill.store.waveforms import waveform_record

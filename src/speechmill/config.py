@@ -245,19 +245,24 @@ def _corpus(entry: Any, title: str) -> CorpusSettings:
     section = merge(asdict(CorpusSettings()), entry)
     if isinstance(section["ignore_columns"], str):
         section["ignore_columns"] = [section["ignore_columns"]]
-    if isinstance(answers := section["splits"], dict):
-        # YAML reads yes, no, true and false as booleans, also as keys.
-        section["splits"] = {
-            name: side
-            for key, side in answers.items()
-            for name in (BOOLEANS[key] if isinstance(key, bool) else [key])
-        }
+    section["splits"] = _names_as_text(section["splits"])
     corpus: CorpusSettings = _with_found_paths(
         validate(CorpusSettings, section, f"{title}."), title
     )
     if corpus.audio is None and corpus != CorpusSettings():
         raise SpeechmillError(f"{title}.audio: name the folder that holds the recordings")
     return corpus
+
+
+def _names_as_text(splits: Any) -> Any:
+    """YAML reads yes, no, true and false as booleans, also as keys."""
+    if not isinstance(splits, dict):
+        return splits
+    return {
+        name: side
+        for key, side in splits.items()
+        for name in (BOOLEANS[key] if isinstance(key, bool) else [key])
+    }
 
 
 def _class_names_as_text(section: dict[str, Any]) -> dict[str, Any]:
@@ -335,6 +340,11 @@ def _found(typed: str, setting: str) -> str:
 def _check_across_sections(config: Config) -> None:
     if set(str(Path(config.output).absolute())) & set("{}"):
         raise SpeechmillError(f"output: Snakemake reads braces as wildcards, in {config.output}")
+    pattern = config.enhancement.pattern
+    if (pattern.clean or pattern.noisy) and not (pattern.clean and config.enhancement.root):
+        raise SpeechmillError(
+            "enhancement.pattern: needs `clean`, and a folder in enhancement.root"
+        )
     if config.audio.min_seconds > config.audio.clip_seconds:
         raise SpeechmillError("audio.min_seconds: should be at most audio.clip_seconds")
     view = config.augment.view_seconds

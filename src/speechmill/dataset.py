@@ -1,6 +1,7 @@
 """Prepared clips as torch `Dataset`s, for users' own training code."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch.utils.data import Dataset
@@ -9,13 +10,27 @@ from speechmill.audio.samples import FULL_SCALE, fill
 from speechmill.contents import OUT_OF_DATE
 from speechmill.corpus.clips import PARTS, Clip, shard_name
 from speechmill.errors import SpeechmillError
-from speechmill.files import read_csv, read_json, read_lines, read_rows
+from speechmill.files import csv_rows, read_csv, read_json, read_lines, read_rows
 from speechmill.sampling import SPEECH_RATE
 from speechmill.settings import AudioSettings, AugmentSettings, Frontend, Pictures
 from speechmill.store.database import ABOUT, close_stores
 from speechmill.training.data import Clips
 
 Example = tuple[torch.Tensor, int]
+
+
+class Row(Clip):
+    """A row of `clips.csv`. The user's own columns are in `columns`, and are attributes too."""
+
+    columns: dict[str, str]
+
+    def __getattr__(self, name: str) -> str:
+        if name not in vars(self).get("columns", ()):
+            raise AttributeError(f"clips.csv has no column {name}")
+        return self.columns[name]
+
+    def _asdict(self) -> dict[str, Any]:
+        return super()._asdict() | self.columns
 
 
 class _Split(Dataset[Example]):
@@ -37,6 +52,7 @@ class _Split(Dataset[Example]):
         self.labels = read_lines(root / "splits/labels.txt")
         self._clips = Clips(rows, self.labels, stores, frontend)
         about = read_json(stores[int(rows[0].shard)] / ABOUT) if rows else {}
+        self._own = _own_columns(root, split)
         self._views: int = about.get("views", 1)
 
     def __len__(self) -> int:
@@ -46,9 +62,12 @@ class _Split(Dataset[Example]):
         clip, view = divmod(range(len(self))[index], self._views)
         return self._input(clip, view), int(self._clips.classes[clip])
 
-    def row(self, index: int) -> Clip:
-        """The item's row of `clips.csv`: its clip, file, speaker, span and so on."""
-        return self._clips.rows[range(len(self))[index] // self._views]
+    def row(self, index: int) -> Row:
+        """The item's row of `clips.csv`: its clip, file, speaker, span, transcript and so on."""
+        clip = self._clips.rows[range(len(self))[index] // self._views]
+        row = Row(*clip)
+        row.columns = dict(self._own.get(clip.clip, {}))
+        return row
 
     def _input(self, clip: int, view: int) -> torch.Tensor:
         raise NotImplementedError
@@ -106,9 +125,23 @@ def _rows(root: Path, split: str) -> list[Clip]:
     ]
 
 
+def _own_columns(root: Path, split: str) -> dict[str, dict[str, str]]:
+    """Return the user's columns for each clip of a split."""
+    if not (manifest := root / "clips.csv").exists():
+        return {}
+    rows = csv_rows(manifest)
+    header = next(rows)
+    clip, side = header.index("clip"), header.index("split")
+    own = {name: at for at, name in enumerate(header) if name not in Clip._fields}
+    wanted = (row for row in rows if row[side] == split) if own else []
+    return {row[clip]: {name: row[at] for name, at in own.items()} for row in wanted}
+
+
 def _refuse_out_of_date(root: Path, store: str, cure: str) -> None:
     listed = read_lines(root / OUT_OF_DATE) if (root / OUT_OF_DATE).exists() else []
-    if stale := [path for path in listed if path.startswith(("splits/", f"lmdb/{store}/"))]:
+    if stale := [
+        path for path in listed if path.startswith(("splits/", "clips.csv", f"lmdb/{store}/"))
+    ]:
         raise SpeechmillError(
             f"{root / stale[0]} is out of date: it was made from other recordings or settings; "
             f"{cure}"

@@ -16,6 +16,7 @@ from speechmill.errors import DamagedFile
 # What a spreadsheet would run. A leading sign alone is common in names and runs nothing.
 FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-].*[(|!+*&=])", re.DOTALL)
 ROWS_AT_ONCE = 4096
+LONGEST_CELL = 2**31 - 1  # characters; the csv module's own limit is less than a long transcript
 
 
 @contextmanager
@@ -48,9 +49,13 @@ def write_json(path: Path, value: object) -> None:
     path.write_text(json.dumps(value, indent=1) + "\n")
 
 
-def listing_bytes(rows: Sequence[NamedTuple]) -> bytes:
-    """Named tuples of one kind as JSON, with the names of their fields given once."""
-    listing = {"columns": rows[0]._fields if rows else [], "rows": rows}
+def listing_bytes(rows: Sequence[NamedTuple], width: int | None = None) -> bytes:
+    """Named tuples of one kind as JSON, with the names of their fields given once.
+
+    With `width`, only so many of their first fields are kept.
+    """
+    kept = rows if width is None else [row[:width] for row in rows]
+    listing = {"columns": rows[0]._fields[:width] if rows else [], "rows": kept}
     return json.dumps(listing, separators=(",", ":")).encode()
 
 
@@ -72,12 +77,12 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         if header:
-            writer.writerow(header)
+            writer.writerow(map(as_text, header))
         writer.writerows(map(as_text, row) for row in rows)
 
 
 def read_csv(path: Path) -> list[dict[str, str]]:
-    header, *rows = _rows(path)
+    header, *rows = csv_rows(path)
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
@@ -88,7 +93,7 @@ def write_rows[Row: tuple[Any, ...]](path: Path, kind: type[Row], rows: Iterable
 
 def read_rows[Row: tuple[Any, ...]](path: Path, kind: type[Row]) -> list[Row]:
     """The rows of a CSV from `write_rows`, with numbers as numbers. Other columns may be added."""
-    rows, typed = _rows(path), list[Row]()
+    rows, typed = csv_rows(path), list[Row]()
     header, hints = next(rows), get_type_hints(kind)
     try:
         for part in batched(rows, ROWS_AT_ONCE):
@@ -107,8 +112,9 @@ def _typed(kind: Any, cells: Sequence[str]) -> Iterator[Any]:
     return map(values.__getitem__, cells)
 
 
-def _rows(path: Path) -> Iterator[list[str]]:
-    """The header first."""
+def csv_rows(path: Path) -> Iterator[list[str]]:
+    """Yield the rows of a CSV from `write_csv`, the header first."""
+    csv.field_size_limit(LONGEST_CELL)
     data = path.read_bytes()
     whole, escaped, width = data.endswith(b"\n") and b"\0" not in data, b"'" in data, 0
     try:

@@ -16,18 +16,19 @@ from speechmill.corpus.exclusions import read_exclusions
 from speechmill.corpus.folder import Folder, real_path
 from speechmill.corpus.losses import check_lost_share
 from speechmill.corpus.manifest import Manifest, read_manifest
-from speechmill.corpus.pairs import read_pairs
+from speechmill.corpus.recording import Recording
 from speechmill.corpus.scan import scan
-from speechmill.corpus.shards import (
-    Shard,
-    Source,
-    deal_pairs,
-    deal_recordings,
-    pair_paths,
-)
 from speechmill.encoders import encoder_key
 from speechmill.errors import SpeechmillError
 from speechmill.files import listing_bytes, replacing
+from speechmill.pairs.reading import read_pairs
+from speechmill.pairs.shards import deal_pairs
+from speechmill.prepare.own_columns import columns_bytes
+from speechmill.prepare.shards import (
+    Shard,
+    Source,
+    deal_recordings,
+)
 
 
 @dataclass
@@ -42,8 +43,10 @@ class Inputs:
     notes: list[str] = field(default_factory=list)
 
     def add_listing(self, name: str, rows: Sequence[NamedTuple]) -> None:
-        """Named after its content, so that a dry run cannot alter one that is in use."""
-        data = listing_bytes(rows)
+        self.add_file(name, listing_bytes(rows))
+
+    def add_file(self, name: str, data: bytes) -> None:
+        """It is named after its content, so that a dry run cannot alter one that is in use."""
         self.listings[name] = f"{name}-{xxh3_64_hexdigest(data)}.json"
         path = self.memory / "listings" / self.listings[name]
         if not path.exists() or path.read_bytes() != data:
@@ -130,7 +133,9 @@ def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
     inputs.add_shards("corpus", deal_recordings(recordings, manifest.roots, seconds, cache, count))
     if config.split.order == "hashed":  # so that reordering a table changes nothing
         recordings.sort(key=lambda row: (row.name, row.root, row.file))
-    inputs.add_listing("corpus", recordings)
+    # The user's own columns are listed apart, so that editing one makes only their copies stale.
+    inputs.add_file("corpus", listing_bytes(recordings, Recording._fields.index("columns")))
+    inputs.add_file("columns", columns_bytes(recordings))
     inputs.add_listing("exclusions", sorted(exclusions_of(config, manifest)))
     encoders = {model.pretrained for model in config.models.values()}
     inputs.encoders = {name: encoder_key(name, memory) for name in encoders if name is not None}
@@ -152,24 +157,22 @@ def noises_in(config: Config, memory: Path) -> list[Source]:
 
 
 def _add_pairs(inputs: Inputs, config: Config, memory: Path) -> None:
-    found = read_pairs(config.enhancement, config.output)
+    found = read_pairs(config.enhancement, config.output, memory)
     inputs.roots |= found.roots
     count = partial(_shard_count, config, _count_file(memory, "pairs"))
-    inputs.add_shards(
-        "pairs", deal_pairs(found.pairs, found.roots, memory / "pair-hashes.json", count)
-    )
+    inputs.add_shards("pairs", deal_pairs(found.pairs, found, memory / "pair-hashes.json", count))
     inputs.add_listing("pairs", found.pairs)
     noises = noises_in(config, memory)
-    paths = [path for pair in found.pairs for path in pair_paths(pair, found.roots)]
+    paths = [path for pair in found.pairs for path in found.paths_of(pair)]
     if folder := config.enhancement.noise:
         paths += [f"{folder}/{noise.file}" for noise in noises]
         inputs.roots["noise"] = folder
     inputs.add_listing("noises", noises)
     inputs.sources |= {os.path.dirname(real_path(path)) for path in paths}
     inputs.pair_splits = sorted(
-        {pair.split or "train" for pair in found.pairs if not pair.rejected}
+        {pair.split or "train" for pair in found.pairs if not (pair.rejected or pair.unused)}
     )
-    inputs.notes += found.choices.notes
+    inputs.notes += found.notes
     if inputs.pair_splits == ["test"]:
         inputs.notes.append("enhancement has no training pairs, so only the noisy audio is scored")
     elif "test" not in inputs.pair_splits:

@@ -19,6 +19,13 @@ Channel = Literal["mean", "first"]
 Export = Literal["caffe", "waveforms", "parquet", "webdataset", "lhotse"]
 Mode = Literal["stored", "online"]
 Pictures = Literal["plain", "augmented"]
+Side = Literal["train", "val", "test", "unused", "none"]
+Texts = str | tuple[str, ...] | None  # a setting that takes one text, or a list of them
+
+
+def each(texts: Texts) -> tuple[str, ...]:
+    """Return the texts of a setting that takes one or a list."""
+    return (texts,) if isinstance(texts, str) else tuple(texts or ())
 
 
 class Section:
@@ -27,8 +34,14 @@ class Section:
 
 @dataclass(frozen=True)
 class CorpusSettings(Section):
+    """A corpus's description. What it leaves open is proposed by `corpus.propose`."""
+
     audio: str | None = None
-    labels: str | tuple[str, ...] | None = None
+    pattern: Texts = None
+    labels: Texts = None
+    lists: Texts = None
+    listed_in: Texts = None
+    headings: tuple[str, ...] = ()
     test_audio: str | None = None
     test_list: str | None = None
     test_answers: str | None = None
@@ -37,15 +50,18 @@ class CorpusSettings(Section):
     label_column: str | None = None
     speaker_column: str | None = None
     split_column: str | None = None
+    start_column: str | None = None
+    end_column: str | None = None
+    duration_column: str | None = None
+    time_unit: Literal["auto", "seconds", "milliseconds", "samples"] = "auto"
     ignore_columns: tuple[str, ...] = ()
-    splits: dict[str, Literal["train", "val", "test", "unused", "none"]] = field(
-        default_factory=dict
-    )
+    splits: dict[str, Side] = field(default_factory=dict)
+    read_archives: bool | Auto = "auto"
     max_per_class: Count | None = None
 
     @property
     def tables(self) -> tuple[str, ...]:
-        return (self.labels,) if isinstance(self.labels, str) else tuple(self.labels or ())
+        return each(self.labels)
 
 
 @dataclass(frozen=True)
@@ -93,8 +109,16 @@ class Schedule(Section):
 
 
 @dataclass(frozen=True)
+class PairPattern(Section):
+    clean: Texts = None
+    noisy: Texts = None
+
+
+@dataclass(frozen=True)
 class PairSettings(Section):
     root: str | None = None
+    pattern: PairPattern = field(default_factory=PairPattern)
+    splits: dict[str, Side] = field(default_factory=dict)
     clean: str | None = None
     noisy: str | None = None
     pairs: str | None = None

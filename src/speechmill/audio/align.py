@@ -38,6 +38,20 @@ def in_step(
     return (~noisy if inverted else noisy)[: len(clean)], clean[: len(noisy)]
 
 
+def hold_the_same_speech(one: Samples, other: Samples) -> bool:
+    """Tell whether two recordings are versions of one, in their later half as in the whole.
+
+    Recordings that only open with the same jingle are not.
+    """
+    length = min(len(one), len(other))
+    if max(len(one), len(other)) - length > MAX_DELAY or not (one.any() and other.any()):
+        return False
+    if length < EXCERPT:
+        return length > FRAME and bool(abs(np.corrcoef(one[:length], other[:length])[0, 1]) > 0.5)
+    later = min(length // 2, length - EXCERPT)
+    return all(_delay(one[start:], other[start:]) is not None for start in (0, later))
+
+
 def _delay(noisy: Samples, clean: Samples) -> tuple[int, bool] | None:
     """By how many samples the noisy side lags, and whether its polarity is inverted.
 

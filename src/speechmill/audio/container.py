@@ -78,6 +78,15 @@ def header_seconds(media: Media | str) -> float | None:
         return None
 
 
+def header_rate(media: Media | str) -> int:
+    """The sample rate that the file claims."""
+    try:
+        with open_media(media) as container:
+            return container.streams.audio[0].rate or 1
+    except av.FFmpegError, ValueError, IndexError:
+        raise UnusableAudio("undecodable: it has no audio that can be read") from None
+
+
 def _parts(file: BinaryIO, size: int) -> list[Part]:
     if not (head := file.read(512)):
         raise UnusableAudio("empty: the file has no bytes")

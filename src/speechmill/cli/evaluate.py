@@ -15,14 +15,10 @@ import numpy as np
 import yaml
 
 from speechmill.cli.files import each_file, without_threads
-from speechmill.cli.parts import Section, find_pair_parts, find_parts
+from speechmill.cli.pair_parts import find_pair_parts
 from speechmill.config import Config, load_config
 from speechmill.corpus.clips import Clip, Utterance
-from speechmill.corpus.decoding import Decoder
-from speechmill.corpus.pair_decoding import PairDecoder
-from speechmill.corpus.pairs import read_pairs
-from speechmill.corpus.screen import check_rejected_share, screen
-from speechmill.corpus.shards import PairSource, Source, deal_pairs, deal_recordings
+from speechmill.corpus.propose.parts import Section, find_parts
 from speechmill.errors import Question, SpeechmillError, first_few, say
 from speechmill.evaluation.classifier import Classifier, Verdict
 from speechmill.evaluation.denoiser import Denoiser
@@ -32,6 +28,12 @@ from speechmill.evaluation.probabilities import Probabilities
 from speechmill.inputs import exclusions_of, manifest_of, noises_in
 from speechmill.machine import usable_cores
 from speechmill.networks.file import identifies_languages
+from speechmill.pairs.decoding import PairDecoder
+from speechmill.pairs.reading import read_pairs
+from speechmill.pairs.shards import PairSource, deal_pairs
+from speechmill.prepare.decoding import Decoder
+from speechmill.prepare.screen import check_rejected_share, screen
+from speechmill.prepare.shards import Source, deal_recordings
 from speechmill.report.summary import quality_lines, score_lines
 
 Scores = dict[str, Any]
@@ -73,8 +75,10 @@ def _settings(corpus: Path, labels: str | None, for_languages: bool) -> Any:
     if corpus.is_dir():
         if labels:
             section = {"audio": str(corpus), "labels": labels}
+        elif for_languages:
+            find_parts(corpus, section)
         else:
-            (find_parts if for_languages else find_pair_parts)(corpus, section)
+            find_pair_parts([corpus], section, is_known=True)
         return {"corpus" if for_languages else "enhancement": section}
     try:
         settings = yaml.safe_load(corpus.read_bytes())
@@ -122,10 +126,11 @@ def _language_scores(classifier: Classifier, config: Config, memory: Path) -> Sc
 def _quality(denoiser: Denoiser, config: Config, memory: Path) -> Scores:
     from speechmill.evaluation.quality import quality  # it is slow to import
 
-    found = read_pairs(config.enhancement, config.output)
-    pairs, noises = _test_set(found.pairs, found.choices.notes), noises_in(config, memory)
+    found = read_pairs(config.enhancement, config.output, memory)
+    wanted = [pair for pair in found.pairs if not pair.unused]
+    pairs, noises = _test_set(wanted, found.notes), noises_in(config, memory)
     roots = found.roots | {"noise": config.enhancement.noise or ""}
-    shards = deal_pairs(pairs, found.roots, memory / "hashes.json", _many)
+    shards = deal_pairs(pairs, found, memory / "hashes.json", _many)
     mixing = replace(config.mixing, channel=denoiser.channel)
     score = partial(quality, pesq=bool(find_spec("pesq")))
 

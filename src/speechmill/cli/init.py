@@ -1,5 +1,6 @@
 """`speechmill init`: looks at a corpus, says how it reads it, and writes a short config for it."""
 
+import math
 import os
 import shutil
 from argparse import Namespace
@@ -9,10 +10,11 @@ from pathlib import Path
 import yaml
 
 from speechmill.cli import advice
-from speechmill.cli.parts import Section
+from speechmill.cli.pair_parts import find_pair_parts
 from speechmill.cli.run import DEFAULT_CONFIG, HOME
-from speechmill.cli.survey import is_for_enhancement, survey_language, survey_pairs
+from speechmill.cli.survey import survey_language, survey_pairs
 from speechmill.config import merge
+from speechmill.corpus.propose.parts import Section
 from speechmill.errors import Question, SpeechmillError
 from speechmill.machine import Machine, duration, this_machine
 from speechmill.output.space import amount
@@ -29,28 +31,28 @@ def main(options: Namespace) -> int:
     if os.path.lexists(config):
         raise SpeechmillError(f"{config} exists; remove it, or name another with --config")
     sections: list[Section] = [{} for _ in roots]
-    for_pairs, question = any(map(is_for_enhancement, roots)), None
-    if for_pairs and len(roots) > 1:
-        raise SpeechmillError("a corpus for enhancement takes a config of its own; name it alone")
+    pairs: Section = {}
+    others: Section = {}
+    question = None
     machine, free = CLUSTER if options.slurm else this_machine(), shutil.disk_usage(".").free
     try:
-        if for_pairs:
-            chosen = advice.for_pairs(*survey_pairs(roots[0], sections[0]), machine)
+        if find_pair_parts(roots, pairs):
+            chosen = advice.for_pairs(*survey_pairs(pairs), machine)
         else:
-            chosen = advice.for_languages(*survey_language(roots, sections), machine, free)
+            chosen = advice.for_languages(*survey_language(roots, sections, others), machine, free)
     except Question as error:
         question = error  # the config is written all the same, so that it can take the answer
         small = {"": advice.Size(1, 1, 0)}
         chosen = (
             advice.for_pairs(NOTHING, NOTHING, machine)
-            if for_pairs
+            if pairs
             else advice.for_languages(small, NOTHING, machine, free)
         )
-    key, advised = "enhancement" if for_pairs else "corpus", dict(chosen.settings)
-    sections = [merge(section, advised.get(key, {})) for section in sections]
+    key, advised = "enhancement" if pairs else "corpus", merge(others, chosen.settings)
+    sections = [merge(own, advised.get(key, {})) for own in ([pairs] if pairs else sections)]
     advised.pop(key, None)
     settings = {key: sections if len(sections) > 1 else sections[0]} | advised
-    text = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+    text = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, width=math.inf)
     config.write_text(f"# Chosen because {chosen.why}.\n{HEADING}{text}", encoding="utf-8")
 
     flags = "" if options.config == DEFAULT_CONFIG else f" --configfile {config}"

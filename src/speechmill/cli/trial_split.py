@@ -11,18 +11,18 @@ from tempfile import TemporaryDirectory
 
 from speechmill.config import Config
 from speechmill.corpus.clips import Clip
-from speechmill.corpus.copies import find_copies
-from speechmill.corpus.decoding import Decoder
 from speechmill.corpus.listed import Roots
 from speechmill.corpus.names import nth_clip
 from speechmill.corpus.recording import Recording
-from speechmill.corpus.screen import screen
-from speechmill.corpus.shards import deal_recordings
-from speechmill.corpus.small_classes import FEW_CLIPS, divide_classes
-from speechmill.corpus.traits import write_traits
 from speechmill.errors import Question, SpeechmillError
+from speechmill.prepare.decoding import Decoder
+from speechmill.prepare.screen import screen
+from speechmill.prepare.shards import deal_recordings
+from speechmill.prepare.traits import write_traits
 from speechmill.sampling import SPEECH_RATE
 from speechmill.settings import SplitSettings
+from speechmill.split.copies import find_copies
+from speechmill.split.small_classes import FEW_CLIPS, divide_classes
 
 MOST_DECODED = 600  # clips, which take a few seconds
 

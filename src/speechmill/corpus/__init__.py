@@ -1,1 +1,1 @@
-"""What a corpus holds: reading its lists, screening its clips and splitting them."""
+"""What a corpus holds: its files, archives and tables, and what they say of each recording."""

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from speechmill.corpus.clips import Exclusion
-from speechmill.corpus.columns import HEADINGS, simplified
-from speechmill.corpus.folder import Folder
-from speechmill.corpus.header import TITLE_ROWS
+from speechmill.corpus.folder import Document, Folder
 from speechmill.corpus.locate import locate
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.suffixes import is_audio
-from speechmill.corpus.text import table_rows
+from speechmill.corpus.tables.headings import HEADINGS, TITLE_ROWS
+from speechmill.corpus.tables.text import table_rows
+from speechmill.corpus.words import simplified
 from speechmill.errors import SpeechmillError, first_few
 from speechmill.files import from_text
 
@@ -70,7 +70,7 @@ def read_exclusions(
 
 
 def _entries(path: Path, named: Mapping[str, Recording]) -> list[Entry]:
-    rows = [cells for _, cells in table_rows(path)]
+    rows = [cells for _, cells in table_rows(Document.at(path))]
     rows = [[line] if _parts(line := " ".join(row))[0] in named else row for row in rows]
     for at, cells in enumerate(rows[:TITLE_ROWS]):
         if any(is_audio(cell) or _parts(cell)[0] in named for cell in cells):

@@ -4,15 +4,14 @@ import math
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from speechmill.corpus.archives.listing import list_archives
-from speechmill.corpus.archives.members import Member
+from speechmill.corpus.archives.listing import list_archives, shelf_of
+from speechmill.corpus.archives.members import Listing, Member
 from speechmill.corpus.archives.names import archive_format, as_unpacked
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.suffixes import NEVER_AUDIO, is_audio, suffix
@@ -42,15 +41,22 @@ def _real_folder(folder: str) -> str:
     return os.path.realpath(folder).rstrip("/")
 
 
-@dataclass
-class Choices:
-    """What a reader took the corpus's columns and folders for."""
+def _may_hold_recordings(file: str) -> bool:
+    """Most ark files hold features, and `datasets` leaves copies of its rows in cache files."""
+    kind = archive_format(file)
+    is_cache = kind == "arrow" and posixpath.basename(file).startswith("cache-")
+    return kind not in ("", "ark") and not is_cache
 
-    columns: dict[str, dict[str, str]] = field(default_factory=dict)  # table: heading: role or ""
-    splits: dict[str, str] = field(default_factory=dict)  # as in the setting corpus.splits
-    folders: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # role: names
-    notes: list[str] = field(default_factory=list)
-    longest_clip: float = 0  # seconds, among those that speechmill itself exported
+
+class Document(NamedTuple):
+    """A file that is not audio. For one in an archive, the bytes lie elsewhere than its path."""
+
+    path: Path
+    stored: Path
+
+    @classmethod
+    def at(cls, path: str | Path) -> Document:
+        return cls(Path(path), Path(path))
 
 
 class Packed(NamedTuple):
@@ -80,12 +86,14 @@ class Folder:
     ) -> None:
         self.root, self.memory, self.seed = Path(root), memory, seed
         self.counted_whole: set[str] = set()  # folders whose files share one row
-        self.choices = Choices()
+        self.may_open = True  # whether archives are looked into when recordings are not found
+        self.longest_exported = 0.0  # seconds, among the clips that speechmill itself wrote
+        self.notes: list[str] = []  # for the user
         self.audio: list[str] = []
         self.others: list[str] = []
         self.packed: dict[str, Packed] = {}
-        self.packed_others: list[str] = []
-        self.rejects: list[Recording] = []
+        self.packed_others: dict[str, Path | None] = {}  # each with its copy, if it may be a list
+        self.rejects: dict[str, str] = {}  # why each cannot be used
         self.unopened: list[Recording] = []  # what is in the archives that are not read
         self.damaged: dict[str, str] = {}  # the archives that could not be read whole, and why
         self._real_root = os.path.realpath(root)
@@ -101,47 +109,48 @@ class Folder:
             raise TooManyFiles(root)
         self._add([] if self.has_unlisted_clips else clips)
         self.others.sort()
-        self.all_archives = [file for file in self.others if archive_format(file)]
-        self.archives = self.all_archives  # those not yet opened
+        self.archives = list(filter(_may_hold_recordings, self.others))  # those not yet opened
         unusual = set(self._unusual_audio())
         self.audio = sorted([*self.audio, *unusual])
         self.others = [file for file in self.others if file not in unusual]
         self.files = {*self.audio, *self.others}
 
-    def open_archives(self) -> bool:
-        """Count their recordings as files. Returns whether there are new ones."""
-        if not (archives := self.still_packed()):
+    def open_archives(self, archives: Sequence[str] = ()) -> bool:
+        """Count what archives hold as files; by default, what all that are still packed hold.
+
+        Returns whether there are new recordings.
+        """
+        if not (archives := archives or (self.still_packed() if self.may_open else [])):
             return False
         before = len(self.packed)
-        listings = list_archives([f"{self.root}/{archive}" for archive in archives], self.memory)
+        paths = [os.path.join(self.root, archive) for archive in archives]
         self.archives = sorted(set(self.archives) - set(archives))
-        for archive, (members, others, problem, pace) in zip(archives, listings, strict=True):
-            if problem and archive.rpartition("/")[2] != "metadata.parquet":
-                self.reject(archive, problem)
-                self.damaged[archive] = problem
-            length = 4 * math.isqrt(len(members))  # long runs, but enough of them for many cores
-            for number, member in enumerate(members):
-                file = f"{archive}/{member.name}"
-                if ".." in member.name.split("/"):
-                    self.reject(file, "unsafe: its path leads out of the archive")
-                    continue
-                if file in self.packed:
-                    self.reject(file, "a later member of its archive has the same name")
-                run = number // length if member.stretch is None else member.stretch
-                self.packed[file] = Packed(archive, member, member.size * pace, run)
-            self.packed_others += [f"{archive}/{name}" for name in others]
-            if len(self.packed) > MAX_FILES:
-                raise TooManyFiles(self.root)
+        listings = list_archives(paths, self.memory)
+        for archive, path, listing in zip(archives, paths, listings, strict=True):
+            self._add_members(archive, listing)
+            shelf = shelf_of(path, self.memory)
+            for name, copy in listing.others.items():
+                is_usable = copy and ".." not in name.split("/")
+                self.packed_others[f"{archive}/{name}"] = shelf / copy if is_usable else None
         opened = {packed.archive for packed in self.packed.values()}
-        opened |= {row.file for row in self.rejects}
-        self.others = [file for file in self.others if file not in opened]
+        opened |= self.rejects.keys()
+        lists = {file for file, copy in self.packed_others.items() if copy}
+        self.others = sorted({*self.others, *lists} - opened)
         self.audio = sorted({*self.audio, *self.packed})
-        self.files.update(self.packed)
+        self.files.update(self.packed, lists)
         return len(self.packed) > before
+
+    def document(self, file: str) -> Document:
+        """Return one of `others`, to be read."""
+        return Document(self.root / file, self.packed_others.get(file) or self.root / file)
+
+    def relative(self, path: Path) -> str:
+        """Return a path as the folder's files are named: from the folder, if it lies there."""
+        return str(path).removeprefix(f"{self.root}/")
 
     def reject(self, place: str, reason: str) -> None:
         """Account for a damaged archive or row, which names no recording."""
-        self.rejects.append(Recording(place, rejected=reason))
+        self.rejects[place] = reason
 
     def still_packed(self) -> list[str]:
         """The unopened archives, less those that have been unpacked beside themselves."""
@@ -161,10 +170,29 @@ class Folder:
         """The same for every spelling of one file's path, and for every link to it."""
         if packed := self.packed.get(file):
             return f"{self.real_path(packed.archive)}/{packed.member.name}"
-        if file in self._links or file not in self.files:
+        if file in self._links or file not in self.files or file in self.packed_others:
             return real_path(os.path.join(self.root, file))
         folder, _, name = file.rpartition("/")
         return f"{self._real_folders[folder]}/{name}"
+
+    def _add_members(self, archive: str, listing: Listing) -> None:
+        if listing.problem and archive.rpartition("/")[2] != "metadata.parquet":
+            self.reject(archive, listing.problem)
+            self.damaged[archive] = listing.problem
+        length = 4 * math.isqrt(len(listing.members))  # long runs, but enough for many cores
+        for number, member in enumerate(listing.members):
+            file = f"{archive}/{member.name}"
+            if ".." in member.name.split("/"):
+                self.reject(file, "unsafe: its path leads out of the archive")
+                continue
+            if file in self.packed:
+                self.reject(
+                    f"{file} (an earlier one)", "a later member of its archive has the same name"
+                )
+            run = number // length if member.stretch is None else member.stretch
+            self.packed[file] = Packed(archive, member, member.size * listing.seconds_a_byte, run)
+        if len(self.packed) > MAX_FILES:
+            raise TooManyFiles(self.root)
 
     def _add(self, files: Iterable[str]) -> None:
         for count, file in enumerate(files, len(self.audio) + len(self.others)):

@@ -1,27 +1,28 @@
-"""What one corpus lists, with its test set."""
+"""Reads one corpus: its layout's lists, then its paths, then its test set."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from speechmill.corpus.archives.names import as_unpacked
-from speechmill.corpus.folder import Choices, Folder
-from speechmill.corpus.label_table import read_table
-from speechmill.corpus.readers import READERS, choose_layout
-from speechmill.corpus.readers.embedded import described_members
-from speechmill.corpus.readers.folders import labelled_by_folders
-from speechmill.corpus.readers.unread import refuse_unread_metadata
+from speechmill.corpus.folder import Folder
+from speechmill.corpus.paths import Paths, read_paths
+from speechmill.corpus.propose import patterns
+from speechmill.corpus.propose.choices import Choices
+from speechmill.corpus.propose.layout import EMBEDDED, MANIFESTS, choose_layout
+from speechmill.corpus.propose.published import published, with_defaults
+from speechmill.corpus.propose.unread import refuse_blank_labels, refuse_unread_metadata
+from speechmill.corpus.questions import ask, line
+from speechmill.corpus.read_layouts import listed_recordings
+from speechmill.corpus.read_test_set import read_test_set
 from speechmill.corpus.recording import Recording
-from speechmill.corpus.repeats import without_repeats
+from speechmill.corpus.sides import Splits
 from speechmill.corpus.unopened import unopened_recordings
-from speechmill.corpus.words import is_container, split_named
 from speechmill.errors import SpeechmillError, first_few
-from speechmill.settings import CorpusSettings
+from speechmill.settings import CorpusSettings, each
 
 Roots = Mapping[str, Folder]
-FIXED_LAYOUTS = ("common_voice", "fleurs", "kaldi", "lhotse")  # their other files are known
+RECIPES = ("kaldi", "lhotse")  # their folders hold much else, and their audio may lie anywhere
 
 
 class Listed(NamedTuple):
@@ -32,84 +33,113 @@ class Listed(NamedTuple):
 
 
 def list_corpus(
-    corpus: CorpusSettings, skip: Sequence[str], memory: Path | None, seed: int
+    corpus: CorpusSettings, skip: Sequence[str], memory: Path | None, seed: int, *, afresh: bool
 ) -> Listed:
+    """Read a corpus by its description, with proposals for what that leaves open."""
     assert corpus.audio is not None
     walk = partial(Folder, skip=skip, memory=memory, seed=seed)
-    audio = walk(corpus.audio, sampled=bool(corpus.max_per_class))
-    roots = {"audio": audio}
-    if corpus.test_audio and not audio.root.samefile(corpus.test_audio):
+    folder = walk(corpus.audio, sampled=bool(corpus.max_per_class))
+    roots = {"audio": folder}
+    if corpus.test_audio and not folder.root.samefile(corpus.test_audio):
         roots["test_audio"] = walk(corpus.test_audio)
         if not roots["test_audio"].audio:
             roots["test_audio"].open_archives()
-    layout = choose_layout(audio, corpus)
-    if not (rows := list(READERS[layout].read(audio, corpus))):
-        cause = "".join(f"; {row.file}: {row.rejected}" for row in audio.rejects[:1])
+    folder.may_open = corpus.read_archives is not False
+    if corpus.read_archives is True or corpus.pattern:
+        folder.open_archives()
+
+    layout, settings = choose_layout(folder, corpus)
+    choices = Choices(afresh, {"layout": layout} | settings)
+    choices.splits |= choices.settings.pop("splits", {})
+    described = with_defaults(corpus, settings)
+    rows = listed_recordings(layout, folder, described, choices)
+    rows = _with_paths(rows, layout, folder, described, choices)
+    if not rows:
+        cause = "".join(f"; {file}: {why}" for file, why in list(folder.rejects.items())[:1])
         raise SpeechmillError(
             f"{first_few(corpus.tables) or corpus.audio} lists no recordings{cause}"
         )
-    if corpus.layout == "auto" and layout not in FIXED_LAYOUTS:
-        read = {*audio.choices.columns, *_test_tables(corpus)}
-        refuse_unread_metadata(audio, rows, read, layout)
-    rows += _test_set(corpus, roots, {row.speaker.casefold() for row in rows} - {""})
-    for root, folder in roots.items():
-        for at, row in enumerate(rows if folder.packed else []):
-            if row.root == root and (packed := folder.packed.get(row.file)):
-                rows[at] = row._replace(rejected=packed.member.problem or row.rejected)
-        if layout not in FIXED_LAYOUTS:
-            folder.unopened += unopened_recordings(folder)
-        if layout == "folders" and (archives := first_few(folder.still_packed(), 3)):
-            folder.choices.notes.append(
-                f"{archives} in {folder.root} is not read, as there are loose recordings; to read "
-                "archives too, move them to a folder of their own and list it under `corpus`"
-            )
-    return Listed(layout, rows, roots, audio.choices)
+    _require_labels(rows, layout, folder, corpus)
+    has_known_files = layout in (*RECIPES, *published("corpus"))
+    if corpus.layout == "auto" and not has_known_files:
+        read = {*choices.columns, corpus.test_list or "", corpus.test_answers or ""}
+        refuse_unread_metadata(folder, rows, read, layout, described=bool(corpus.pattern))
+    rows += read_test_set(corpus, roots, rows)
+    for root, own in roots.items():
+        _reject_damaged_members(rows, root, own)
+        if not has_known_files:
+            own.unopened += unopened_recordings(own)
+    _mention_packed_archives(folder, layout, corpus, choices)
+    return Listed(layout, rows, roots, choices)
 
 
-def _test_tables(corpus: CorpusSettings) -> list[str]:
-    return [table for table in (corpus.test_list, corpus.test_answers) if table]
+def _with_paths(
+    rows: list[Recording], layout: str, folder: Folder, corpus: CorpusSettings, choices: Choices
+) -> list[Recording]:
+    """Return the rows with what the pattern says, which is proposed if the config has none."""
+    texts, splits = list(each(corpus.pattern)), Splits(corpus.splits)
+    is_published, labelled = layout in published("corpus"), any(row.label for row in rows)
+    paths_label = "label" in Paths(texts, "corpus.pattern", folder.root).names
+    if rows and not (labelled or texts):
+        refuse_blank_labels(choices)
+    may_add = layout == "table" or layout in MANIFESTS or is_published
+    if may_add and (paths_label or (rows and not labelled)):
+        rows = rows + _not_held_out(rows, folder)
+    if rows and not (texts or is_published):
+        if not labelled:
+            texts = patterns.patterns_with_labels(rows, folder, splits, choices)
+        elif not (layout in RECIPES and any(row.split for row in rows)):
+            texts = patterns.patterns_beside_labels(rows, folder, splits, choices)
+    if not texts:
+        return rows
+    choices.settings["pattern"] = texts
+    paths = Paths(texts, "corpus.pattern", folder.root)
+    rows = read_paths(rows, paths, choices.with_splits_of(corpus), sure=is_published)
+    if layout == "folders" and not corpus.pattern:
+        patterns.refuse_batches(rows, folder, splits)
+    return rows
 
 
-def _test_set(corpus: CorpusSettings, roots: Roots, speakers: set[str]) -> Iterator[Recording]:
-    """A test file's speaker may be in the list, in the answers or in its path."""
-    root = "test_audio" if "test_audio" in roots else "audio"
-    folder = roots[root]
+def _not_held_out(rows: list[Recording], folder: Folder) -> list[Recording]:
+    """Return the unlisted files, if the lists name nothing to train on, as Speech Commands' do."""
+    if any(row.split == "train" or (row.label and not row.split) for row in rows):
+        return []
+    listed = {row.file for row in rows}
+    return [Recording(file) for file in folder.audio if file not in listed]
 
-    def table(path: str | None, *, labelled: bool) -> dict[str, Recording]:
-        if not path:
-            return {}
-        rows = read_table(Path(path), folder, corpus, labelled=labelled, training_speakers=speakers)
-        found = list(rows)
-        unique = without_repeats(found, [folder.real_path(row.file) for row in found])
-        return {folder.real_path(row.file): row for row in unique}
 
-    listed, answers = (
-        table(corpus.test_list, labelled=False),
-        table(corpus.test_answers, labelled=True),
-    )
-    present: dict[str, Recording] = {}
-    if root == "test_audio":
-        roots["audio"].choices.columns |= folder.choices.columns
-        # Everything here is for testing, so no folder's name needs asking about.
-        places = {as_unpacked(file.rpartition("/")[0]) for file in folder.audio}
-        levels = {name for place in places for name in place.split("/")}
-        sides = {name: "test" if split_named(name) else "none" for name in levels}
-        all_test = replace(corpus, splits=sides)  # type: ignore[arg-type]
-        rows = [Recording(file) for file in folder.audio]
-        if any(packed.member.fields for packed in folder.packed.values()):
-            rows = described_members(folder, all_test)
-        if not any(row.label for row in rows):
-            rows = labelled_by_folders(rows, folder, all_test)
-        present = {folder.real_path(row.file): row for row in rows}
-    for path in listed if corpus.test_list else answers | present:
-        routes = [route[path] for route in (answers, listed, present) if path in route]
-        row = routes[0]
-        in_path = [name for name in row.file.split("/")[:-1] if not is_container(name)]
-        named = [route.speaker for route in routes if route.speaker]
-        known = [name for name in named + in_path if name.casefold() in speakers]
-        yield row._replace(
-            label="" if corpus.test_answers and path not in answers else row.label,
-            speaker=[*known, *named, ""][0],
-            split="test",
-            root=root,
+def _require_labels(
+    rows: list[Recording], layout: str, folder: Folder, corpus: CorpusSettings
+) -> None:
+    """Ask where the labels are, if nothing gave one."""
+    wanted = [row for row in rows if not (row.rejected or row.unused or row.split == "test")]
+    if not wanted or any(row.label for row in rows):
+        return
+    answers = {"corpus.pattern": "{label}/{_}", "corpus.labels": "labels.csv"}
+    if layout in ("lhotse", *EMBEDDED):
+        fields = list(dict.fromkeys(name for row in wanted[:1000] for name in row.columns))
+        problem = f"{folder.root}: no label column among {first_few(fields, 12) or 'its columns'}"
+        raise ask(problem, {"corpus.label_column": [*fields, "language"][0]} | answers)
+    if corpus.pattern:
+        raise ask(f"corpus.pattern gives {wanted[0].file} no {{label}}, nor does a table", answers)
+
+
+def _reject_damaged_members(rows: list[Recording], root: str, folder: Folder) -> None:
+    for at, row in enumerate(rows if folder.packed else []):
+        if row.root == root and (packed := folder.packed.get(row.file)) and packed.member.problem:
+            rows[at] = row._replace(rejected=packed.member.problem)
+
+
+def _mention_packed_archives(
+    folder: Folder, layout: str, corpus: CorpusSettings, choices: Choices
+) -> None:
+    """Say which archives were passed over. A pattern would open them, so the choice is kept."""
+    if corpus.read_archives != "auto" or not (archives := first_few(folder.still_packed(), 3)):
+        return
+    if "pattern" in choices.settings:
+        choices.settings["read_archives"] = False
+    if layout in ("folders", *published("corpus")):
+        folder.notes.append(
+            f"{archives} in {folder.root} is not read, as there are loose recordings; to read it "
+            f"too, set {line('corpus.read_archives', True)}"
         )

@@ -1,24 +1,27 @@
 """Finds the files that a list names.
 
-Lists are written on other machines: with backslashes, from another folder, in another letter
-case, or as bare names or ids. A list is read in one way throughout, so that a missing file is
-not taken for a namesake somewhere else.
+Lists are written on other machines: with backslashes, from another folder, in another letter case,
+as bare names or ids, or before the files were converted. A list is read in one way throughout, so
+that a missing file is not taken for a namesake somewhere else.
 """
 
 import os
 import posixpath
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 
-from speechmill.corpus.archives.names import as_unpacked
+from speechmill.corpus.archives.names import as_unpacked, unpacked_in_place, unpacked_path
 from speechmill.corpus.folder import Folder
-from speechmill.corpus.suffixes import is_audio, stem
+from speechmill.corpus.sides import split_named
+from speechmill.corpus.suffixes import is_audio, stem, suffix, without_suffix
 
 SAMPLE = 50
 Index = dict[str, list[str]]
+Guess = tuple[tuple[str, ...], str]  # the leading folders to drop, and the file that then fits
 
 
 def locate(folder: Folder, listed: Sequence[str], bases: Sequence[Path] = ()) -> list[str | None]:
@@ -36,10 +39,11 @@ def locate(folder: Folder, listed: Sequence[str], bases: Sequence[Path] = ()) ->
 
 
 def _locate(folder: Folder, listed: Sequence[str], bases: Sequence[Path]) -> list[str | None]:
-    base = likeliest_base(listed, bases or [folder.root])
+    base = likeliest_base(listed, bases or [folder.root], folder)
     top, at_top = f"{folder.root}/", base == folder.root
     found: list[str | None] = []
-    guesses: dict[int, tuple[tuple[str, ...], str]] = {}
+    guesses: dict[int, Guess] = {}
+    converted: dict[int, Guess] = {}  # for files that are there only with another suffix
     for at, text in enumerate(listed):
         if at_top and text in folder.files:
             found.append(text)
@@ -52,8 +56,17 @@ def _locate(folder: Folder, listed: Sequence[str], bases: Sequence[Path]) -> lis
             found.append(os.path.realpath(spelt))
         else:
             found.append(None)
-            if guess := _guess(folder, path, bare=not set(text) & set("/\\")):
+            bare = not set(text) & set("/\\")
+            if guess := _guess(folder, path, bare=bare):
                 guesses[at] = guess
+            elif is_audio(path) and (guess := _guess(folder, without_suffix(path), bare=bare)):
+                converted[at] = guess
+    # A file that is listed under its own name is not also another's converted copy.
+    taken = {*found, *(file for _, file in guesses.values())} if converted else set()
+    uses = Counter(file for _, file in converted.values())
+    rivals = {(file, listed[at]) for at, (_, file) in converted.items() if uses[file] > 1}
+    taken |= {file for file, count in Counter(file for file, _ in rivals).items() if count > 1}
+    guesses |= {at: guess for at, guess in converted.items() if guess[1] not in taken}
     dropped = {prefix for prefix, _ in guesses.values()} | ({()} if any(found) else set())
     for at, (prefix, file) in guesses.items():
         if not any(prefix[:length] in dropped for length in range(len(prefix))):
@@ -61,13 +74,69 @@ def _locate(folder: Folder, listed: Sequence[str], bases: Sequence[Path]) -> lis
     return found
 
 
-def likeliest_base(listed: Sequence[str], bases: Sequence[Path]) -> Path:
+def likely_bases(folder: Folder, place: Path, listed: Sequence[str], side: str = "") -> list[Path]:
+    """Return the folders from which the paths in a table at `place` may start."""
+    has_folders = any("/" in file or "\\" in file for file in listed[:SAMPLE])
+    beside = [place] if has_folders or place.is_relative_to(folder.root) else []
+    tops = sorted(folder.root.iterdir()) if side else []
+    return [folder.root, *beside, *(top for top in tops if split_named(top.name) == side)]
+
+
+def likeliest_base(
+    listed: Sequence[str], bases: Sequence[Path], folder: Folder | None = None
+) -> Path:
+    """Return the base from which most of the paths lead to files, also in `folder`'s archives."""
     paths = [text.replace("\\", "/") for text in listed[:: len(listed) // SAMPLE + 1]]
-    return max(bases, key=lambda base: sum(os.path.isfile(base / path) for path in paths))
+
+    def exists(path: Path) -> bool:
+        return os.path.isfile(path) or bool(folder and folder.relative(path) in folder.packed)
+
+    return max(bases, key=lambda base: sum(exists(base / path) for path in paths))
 
 
-def _guess(folder: Folder, path: str, *, bare: bool) -> tuple[tuple[str, ...], str] | None:
-    """The leading folders that have to be dropped from a path, and the file that then fits."""
+def audio_below(folder: Folder, place: str) -> list[str]:
+    """Return the recordings at any depth below a place, which may lie in an archive."""
+    places = _places(folder, len(folder.audio)).get(_fold(place), [])
+    return [file for files in places for file in files]
+
+
+def locate_among(files: Sequence[str], listed: Sequence[str]) -> list[str | None]:
+    """Find each listed file among `files` by its name alone, with any suffix or none."""
+    by_name = _unique({file: file.rpartition("/")[2] for file in files})
+    names = [text.replace("\\", "/").rpartition("/")[2] for text in listed]
+    if all(name in by_name for name in names):
+        return [by_name[name] for name in names]
+    by_stem = _unique({file: _fold(stem(file)) for file in files})
+    return [
+        by_name.get(name) or by_stem.get(_fold(stem(name) if is_audio(name) else name))
+        for name in names
+    ]
+
+
+def _unique(names: dict[str, str]) -> dict[str, str]:
+    """Turn files' names round, leaving out a name that several have."""
+    uses = Counter(names.values())
+    return {name: file for file, name in names.items() if uses[name] == 1}
+
+
+@lru_cache(maxsize=1)
+def _places(folder: Folder, count: int) -> dict[str, list[list[str]]]:
+    """Map every folder, by each of its spellings, to the files of the folders in and below it."""
+    in_folder: Index = defaultdict(list)
+    for file in folder.audio:
+        in_folder[file.rpartition("/")[0]].append(file)
+    places = defaultdict(list)
+    for own, files in in_folder.items():
+        above = {""}
+        for spelling in (own, as_unpacked(own), unpacked_in_place(own)):
+            above.update(accumulate(_fold(spelling).split("/"), posixpath.join))
+        for place in above:
+            places[place].append(files)
+    return places
+
+
+def _guess(folder: Folder, path: str, *, bare: bool) -> Guess | None:
+    """Find the one file that fits the end of a path; or, for a `bare` name, that has the name."""
     by_path, by_name = _indexes(folder, len(folder.audio))
     parts = _fold(path).split("/")
     for start in range(len(parts)):
@@ -84,11 +153,12 @@ def _indexes(folder: Folder, count: int) -> tuple[Index, Index]:
     """`count` makes them new when archives have added to the folder's audio."""
     by_path: Index = defaultdict(list)
     by_name: Index = defaultdict(list)
-    for file in folder.audio:
+    arks = [file for file in folder.others if suffix(file) == "ark"]
+    for file in folder.audio + arks:
         name, ending = file.rpartition("/")[2], len(file.rpartition("/")[2]) - len(stem(file))
         paths = [file]
         if packed := folder.packed.get(file):  # a list names it as if it had been unpacked
-            paths.append(posixpath.join(as_unpacked(posixpath.dirname(file)), name))
+            paths.append(unpacked_path(file))
             paths.append(posixpath.join(posixpath.dirname(packed.archive), packed.member.name))
         for index, keys in ((by_path, paths), (by_name, [name])):
             for spelling in {end for key in keys for end in (key, key[: len(key) - ending])}:

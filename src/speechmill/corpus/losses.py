@@ -3,12 +3,14 @@
 Such an archive is one row of `rejected.csv`, but it stands for many recordings.
 """
 
+import math
 from collections import Counter
 from statistics import median
 
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.manifest import Manifest
-from speechmill.errors import Question, first_few
+from speechmill.corpus.questions import ask
+from speechmill.errors import first_few
 
 
 def check_lost_share(manifest: Manifest, *, limit: float) -> None:
@@ -21,9 +23,10 @@ def check_lost_share(manifest: Manifest, *, limit: float) -> None:
     lost = sum(losses.values())
     expected = lost + sum(len(folder.audio) for folder in manifest.roots.values())
     if lost > limit * expected:
-        raise Question(
+        raise ask(
             f"about {lost} of {expected} recordings are lost in {first_few(losses, 3)}, more than "
-            f"max_rejected: {limit}; download that again, or remove it, or raise max_rejected"
+            f"max_rejected: {limit}; download that again, or remove it, or go on without them",
+            {"max_rejected": math.ceil(100 * lost / expected) / 100},
         )
 
 

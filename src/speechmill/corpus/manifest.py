@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from speechmill.corpus.classes import choose_classes
-from speechmill.corpus.folder import Choices
 from speechmill.corpus.listed import Listed, Roots, list_corpus
 from speechmill.corpus.names import one_spelling, one_spelling_of_speakers, unique_names
+from speechmill.corpus.propose.choices import Choices
+from speechmill.corpus.questions import ask
 from speechmill.corpus.recording import OVER_THE_CAP, Recording
 from speechmill.corpus.repeats import without_repeats
 from speechmill.corpus.suffixes import stem
-from speechmill.errors import Question, SpeechmillError, first_few
+from speechmill.errors import SpeechmillError, first_few
 from speechmill.sampling import longest_whole
 from speechmill.seeds import stable_hash
 from speechmill.settings import AudioSettings, ClassSettings, CorpusSettings
@@ -35,31 +36,37 @@ def read_manifest(
     memory: Path | None = None,
     clip_seconds: float = AudioSettings.clip_seconds,
     to_train: bool = True,
+    afresh: bool = False,
 ) -> Manifest:
-    """Without `memory`, a folder for what is slow to read, archives are only glanced at."""
+    """Read every corpus. `afresh` is for `init`, which has no earlier run to agree with.
+
+    Without `memory`, a folder for what is slow to read, archives are only glanced at.
+    """
     corpora = [corpus] if isinstance(corpus, CorpusSettings) else corpus
     places = [folder for own in corpora for folder in (own.audio, own.test_audio) if folder]
     parts = []
     for own, name in zip(corpora, _corpus_names(corpora), strict=True):
         try:
-            parts.append(_as_part(list_corpus(own, [output, *places], memory, seed), name))
+            part = list_corpus(own, [output, *places], memory, seed, afresh=afresh)
+            parts.append(_as_part(part, name))
         except SpeechmillError as problem:
             problem.args = (f"the corpus {name}: {problem}",) if name else problem.args
             raise
     roots = {key: folder for part in parts for key, folder in part.roots.items()}
-    notes = [note for folder in roots.values() for note in folder.choices.notes]
+    notes = list(dict.fromkeys(note for folder in roots.values() for note in folder.notes))
     listed = choose_classes([row for part in parts for row in part.rows], classes)
 
     paths = [roots[row.root].real_path(row.file) for row in listed]
-    longest = max(folder.choices.longest_clip for folder in roots.values())
+    longest = max(folder.longest_exported for folder in roots.values())
     recordings = _named(
         without_repeats(_tidied(listed, notes), paths), longest <= longest_whole(clip_seconds)
     )
     if to_train and not any(row.split in ("", "train") for row in recordings):
-        raise Question(
+        held_out = [name for name, side in parts[0].choices.splits.items() if side != "none"]
+        raise ask(
             f"everything in {first_few(str(own.audio) for own in corpora)} is held out or left "
-            f"out, as {first_few(parts[0].choices.splits) or 'the test set'}; to train on some of "
-            "it, give that name in corpus.splits with train"
+            f"out, as {first_few(held_out) or 'the test set'}, so nothing can be trained on",
+            {"corpus.splits": {[*held_out, "test"][0]: "train"}},
         )
     for own, part in zip(corpora, parts, strict=True):
         if own.max_per_class:
@@ -87,11 +94,16 @@ def _as_part(listed: Listed, name: str) -> Listed:
     if not name:
         return listed
     spelt = one_spelling_of_speakers(row.speaker for row in listed.rows)
+
+    def own(text: str) -> str:
+        return f"{name}/{text}" if text else ""
+
     rows = [
         row._replace(
             root=f"{name}/{row.root}",
             # Kaldi names the utterance itself where it knows no speaker.
-            speaker="" if row.speaker in ("", row.name) else f"{name}/{spelt[row.speaker]}",
+            speaker=own(spelt[row.speaker]) if row.speaker != row.name else "",
+            cut_from=own(row.cut_from),
         )
         for row in listed.rows
     ]
@@ -148,10 +160,12 @@ def _cap(recordings: list[Recording], roots: Roots, limit: int, seed: int) -> No
 def _unlisted(roots: Roots, listed: list[Recording], seen: set[str]) -> Iterator[Recording]:
     """Damaged and unopened archives, bad rows, and unlisted audio, whose paths join `seen`."""
     for root, folder in roots.items():
-        yield from (row._replace(root=root) for row in folder.rejects + folder.unopened)
+        yield from (Recording(at, root=root, rejected=why) for at, why in folder.rejects.items())
+        yield from (row._replace(root=root) for row in folder.unopened)
         named = {row.file for row in listed if row.root == root}
+        whole = tuple(f"{place}/" for place in folder.counted_whole)
         for file in folder.audio:
-            if file.rpartition("/")[0] in folder.counted_whole:
+            if file.startswith(whole):
                 continue
             if file not in named and (path := folder.real_path(file)) not in seen:
                 seen.add(path)

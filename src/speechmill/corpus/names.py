@@ -13,6 +13,10 @@ UNSAFE = re.compile(r"[@~/\\\x00-\x1f\x7f-\x9f\ud800-\udfff]|^\.")
 MARKS = re.compile(r"(~[0-9a-f]{12})?(@\d{1,9})?$")
 INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")  # from pasted text
 MAX_BYTES = 160
+# What lists write where they know no speaker. Na and Nan are people's names.
+NOBODY = frozenset(
+    "None none NONE NA N/A n/a #N/A <NA> NaN nan null Null NULL unknown Unknown UNKNOWN - ?".split()
+)
 
 
 def unique_names(
@@ -68,9 +72,14 @@ def one_spelling(texts: Iterable[str]) -> dict[str, str]:
 
 
 def one_spelling_of_speakers(names: Iterable[str]) -> dict[str, str]:
-    """Likewise, and a number is one speaker however a spreadsheet wrote it: 007, 7 or 7.0."""
-    spelt, first = one_spelling(names), dict[str, str]()
+    """Map each speaker to one spelling, as `one_spelling` does. The names for nobody become ""."""
+    first: dict[str, str] = {}
     return {
-        name: first.setdefault(re.sub(r"^0*(\d+?)(?:\.0+)?$", r"\1", usual), usual)
-        for name, usual in spelt.items()
+        name: "" if name in NOBODY else first.setdefault(without_zeros(usual), usual)
+        for name, usual in one_spelling(names).items()
     }
+
+
+def without_zeros(text: str) -> str:
+    """Return the same for a number however a spreadsheet wrote it: 007, 7 or 7.0."""
+    return re.sub(r"^0*(\d+?)(?:\.0+)?$", r"\1", text)

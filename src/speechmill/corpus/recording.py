@@ -1,10 +1,15 @@
-"""The rows that readers yield, whatever the corpus's layout."""
+"""One row for each recording, whatever the corpus's layout."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 MISSING = "missing: there is no such file"
-
 OVER_THE_CAP = "over corpus.max_per_class"
+
+Span = tuple[float, float | None]  # seconds; None is the file's end
+Columns = Mapping[str, Any]  # the user's own, with values as JSON has them
+NO_COLUMNS: Columns = MappingProxyType({})
 
 
 class Recording(NamedTuple):
@@ -12,7 +17,7 @@ class Recording(NamedTuple):
     label: str = ""
     speaker: str = ""
     split: str = ""  # train, val or test, where the corpus has its own
-    span: tuple[float, float | None] | None = None  # seconds, for part of a file
+    span: Span | None = None  # for part of a file
     name: str = ""  # the file's stem, unless the reader gives one
     root: str = "audio"  # which of the corpus's folders holds the file
     rejected: str = ""  # why it cannot be used
@@ -20,6 +25,8 @@ class Recording(NamedTuple):
     channel: int | None = None  # from 0, where the corpus names one
     origin: str = ""  # for a clip that speechmill exported: the hash of the file it was cut from
     speaker_guessed: bool = False  # from a folder, which may be a topic
+    cut_from: str = ""  # what a pattern's {recording} says; files that share it stay together
+    columns: Columns = NO_COLUMNS  # stays last, since listings leave it out
 
     @property
     def shown_file(self) -> str:
@@ -36,3 +43,4 @@ class Pair(NamedTuple):
     split: str = ""  # val or test, where the corpus holds it out
     name: str = ""
     rejected: str = ""
+    unused: str = ""

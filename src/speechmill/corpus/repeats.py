@@ -1,21 +1,18 @@
 """Joins the rows that list one recording."""
 
 from speechmill.corpus.recording import Recording
-from speechmill.corpus.words import HELD_OUT
+from speechmill.corpus.sides import SIDES
 
 
 def without_repeats(rows: list[Recording], paths: list[str]) -> list[Recording]:
     """A file listed twice, by whatever path, counts once, on the side that is held out the most."""
-    rank = HELD_OUT | {"unused": len(HELD_OUT)}
     kept: dict[object, Recording] = {}
     for row, path in zip(rows, paths, strict=True):
         # Rejected rows may name no file, but they have names of their own.
         key = path, row.span, row.channel, row.rejected and row.name
         if (first := kept.setdefault(key, row)) is row:
             continue
-        other, best = sorted(
-            (first, row), key=lambda r: (not r.unused, rank[r.split], r.label, r.speaker, r.file)
-        )
+        other, best = sorted((first, row), key=_precedence)
         problem = best.rejected or other.rejected
         if first.label and row.label and first.label != row.label:
             problem = f"listed under two labels: {' and '.join(sorted([first.label, row.label]))}"
@@ -24,5 +21,11 @@ def without_repeats(rows: list[Recording], paths: list[str]) -> list[Recording]:
             speaker=best.speaker or other.speaker,
             speaker_guessed=(best if best.speaker else other).speaker_guessed,
             rejected=problem,
+            columns={**other.columns, **best.columns} if other.columns else best.columns,
         )
     return list(kept.values())
+
+
+def _precedence(row: Recording) -> tuple[object, ...]:
+    """Order rows for one file so that the last one counts, whichever was listed first."""
+    return not row.unused, SIDES.index(row.split), row.label, row.speaker, row.file

@@ -6,8 +6,12 @@ AUDIO_SUFFIXES = frozenset(
     "spx ts tta vob voc w64 wav wave weba webm wma wmv wv".split()
 )
 NEVER_AUDIO = frozenset(
-    "ark csv gz html jpg json jsonl lab log lst md npy parquet pdf phn png pt py scp sh tar "
-    "textgrid tgz tsv txt wrd xls xlsx xml yaml yml zip".split()
+    "ark arrow csv gz html jpg json jsonl lab log lst md npy parquet pdf phn png pt py scp sh tab "
+    "tar textgrid tgz tsv txt wrd xls xlsx xml yaml yml zip zst".split()
+)
+# Of the files in an archive that are kept, since they may list its recordings. "" is no suffix.
+LIST_SUFFIXES = frozenset(
+    ["", *"csv json jsonl label lang lid list lst ndjson parquet scp tab tsv txt wrd xlsx".split()]
 )
 
 
@@ -18,6 +22,11 @@ def suffix(file: str) -> str:
 
 def is_audio(name: str) -> bool:
     return suffix(name) in AUDIO_SUFFIXES
+
+
+def without_suffix(file: str) -> str:
+    dot = file.rfind(".")
+    return file[:dot] if dot > file.rfind("/") + 1 else file
 
 
 def stem(file: str) -> str:

@@ -18,7 +18,7 @@ def unopened_recordings(folder: Folder) -> Iterator[Recording]:
 
     A recording counts as unpacked if a loose one has its name and its size.
     """
-    archives = [file for file in folder.archives if archive_format(file) != "parquet"]
+    archives = [file for file in folder.archives if archive_format(file) in ("tar", "zip")]
     large = [file for file in archives if _is_slow_to_list(f"{folder.root}/{file}")]
     yield from (Recording(file, unused=NOT_OPENED) for file in large)
     if not (archives := sorted(set(archives) - set(large))):

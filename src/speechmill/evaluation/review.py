@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from speechmill.corpus.clips import Clip, Copy
-from speechmill.corpus.split import HELD_OUT
+from speechmill.corpus.sides import HELD_OUT
 from speechmill.evaluation.suspects import Suspect, Vectors, find_suspects
 
 PROBLEMS = ("wrong label", "not speech", "duplicate")

@@ -5,8 +5,9 @@ from itertools import islice
 from pathlib import Path
 
 from speechmill.errors import needs_extra
-from speechmill.export.shards import Shard
+from speechmill.export.shards import Item, Shard
 from speechmill.files import sync
+from speechmill.prepare.own_columns import as_text
 from speechmill.sampling import SPEECH_RATE
 
 with needs_extra("parquet", "export: parquet"):
@@ -24,23 +25,34 @@ def write_shard(folder: Path, shard: Shard) -> None:
     with pq.ParquetWriter(
         pa.OSFile(str(path), "w"), schema, write_batch_size=ROWS_A_PAGE, **plain
     ) as writer:
-        while rows := [
-            {"audio": {"bytes": item.wav, "path": f"{item.name}.wav"}, "label": item.label}
-            | item.about
-            for item in islice(items, ROWS_A_GROUP)
-        ]:
+        while rows := [_row(item, shard.corpus.kinds) for item in islice(items, ROWS_A_GROUP)]:
             writer.write_batch(pa.RecordBatch.from_pylist(rows, schema))
     sync(path)
+
+
+def _row(item: Item, kinds: dict[str, str]) -> dict[str, object]:
+    own = {
+        name: _storable(as_text(value)) if kinds[name] == "string" else value
+        for name, value in item.own.items()
+        if value is not None
+    }
+    audio = {"bytes": item.wav, "path": f"{item.name}.wav"}
+    return {"audio": audio, "label": item.label} | item.about | own
+
+
+def _storable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, and Parquet's UTF-8 cannot."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _schema(shard: Shard) -> pa.Schema:
     kinds = dict.fromkeys(
         "language speaker clip file start seconds group file_hash".split(), "string"
     )
-    kinds |= {"start": "float64", "seconds": "float64"}
+    kinds |= {"start": "float64", "seconds": "float64"} | shard.corpus.kinds
     features = {
         "audio": {"sampling_rate": SPEECH_RATE, "_type": "Audio"},
-        "label": {"names": shard.labels, "_type": "ClassLabel"},
+        "label": {"names": shard.corpus.labels, "_type": "ClassLabel"},
     } | {name: {"dtype": kind, "_type": "Value"} for name, kind in kinds.items()}
     audio = pa.struct({"bytes": pa.binary(), "path": pa.string()})
     about = {"huggingface": json.dumps({"info": {"features": features}})}

@@ -4,12 +4,14 @@ import math
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from speechmill.audio.samples import wav_bytes
 from speechmill.corpus.clips import Clip
+from speechmill.prepare.own_columns import OwnColumns
 from speechmill.sampling import SPEECH_RATE
 from speechmill.seeds import stable_hash
 from speechmill.store.database import close_stores
@@ -20,6 +22,12 @@ SHARD_BYTES = 500e6
 FEW_SHARDS, FEW_CLIPS = 8, 128
 CLOSE_EVERY = 64  # clips; or every page that was read would count as this job's memory
 SPLIT_NAMES = {"train": "train", "val": "validation", "test": "test"}  # as Hugging Face has them
+ARROW_KINDS = {
+    frozenset([bool]): "bool",
+    frozenset([int]): "int64",
+    frozenset([float]): "float64",
+    frozenset([int, float]): "float64",
+}
 
 _reading, _reads = threading.Lock(), count(1)
 
@@ -30,6 +38,27 @@ class Item(NamedTuple):
     samples: int
     label: int  # -1 for none of the classes
     about: dict[str, Any]
+    own: dict[str, Any]  # the user's columns; None where the clip has no value
+
+
+@dataclass
+class Corpus:
+    """What all the shards of an export share."""
+
+    labels: Sequence[str]
+    stores: Sequence[Path]
+    columns: OwnColumns
+
+    @cached_property
+    def kinds(self) -> dict[str, str]:
+        """The type that Arrow calls each of the user's columns. A mixed one is text."""
+        kinds = {}
+        for at, name in enumerate(self.columns.names):
+            values = [row[at] for row in self.columns.values.values() if row[at] is not None]
+            types = frozenset(map(type, values))
+            too_large = int in types and any(type(v) is int and abs(v) > 2**53 for v in values)
+            kinds[name] = "string" if too_large else ARROW_KINDS.get(types, "string")
+        return kinds
 
 
 @dataclass
@@ -38,32 +67,30 @@ class Shard:
     number: int
     of: int
     clips: Sequence[Clip]
-    labels: Sequence[str]
-    stores: Sequence[Path]
+    corpus: Corpus
 
     @property
     def name(self) -> str:
         return f"{SPLIT_NAMES[self.split]}-{self.number:05d}-of-{self.of:05d}"
 
     def __iter__(self) -> Iterator[Item]:
-        ids = {label: number for number, label in enumerate(self.labels)}
+        ids = {label: number for number, label in enumerate(self.corpus.labels)}
         for clip in self.clips:
             with _reading:  # threads share the open stores
-                samples = read_waveform(self.stores[int(clip.shard)], clip.clip)
+                samples = read_waveform(self.corpus.stores[int(clip.shard)], clip.clip)
                 if not next(_reads) % CLOSE_EVERY:
                     close_stores()
             wav = wav_bytes(samples, SPEECH_RATE)
-            yield Item(clip.clip, wav, len(samples), ids.get(clip.label, -1), _about(clip))
+            about, own = _about(clip), self.corpus.columns.of(clip)
+            yield Item(clip.clip, wav, len(samples), ids.get(clip.label, -1), about, own)
 
 
-def deal(
-    clips: Sequence[Clip], split: str, labels: Sequence[str], stores: Sequence[Path], seed: int
-) -> list[Shard]:
+def deal(clips: Sequence[Clip], split: str, corpus: Corpus, seed: int) -> list[Shard]:
     own = [clip for clip in clips if clip.split == split]
     own.sort(key=lambda clip: stable_hash(seed, "export", clip.clip))
     size = 2 * SPEECH_RATE * sum(clip.seconds for clip in own)
     shards = max(math.ceil(size / SHARD_BYTES), min(FEW_SHARDS, math.ceil(len(own) / FEW_CLIPS)))
-    return [Shard(split, at, shards, own[at::shards], labels, stores) for at in range(shards)]
+    return [Shard(split, at, shards, own[at::shards], corpus) for at in range(shards)]
 
 
 def _about(clip: Clip) -> dict[str, Any]:

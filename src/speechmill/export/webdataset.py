@@ -16,4 +16,4 @@ def _members(shard: Shard) -> Iterator[tuple[str, bytes]]:
         key = item.name.replace("%", "%25").replace(".", "%2E")  # a key ends at its first dot
         yield f"{key}.wav", item.wav
         yield f"{key}.cls", str(item.label).encode()
-        yield f"{key}.json", json_line(item.about)
+        yield f"{key}.json", json_line(item.about | item.own)

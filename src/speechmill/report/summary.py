@@ -6,8 +6,8 @@ from typing import Any
 
 from speechmill.config import ENHANCER
 from speechmill.corpus.clips import SCORED_PARTS
-from speechmill.corpus.notices import LEAK_NOTICE, one_source_notice, set_aside_notice
 from speechmill.errors import first_few
+from speechmill.split.notices import LEAK_NOTICE, one_source_notice, set_aside_notice
 
 
 def audit_lines(audit: dict[str, Any]) -> Iterator[str]:

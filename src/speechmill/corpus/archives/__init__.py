@@ -1,7 +1,8 @@
-"""Tar, zip and Parquet files that hold recordings. They are read in place, and never unpacked.
+"""Files that hold many recordings: tar, zip, Parquet, Arrow and Kaldi's ark. All are read in place.
 
 A member's path is its archive's, a slash and its own name. Each format is a module with
-`list_members(path, hashed)` and a context manager `reader(path)`.
+`list_members(path, hashed, shelf)` and a context manager `reader(path)`. `shelf` is a folder
+for copies of the lists that lie among the recordings.
 """
 
 from importlib import import_module

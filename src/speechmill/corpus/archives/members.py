@@ -1,7 +1,7 @@
 """What is known of an archive's recordings without decoding them."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
@@ -9,11 +9,10 @@ from speechmill.corpus.scan import CHANGED
 from speechmill.errors import UnreadableAudio, UnusableAudio
 
 LARGEST_MEMBER = 1 << 30  # bytes; a member is decoded from memory
-LONGEST_FIELD = 300  # characters; what is longer names no class, speaker or split
 # Speech compresses a few times at most. Silence does better, so small archives are let off.
 MOST_GROWTH, FREE_GROWTH = 100, 64 << 20
 TOO_LARGE = "too large: over 1 GB, so unpack it"
-Fields = dict[str, str]
+Fields = dict[str, Any]  # with values as JSON has them
 
 
 class Member(NamedTuple):
@@ -28,7 +27,7 @@ class Member(NamedTuple):
 
 class Listing(NamedTuple):
     members: list[Member]
-    others: list[str]  # members that belong to no recording
+    others: dict[str, str]  # members that belong to no recording, each with its copy's name or ""
     problem: str = ""  # with the archive itself
     seconds_a_byte: float = 0.0  # an estimate
 
@@ -53,22 +52,27 @@ def verified(data: bytes, content: str) -> bytes:
 
 
 def as_fields(record: Mapping[str, object]) -> Fields:
-    """A JSON object's short values as text. Nested keys are joined with dots."""
-    return {key: text for key, text in flattened(record) if len(text) <= LONGEST_FIELD}
+    """Return a record's values, with nested keys joined by dots. Bytes are left out."""
+    return dict(_flattened(record, ""))
 
 
-def flattened(record: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, str]]:
+def _flattened(record: Mapping[str, object], prefix: str) -> Iterator[tuple[str, object]]:
     for key, value in record.items():
-        if isinstance(value, list) and len(value) == 1:
+        if isinstance(value, list) and len(value) == 1 and isinstance(value[0], Mapping):
             [value] = value
         if isinstance(value, Mapping):
-            yield from flattened(value, f"{prefix}{key}.")
-        elif not isinstance(value, list | bytes):
-            yield f"{prefix}{key}", as_cell(value)
+            yield from _flattened(value, f"{prefix}{key}.")
+        elif not isinstance(value, bytes):
+            yield f"{prefix}{key}", value
 
 
 def as_cell(value: object) -> str:
-    """Spreadsheets and data frames store whole numbers as floats, and blanks as NaN."""
+    """Return a value as a table's text.
+
+    Spreadsheets and data frames store whole numbers as floats, and blanks as NaN.
+    """
+    if isinstance(value, list):
+        return as_cell(value[0]) if len(value) == 1 else ""
     if value is None or value != value:
         return ""
     whole = int(value) if isinstance(value, float) and value.is_integer() else value

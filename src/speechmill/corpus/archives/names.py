@@ -1,11 +1,15 @@
 """What an archive's name says: its format, and the folder that it would be unpacked into."""
 
+import posixpath
 import re
 from functools import lru_cache
 
-from speechmill.corpus.words import is_container, split_named, words
+from speechmill.corpus.sides import split_named
+from speechmill.corpus.words import is_container, words
 
-SUFFIX = re.compile(r"\.(zip|parquet|tar(?:\.(?:gz|bz2|xz))?|tgz|tbz2|txz)(?=/|$)", re.IGNORECASE)
+SUFFIX = re.compile(
+    r"\.(zip|parquet|arrow|ark|tar(?:\.(?:gz|bz2|xz|zst))?|tgz|tbz2|txz|tzst)(?=/|$)", re.IGNORECASE
+)
 NUMBER = re.compile(r"[\W_]*(?:shard|part|chunk)?[\W_]*\d+(?:-of-\d+.*)?$", re.IGNORECASE)
 # Other numbers may belong to a name, as in es_419 and lre07.
 SHARD_NUMBER = re.compile(r"[\W_]\d\d?$|0\d\d|\d{4}|shard|part|chunk", re.IGNORECASE)
@@ -14,7 +18,7 @@ SAY_NOTHING |= {"shard", "shards"}
 
 
 def archive_format(file: str) -> str:
-    """tar, zip or parquet; or "" for another file."""
+    """Return tar, zip, parquet, arrow or ark; or "" for another file."""
     found = SUFFIX.search(file.rpartition("/")[2])
     kind = found[1].lower() if found else ""
     return "tar" if kind.startswith("t") else kind
@@ -26,7 +30,7 @@ def archive_stem(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def as_unpacked(folder: str) -> str:
-    """With each archive on the way as the folder that it stands for.
+    """Return a folder's path with each archive on the way as the folder that it stands for.
 
     `de.zip/de` gives de, `data/train-00001-of-00004.parquet` data/train, and `shard-01.tar/de` de.
     """
@@ -42,6 +46,17 @@ def as_unpacked(folder: str) -> str:
         if not (_says_nothing(level) or inner.casefold() in (level.casefold(), whole.casefold())):
             result.append(level)
     return "/".join(result)
+
+
+def unpacked_path(file: str) -> str:
+    """Return a file's path in the folder that `as_unpacked` gives."""
+    folder, _, name = file.rpartition("/")
+    return posixpath.join(as_unpacked(folder), name) if folder else file
+
+
+def unpacked_in_place(folder: str) -> str:
+    """Return a folder's path as if each archive on the way had been unpacked where it lies."""
+    return "/".join(name for name in folder.split("/") if not archive_format(name))
 
 
 def _without_number(name: str) -> str:

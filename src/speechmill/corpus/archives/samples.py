@@ -1,57 +1,113 @@
-"""Joins each recording in a tar or zip with the small files of its key, as WebDataset does."""
+"""Sorts out what a tar or zip holds beside its recordings.
+
+A small file with a recording's key describes that recording, as in WebDataset. Any other that may
+be a list is copied to a shelf, since a compressed tar would have to be read again to reach it.
+"""
 
 import json
+import os
 import posixpath
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Callable
+from pathlib import Path
+
+from xxhash import xxh3_64_hexdigest
 
 from speechmill.corpus.archives.members import Fields, Listing, Member, as_fields
-from speechmill.corpus.suffixes import is_audio, stem, suffix
+from speechmill.corpus.suffixes import LIST_SUFFIXES, stem, suffix
+from speechmill.files import replacing
 
-LARGEST_JSON, LARGEST_NOTE = 1 << 20, 256  # bytes
-
-
-class Sidecar(NamedTuple):
-    name: str
-    fields: Fields | None  # None if it is damaged. Plain text stands under ""
+LARGEST_TEXT, LARGEST_NOTE, LARGEST_LIST = 1 << 20, 256, 2 << 30  # bytes
+MOST_LISTS = 20_000  # of one archive
+TABLES = ("csv", "tsv")
 
 
 def member_name(stored: str) -> str:
-    """Without a leading `/` or `./`. Empty for hidden files, which are the system's."""
+    """Return a name without a leading `/` or `./`; or "" for a hidden file, the system's."""
     parts = [part for part in stored.replace("\\", "/").split("/") if part not in ("", ".")]
     hidden = any(part == "__MACOSX" or (part[0] == "." and part != "..") for part in parts)
     return "" if hidden else "/".join(parts)
 
 
-def may_describe(name: str, size: int) -> bool:
-    return not is_audio(name) and size <= (LARGEST_JSON if suffix(name) == "json" else LARGEST_NOTE)
+class Others:
+    """Collects the members of one archive that are not audio."""
+
+    def __init__(self, shelf: Path) -> None:
+        self._shelf = shelf
+        self._small: dict[str, bytes | None] = {}  # None for one that is damaged
+        self._copies: dict[str, str] = {}
+
+    def add(self, name: str, size: int, read: Callable[[int], bytes]) -> None:
+        """Take in a member. `read` gives so many of its next bytes."""
+        may_be_list = _may_be_list(name)
+        if size <= (LARGEST_TEXT if may_be_list else LARGEST_NOTE):
+            self._small[name] = read(size)
+        elif may_be_list and size <= LARGEST_LIST:
+            with replacing(self._copy_of(name), durable=False) as draft, draft.open("wb") as copy:
+                for start in range(0, size, LARGEST_TEXT):
+                    copy.write(read(min(LARGEST_TEXT, size - start)))
+            self._copies[name] = self._copy_of(name).name
+        else:
+            self.pass_over(name)
+
+    def pass_over(self, name: str) -> None:
+        self._copies[name] = ""
+
+    def add_damaged(self, name: str) -> None:
+        self._small[name] = None
+
+    def joined(self, members: list[Member], problem: str) -> Listing:
+        """Return the archive's listing, in which each member has the fields of its key's files."""
+        by_key = defaultdict(list)
+        for member in members:
+            for key in _keys(member.name):
+                by_key[key].append(member)
+
+        def key_of(name: str) -> str:
+            keys = [] if suffix(name) in TABLES else _keys(name)
+            return next((key for key in keys if key in by_key), "")
+
+        others = {name: copy for name, copy in self._copies.items() if not key_of(name)}
+        damaged = {}
+        for name, data in self._small.items():
+            if not (key := key_of(name)):
+                others[name] = self._shelve(name, data) if len(others) < MOST_LISTS else ""
+                continue
+            fields = _fields(name, data, ending=name[len(key) + 1 :])
+            for member in by_key[key]:
+                if fields is None:
+                    damaged[member.name] = f"damaged: {posixpath.basename(name)} is not JSON"
+                member.fields.update(fields or {})
+        members = [
+            own._replace(problem=own.problem or damaged.get(own.name, "")) for own in members
+        ]
+        return Listing(members, others, problem)
+
+    def _shelve(self, name: str, data: bytes | None) -> str:
+        if data is None or not _may_be_list(name):
+            return ""
+        with replacing(self._copy_of(name), durable=False) as draft:
+            draft.write_bytes(data)
+        return self._copy_of(name).name
+
+    def _copy_of(self, name: str) -> Path:
+        """A member's own name could lead anywhere, so a hash stands for it."""
+        return self._shelf / xxh3_64_hexdigest(os.fsencode(name))
 
 
-def sidecar(name: str, data: bytes) -> Sidecar:
-    """Only JSON and text are understood. A pickle stays bytes."""
+def _may_be_list(name: str) -> bool:
+    return suffix(name.removesuffix(".gz")) in LIST_SUFFIXES
+
+
+def _fields(name: str, data: bytes | None, ending: str) -> Fields | None:
+    """Return what a JSON or text file says, or None if it is damaged. A pickle is never opened."""
+    if data is None:
+        return None
     try:
-        value = json.loads(data) if suffix(name) == "json" else data.decode("utf-8-sig")
+        value = json.loads(data) if suffix(name) == "json" else data.decode("utf-8-sig").strip()
     except ValueError, RecursionError:
-        return Sidecar(name, None if suffix(name) == "json" else {})
-    return Sidecar(name, as_fields(value if isinstance(value, dict) else {"": value}))
-
-
-def joined(members: list[Member], sidecars: list[Sidecar], problem: str) -> Listing:
-    by_key = defaultdict(list)
-    for member in members:
-        for key in _keys(member.name):
-            by_key[key].append(member)
-    others, damaged = [], {}
-    for name, fields in sidecars:
-        if not (key := next((key for key in _keys(name) if key in by_key), "")):
-            others.append(name)
-        for member in by_key.get(key, []):
-            if fields is None:
-                damaged[member.name] = f"damaged: {posixpath.basename(name)} is not JSON"
-            ending = name[len(key) + 1 :]
-            member.fields.update({own or ending: text for own, text in (fields or {}).items()})
-    members = [own._replace(problem=own.problem or damaged.get(own.name, "")) for own in members]
-    return Listing(members, others, problem)
+        return None if suffix(name) == "json" else {}
+    return as_fields(value if isinstance(value, dict) else {ending: value})
 
 
 def _keys(name: str) -> list[str]:

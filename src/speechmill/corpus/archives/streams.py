@@ -5,6 +5,7 @@ import lzma
 import os
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from gzip import BadGzipFile
 from typing import Any, BinaryIO
@@ -17,8 +18,16 @@ OPENERS: dict[bytes, Callable[[BinaryIO], Any]] = {
     b"\x1f\x8b\x08": lambda file: igzip.IGzipFile(fileobj=file),
     b"BZh": bz2.BZ2File,
     b"\xfd7z": lzma.LZMAFile,
+    b"\x28\xb5\x2f": zstd.ZstdFile,
+    b"\x50\x2a\x4d": zstd.ZstdFile,  # pzstd starts with a frame to skip
 }
-CORRUPT: tuple[Any, ...] = (BadGzipFile, isal_zlib.error, lzma.LZMAError, zlib.error)
+CORRUPT: tuple[Any, ...] = (
+    BadGzipFile,
+    isal_zlib.error,
+    lzma.LZMAError,
+    zlib.error,
+    zstd.ZstdError,
+)
 
 
 class Stream:

@@ -1,8 +1,11 @@
 """Tar files, compressed or not."""
 
+import posixpath
 import tarfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from xxhash import xxh3_64_hexdigest
@@ -15,39 +18,48 @@ from speechmill.corpus.archives.members import (
     Read,
     verified,
 )
-from speechmill.corpus.archives.samples import Sidecar, joined, may_describe, member_name, sidecar
+from speechmill.corpus.archives.samples import Others, member_name
 from speechmill.corpus.archives.streams import CORRUPT, Stream, open_stream
 from speechmill.corpus.scan import CHANGED
 from speechmill.corpus.suffixes import is_audio
 from speechmill.errors import UnreadableAudio
 
 CUT_SHORT = "damaged: it is cut short"
+MOST_LINKS_IN_A_ROW = 8
 
 
-def list_members(path: str, hashed: bool) -> Listing:
+def list_members(path: str, hashed: bool, shelf: Path) -> Listing:
     members: list[Member] = []
-    sidecars: list[Sidecar] = []
-    problem = ""
+    entries: dict[str, tarfile.TarInfo] = {}  # by the names that links use
+    links: dict[int, tarfile.TarInfo] = {}  # by their place among the members
+    others, problem = Others(shelf), ""
     try:
         with open_stream(path) as stream:
             for entry in _entries(stream):
+                entries[posixpath.normpath(entry.name)] = entry
                 if entry.isdir() or not (name := member_name(entry.name)):
                     continue
                 if is_audio(name):
+                    if entry.islnk() or entry.issym():
+                        links[len(members)] = entry
                     members.append(_member(name, entry, stream, hashed))
-                elif entry.isreg() and may_describe(name, entry.size):
-                    sidecars.append(sidecar(name, stream.read(entry.size)))
+                elif entry.isreg():
+                    others.add(name, entry.size, stream.read)
                 else:
-                    sidecars.append(Sidecar(name, {}))
+                    others.pass_over(name)
     except CORRUPT as error:  # its checksum comes last, so no earlier member can be trusted
-        return Listing([], [], f"damaged: {error}")
+        return Listing([], {}, f"damaged: {error}")
     except (EOFError, tarfile.TarError, ValueError) as error:
         problem = f"damaged: {error}" if isinstance(error, tarfile.HeaderError) else CUT_SHORT
-    return joined(members, sidecars, problem)
+    if links:
+        targets = {at: _target(link, entries) for at, link in links.items()}
+        _follow_links(path, members, targets, hashed)
+    return others.joined(members, problem)
 
 
 @contextmanager
 def reader(path: str) -> Iterator[Read]:
+    @lru_cache(maxsize=1)  # links share their bytes, and going back would start a gzip again
     def read(position: int, size: int, content: str) -> bytes:
         try:
             stream.seek(position)
@@ -57,6 +69,30 @@ def reader(path: str) -> Iterator[Read]:
 
     with open_stream(path) as stream:
         yield read
+
+
+def _target(link: tarfile.TarInfo, entries: dict[str, tarfile.TarInfo]) -> tarfile.TarInfo:
+    """Return the entry that a link stands for; or a link, if it leads out of the archive."""
+    entry = link
+    for _ in range(MOST_LINKS_IN_A_ROW):
+        if entry.islnk() or entry.issym():
+            start = posixpath.dirname(entry.name) if entry.issym() else ""
+            entry = entries.get(posixpath.normpath(posixpath.join(start, entry.linkname)), entry)
+    return entry
+
+
+def _follow_links(
+    path: str, members: list[Member], targets: dict[int, tarfile.TarInfo], hashed: bool
+) -> None:
+    """Give each link its target's bytes. Only hidden targets need the archive read again."""
+    known = {member.position: member for member in members if not member.problem}
+    with suppress(EOFError), open_stream(path) as stream:
+        for at, target in sorted(targets.items(), key=lambda item: item[1].offset_data):
+            if target.offset_data not in known:
+                if hashed and target.isreg():
+                    stream.seek(target.offset_data)
+                known[target.offset_data] = _member("", target, stream, hashed)
+            members[at] = known[target.offset_data]._replace(name=members[at].name, fields={})
 
 
 def _entries(stream: Stream) -> Iterator[tarfile.TarInfo]:

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from xxhash import xxh3_64_hexdigest
@@ -15,14 +16,14 @@ from speechmill.corpus.archives.members import (
     Read,
     refuse_bomb,
 )
-from speechmill.corpus.archives.samples import Sidecar, joined, may_describe, member_name, sidecar
+from speechmill.corpus.archives.samples import Others, member_name
 from speechmill.corpus.archives.streams import CORRUPT
 from speechmill.corpus.scan import CHANGED
 from speechmill.corpus.suffixes import is_audio
 from speechmill.errors import UnreadableAudio, UnusableAudio
 
 FAULTS = (BadZipFile, EOFError, NotImplementedError, ValueError, *CORRUPT)
-ENCRYPTED = 1
+ENCRYPTED, UTF_8 = 1, 1 << 11  # flags of an entry
 
 
 def open_zip(path: str | os.PathLike[str]) -> ZipFile:
@@ -34,23 +35,24 @@ def open_zip(path: str | os.PathLike[str]) -> ZipFile:
     return archive
 
 
-def list_members(path: str, hashed: bool) -> Listing:
-    members, sidecars = [], []
+def list_members(path: str, hashed: bool, shelf: Path) -> Listing:
+    members, others = [], Others(shelf)
     with open_zip(path) as archive:
         for number, entry in enumerate(archive.infolist()):
-            if entry.is_dir() or not (name := member_name(entry.filename)):
+            if entry.is_dir() or not (name := member_name(_name(entry))):
                 continue
             size, problem = entry.file_size, _problem(entry)
             if is_audio(name):
                 members.append(Member(name, number, size, _content(entry), {}, problem=problem))
-            elif problem or not may_describe(name, size):
-                sidecars.append(Sidecar(name, {}))
+            elif problem:
+                others.pass_over(name)
             else:
                 try:
-                    sidecars.append(sidecar(name, _unpacked(archive, entry)))
-                except UnusableAudio:
-                    sidecars.append(Sidecar(name, None))
-    return joined(members, sidecars, "")
+                    with archive.open(entry) as file:
+                        others.add(name, size, file.read)
+                except FAULTS:
+                    others.add_damaged(name)
+    return others.joined(members, "")
 
 
 @contextmanager
@@ -63,6 +65,14 @@ def reader(path: str) -> Iterator[Read]:
     with open_zip(path) as archive:
         entries = archive.infolist()
         yield read
+
+
+def _name(entry: ZipInfo) -> str:
+    """macOS and Info-ZIP write UTF-8 without the flag that says so, which Python reads as CP437."""
+    if not entry.flag_bits & UTF_8:
+        with suppress(UnicodeError):
+            return entry.filename.encode("cp437").decode("utf-8")
+    return entry.filename
 
 
 def _content(entry: ZipInfo) -> str:

@@ -1,0 +1,65 @@
+"""Kaldi's archives of audio, as Kaldi and ESPnet write them: a key, a space, and a file."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from xxhash import xxh3_64_hexdigest
+
+from speechmill.corpus.archives.members import (
+    LARGEST_MEMBER,
+    TOO_LARGE,
+    Listing,
+    Member,
+    Read,
+    verified,
+)
+
+LONGEST_KEY = 1024  # bytes
+OFFSET = "offset"  # a member's field: the place that wav.scp gives for it
+
+
+def list_members(path: str, hashed: bool, shelf: Path) -> Listing:
+    members: list[Member] = []
+    end = os.path.getsize(path)
+    with open(path, "rb") as file:
+        while (start := file.tell()) < end:
+            key = file.read(LONGEST_KEY).partition(b" ")[0]
+            offset = file.seek(start + len(key) + 1)
+            size = _enter_audio(file)
+            if size is None:
+                return Listing(members, {}, "damaged: it holds something other than audio files")
+            position = file.tell()
+            if position + size > end:
+                return Listing(members, {}, "damaged: it is cut short")
+            problem = TOO_LARGE if size > LARGEST_MEMBER else ""
+            content = xxh3_64_hexdigest(file.read(size)) if hashed and not problem else ""
+            name = key.decode(errors="replace").strip().replace("/", "_")
+            members.append(Member(name, position, size, content, {OFFSET: offset}, None, problem))
+            file.seek(position + size)
+    return Listing(members, {})
+
+
+@contextmanager
+def reader(path: str) -> Iterator[Read]:
+    def read(position: int, size: int, content: str) -> bytes:
+        file.seek(position)
+        return verified(file.read(size), content)
+
+    with open(path, "rb") as file:
+        yield read
+
+
+def _enter_audio(file: BinaryIO) -> int | None:
+    """Move to the first byte of the audio file that comes next, and return its size."""
+    start, head = file.tell(), file.read(16)
+    if head.startswith(b"RIFF"):
+        file.seek(start)
+        return 8 + int.from_bytes(head[4:8], "little")
+    if head.startswith(b"AUDIO") and len(head) > 5:  # kaldiio's form for FLAC and the like
+        digits = head[5]
+        file.seek(start + 6 + digits)
+        return int.from_bytes(head[6 : 6 + digits], "little")
+    return None

@@ -1,0 +1,147 @@
+"""One pattern for paths, in Snakemake's syntax: `{split}/{label}/{speaker,p\\d+}_{_}.wav`."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from speechmill.corpus.suffixes import without_suffix
+from speechmill.errors import SpeechmillError
+
+DROPPED = "_"
+MEANINGFUL = ("label", "speaker", "split", "recording")  # any other name is a column of its own
+# A doubled brace is text. A wildcard's regex may hold repeats, such as {11}.
+TOKEN = re.compile(r"\{\{|\}\}|\{\s*(\w+)\s*(?:,\s*((?:[^{}]|\{\d+(?:,\d*)?\})*))?\}")
+Values = dict[str, str]  # of a path's wildcards, by name
+
+
+class Wildcard(NamedTuple):
+    name: str
+    regex: str | None
+
+
+class Pattern:
+    """A named wildcard takes as little as it can, and `{_}` as much.
+
+    With `whole_names`, or if its last part has a dot, it has to match the file's suffix too.
+    """
+
+    def __init__(self, text: str, setting: str, *, whole_names: bool = False) -> None:
+        self.text = text
+        self._parts = _parse(text.strip().removeprefix("./"), setting)
+        wildcards = [part for part in self._parts if isinstance(part, Wildcard)]
+        self.names = list(dict.fromkeys(w.name for w in wildcards if w.name != DROPPED))
+        self.outline = "".join(part if isinstance(part, str) else "*" for part in self._parts)
+        self._has_suffix = whole_names or "." in self.outline.rpartition("/")[2]
+        try:
+            self._regexes = {
+                (spanning, greedy): re.compile(self._regex(spanning, greedy), re.DOTALL)
+                for spanning in (False, True)
+                for greedy in (False, True)
+            }
+        except re.PatternError as error:
+            raise SpeechmillError(f"{setting}: {error.msg}, in {text}") from None
+        self.label_may_vary = any(
+            Wildcard("label", None) in level and len(level) > 1 for level in _levels(self._parts)
+        )
+
+    def match(
+        self, path: str, *, spanning: bool = False, greedy: bool = False
+    ) -> re.Match[str] | None:
+        """Match a whole path.
+
+        With `spanning`, wildcards without a meaning may take in several folders. `greedy` gives
+        the opposite reading, in which named wildcards take as much as they can.
+        """
+        subject = path if self._has_suffix else without_suffix(path)
+        return self._regexes[spanning, greedy].fullmatch(subject)
+
+    def readings(self, path: str) -> Iterator[Values]:
+        """Yield every way in which the path fits. This is slow, and seldom needed."""
+        yield from self._readings(0, path if self._has_suffix else without_suffix(path), {})
+
+    def _readings(self, at: int, rest: str, values: Values) -> Iterator[Values]:
+        if at == len(self._parts):
+            if not rest:
+                yield values
+            return
+        part = self._parts[at]
+        regex = re.compile(_as_text(part) if isinstance(part, str) else _free(part, True), re.S)
+        for length in range(len(rest) + 1):
+            taken = rest[:length]
+            if not regex.fullmatch(taken):
+                continue
+            if isinstance(part, str) or part.name == DROPPED:
+                yield from self._readings(at + 1, rest[length:], values)
+            elif values.get(part.name, taken) == taken:
+                yield from self._readings(at + 1, rest[length:], values | {part.name: taken})
+
+    def _regex(self, spanning: bool, greedy: bool) -> str:
+        pieces, seen = [], set[str]()
+        for part in self._parts:
+            if isinstance(part, str):
+                pieces.append(_as_text(part))
+                continue
+            if part.name in seen:
+                pieces.append(f"(?P={part.name})")
+                continue
+            regex = _free(part, spanning)
+            if part.regex is None and (part.name == DROPPED) == greedy:
+                regex += "?"
+            if part.name == DROPPED:
+                pieces.append(f"(?:{regex})")
+            else:
+                pieces.append(f"(?P<{part.name}>{regex})")
+                seen.add(part.name)
+        return "".join(pieces)
+
+
+def literal(text: str) -> str:
+    """Return the pattern that matches just this text."""
+    return f"{{_,{escaped(text)}}}" if "\\" in text else text.replace("{", "{{").replace("}", "}}")
+
+
+def escaped(text: str) -> str:
+    """Return a regex for just this text, that can stand inside a wildcard."""
+    return re.escape(text).replace(r"\{", r"\x7b").replace(r"\}", r"\x7d").replace(r"\-", "-")
+
+
+def _levels(parts: list[str | Wildcard]) -> list[list[Wildcard]]:
+    """Return the wildcards of each folder's name, and of the file's."""
+    levels: list[list[Wildcard]] = [[]]
+    for part in parts:
+        if isinstance(part, Wildcard):
+            levels[-1].append(part)
+        elif "/" in part:
+            levels.append([])
+    return levels
+
+
+def _free(wildcard: Wildcard, spanning: bool) -> str:
+    """Return the regex for what a wildcard may take."""
+    if wildcard.regex is not None:
+        return wildcard.regex
+    return ".+" if spanning and wildcard.name not in MEANINGFUL else "[^/]+"
+
+
+def _as_text(text: str) -> str:
+    """Return a regex for text in any letter case, with its accents as any system stores them."""
+    forms = {re.escape(unicodedata.normalize(form, text)) for form in ("NFC", "NFD")}
+    return f"(?i:{'|'.join(sorted({*forms, re.escape(text)}))})"
+
+
+def _parse(text: str, setting: str) -> list[str | Wildcard]:
+    """Cut a pattern into wildcards and the text between them."""
+    if re.search("[{}]", TOKEN.sub("", text)):
+        raise SpeechmillError(
+            f"{setting}: a brace opens or closes no wildcard in {text}; write {{name}} or "
+            "{name,regex}, and double a brace that is text"
+        )
+    parts: list[str | Wildcard] = []
+    end = 0
+    for token in TOKEN.finditer(text):
+        parts.append(text[end : token.start()].replace("\\", "/"))
+        parts.append(Wildcard(token[1], token[2]) if token[1] else token[0][0])
+        end = token.end()
+    parts.append(text[end:].replace("\\", "/"))
+    return [part for part in parts if part]

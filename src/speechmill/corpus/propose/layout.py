@@ -1,0 +1,96 @@
+"""Proposes a corpus's layout: the toolkit's format or the published corpus that it looks like."""
+
+from collections.abc import Callable
+
+from speechmill.corpus.archives.names import archive_format, as_unpacked
+from speechmill.corpus.folder import Folder
+from speechmill.corpus.formats import fairseq, lhotse, nemo, speechbrain
+from speechmill.corpus.propose.published import Row, fitted, published
+from speechmill.corpus.questions import ask
+from speechmill.corpus.sides import split_named, without_split
+from speechmill.corpus.words import is_container
+from speechmill.errors import SpeechmillError, first_few
+from speechmill.settings import CorpusSettings
+
+METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")  # of an audio folder
+MANIFESTS: dict[str, Callable[[Folder], list[str]]] = {  # the formats that are read as tables
+    "nemo": nemo.manifests_in,
+    "speechbrain": speechbrain.manifests_in,
+    "fairseq": fairseq.manifests_in,
+}
+EMBEDDED = {"parquet": "parquet", "arrow": "arrow", "webdataset": "tar"}  # and their archives
+
+
+def layouts() -> list[str]:
+    """Return every layout's name, in the order in which they are tried."""
+    formats = ["audiofolder", "lhotse", *MANIFESTS, *EMBEDDED]
+    return ["table", "kaldi", *published("corpus"), *formats, "folders"]
+
+
+def choose_layout(folder: Folder, corpus: CorpusSettings) -> tuple[str, Row]:
+    """Return the layout, and the settings that go with it. Archives are opened only if need be."""
+    if corpus.layout not in ("auto", *layouts()):
+        known = ", ".join(layouts())
+        raise SpeechmillError(f"corpus.layout: should be auto, {known}, not {corpus.layout!r}")
+    if found := recognised(folder, corpus) or (
+        folder.open_archives() and recognised(folder, corpus)
+    ):
+        return found
+    if corpus.layout != "auto":
+        raise SpeechmillError(f"corpus.layout: {folder.root} is not laid out as {corpus.layout}")
+    if not folder.audio:
+        causes = [f"; {file}: {reason}" for file, reason in folder.rejects.items()]
+        causes += [f"; {file} is not an audio file" for file in folder.packed_others]
+        raise SpeechmillError(f"corpus.audio: there is no audio in {folder.root}{[*causes, ''][0]}")
+    raise ask(
+        f"corpus.audio: nothing in {folder.root} gives the labels of {first_few(folder.audio, 3)}",
+        {"corpus.labels": "labels.csv", "corpus.pattern": "{label}_{_}"},
+    )
+
+
+def recognised(folder: Folder, corpus: CorpusSettings) -> tuple[str, Row] | None:
+    """Return the first layout that fits the folder as far as it has been opened."""
+    for name in layouts() if corpus.layout == "auto" else [corpus.layout]:
+        if name not in published("corpus"):
+            if _fits(name, folder, corpus):
+                return name, {}
+        elif settings := fitted(published("corpus")[name], folder, corpus):
+            return name, settings
+    return None
+
+
+def _fits(layout: str, folder: Folder, corpus: CorpusSettings) -> bool:
+    if layout in MANIFESTS:
+        return bool(MANIFESTS[layout](folder))
+    if layout in EMBEDDED:
+        return _describes_its_members(EMBEDDED[layout], folder, corpus)
+    match layout:
+        case "table":
+            return bool(corpus.labels or corpus.lists)
+        case "kaldi":
+            return bool(folder.named("wav.scp"))
+        case "audiofolder":
+            return any(map(folder.named, METADATA))
+        case "lhotse":
+            return bool(lhotse.manifests_in(folder))
+    return bool(corpus.pattern and folder.audio) or _has_folders_with_names(folder)
+
+
+def _describes_its_members(kind: str, folder: Folder, corpus: CorpusSettings) -> bool:
+    """A tar whose recordings come with nothing but transcripts is just a folder."""
+    if corpus.layout != "auto":
+        folder.open_archives()
+    is_meant = corpus.layout != "auto" or corpus.label_column or kind != "tar"
+    return any(
+        archive_format(packed.archive) == kind
+        and (is_meant or packed.member.fields.keys() - {"txt"})
+        for packed in folder.packed.values()
+    )
+
+
+def _has_folders_with_names(folder: Folder) -> bool:
+    places = {as_unpacked(file.rpartition("/")[0]) for file in folder.audio}
+    names = {name for place in places for name in place.split("/") if name}
+    return any(
+        not is_container(name) and (without_split(name) or not split_named(name)) for name in names
+    )

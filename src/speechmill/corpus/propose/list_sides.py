@@ -1,0 +1,60 @@
+"""Proposes the split that each of a toolkit's lists, or each archive, stands for."""
+
+import posixpath
+from collections.abc import Sequence
+
+from speechmill.corpus.folder import Folder
+from speechmill.corpus.formats.kaldi import DataFolder
+from speechmill.corpus.propose.choices import Choices
+from speechmill.corpus.propose.tree import Tree
+from speechmill.corpus.questions import which_split
+from speechmill.corpus.recording import Recording
+from speechmill.corpus.sides import Splits, split_named
+
+
+def by_folders(files: Sequence[str], splits: Splits, choices: Choices) -> dict[str, str]:
+    """Return the side of each file, by the folders and archives that it lies in."""
+    tree = Tree(files, splits)
+    choices.splits |= tree.sides
+    return {file: tree.place_of(file).split for file in files}
+
+
+def of_data_folders(
+    found: Sequence[DataFolder], splits: Splits, choices: Choices, *, all_wanted: bool
+) -> list[str]:
+    """Return the side of each of Kaldi's folders. One with no labels is not asked about."""
+    wanted = [
+        own.scp for own in found if all_wanted or own.labels or split_named(own.scp) == "test"
+    ]
+    tree = Tree(wanted, splits, asks="beside any")
+    choices.splits |= tree.sides
+    return [tree.place_of(own.scp).split for own in found]
+
+
+def of_manifests(files: Sequence[str], splits: Splits, choices: Choices) -> dict[str, str]:
+    """Return the side of each of Lhotse's manifests, by its name or else its folders."""
+    sides, unknown = by_folders(files, splits, choices), []
+    for file in files:
+        name = posixpath.basename(file)
+        side = splits.side_of(file, name.partition(".")[0], name)
+        if side is not None:
+            sides[file], choices.splits[name] = side, side or "none"
+        elif not sides[file]:
+            unknown.append(name)
+    with_split = [posixpath.basename(file) for file in files if sides[file]]
+    if unknown and with_split:
+        raise which_split("the manifest", unknown, with_split)
+    return sides
+
+
+def unlisted_test_set(rows: Sequence[Recording], folder: Folder, splits: Splits) -> list[Recording]:
+    """Return the files of an audio folder's test set, if it has no table, having no labels."""
+    tree = Tree(folder.audio, splits, asks="never")
+    tests = [file for file in folder.audio if tree.place_of(file).split == "test"]
+    if not set(tests).isdisjoint(row.file for row in rows):
+        return []
+    labels = {row.label for row in rows} - {""}
+    return [
+        Recording(file, min(labels.intersection(file.split("/")[:-1]), default=""))
+        for file in tests
+    ]

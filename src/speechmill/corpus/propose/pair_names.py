@@ -1,0 +1,102 @@
+"""What the names in an enhancement corpus say: which side, which partner and which speaker."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from speechmill.corpus.sides import split_named
+from speechmill.corpus.suffixes import stem
+from speechmill.corpus.words import WORD, is_container, words
+
+SIDES = ("clean", "noisy")
+FILE_ID = re.compile(r"fileid_\d+$")  # how the DNS challenge's names end
+READER = re.compile(r"reader_\d+")  # and how its read speech names the speaker
+LEVEL = re.compile(r"snr\w*[\d._-]+(db)?|[\d.-]+_?db", re.IGNORECASE)
+NO_SPEAKER = re.compile(
+    r"clean|clip|file|fileid|mix|mixed|mixture|noisy|pair|read|rec|recording|sample|seg|segment|"
+    r"speech|utt|utterance"
+)
+
+
+def side_named(name: str) -> str:
+    """Return `clean` or `noisy`, if the name says one and not the other."""
+    said = [side for side in SIDES if side in words(name)]
+    return said[0] if len(said) == 1 else ""
+
+
+def without_side(name: str) -> str:
+    """Return what a clean name and its noisy partner have in common."""
+    rest = WORD.sub(lambda word: "" if word[0].casefold() in SIDES else word[0], name)
+    return re.sub(r"[\s._-]+", "_", rest).strip("_").casefold()
+
+
+def says_nothing(name: str) -> bool:
+    """Tell whether a name, such as wav, mixed or snr5, cannot be a speaker's."""
+    found = words(name)
+    generic = all(map(NO_SPEAKER.fullmatch, found)) and not re.search(r"\d", name)
+    return generic or is_container(name) or bool(LEVEL.fullmatch(name))
+
+
+def speaker_in_name(clean: str, noisy: str = "") -> str:
+    """Return what stands before the first `_` or `-`, passing over words such as clean."""
+    if reader := READER.search(stem(noisy)) or READER.search(stem(clean)):
+        return reader[0]
+    tokens = re.split("[_-]", re.sub(r"(?i)^(speaker|spk)[_-]", r"\1", stem(clean)))
+    tokens = [t for t in tokens if not says_nothing(t) and not (split_named(t) and t.islower())]
+    return tokens[0] if len(tokens) > 1 else ""
+
+
+def match(cleans: Sequence[str], noisies: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Yield (clean, noisy), by path or else by what names share. An unpaired file comes with ""."""
+    paired: set[str] = set()
+    for own_key, keys_of in WAYS:
+        index = defaultdict(list)
+        for clean in cleans:
+            index[own_key(clean)].append(clean)
+        index.pop("", None)
+        left = []
+        for noisy in noisies:
+            found = next((index[key] for key in keys_of(noisy) if key in index), [])
+            if len(found) == 1:
+                paired.add(found[0])
+                yield found[0], noisy
+            else:
+                left.append(noisy)
+        if not (noisies := left):
+            break
+    yield from ((clean, "") for clean in cleans if clean not in paired)
+    yield from (("", noisy) for noisy in noisies)
+
+
+def _path(file: str) -> str:
+    return f"{file.rpartition('/')[0]}/{stem(file)}".casefold()
+
+
+def _name(file: str) -> str:
+    return without_side(stem(file))
+
+
+def _file_id(file: str) -> str:
+    found = FILE_ID.search(stem(file))
+    return found[0] if found else ""
+
+
+def _file_id_in_folder(file: str) -> str:
+    return _file_id(file) and f"{file.rpartition('/')[0]}/{_file_id(file)}"
+
+
+def _starts_and_ends(file: str) -> Iterable[str]:
+    """`a_b_snr5` may be a noisy `a_b`, and `snr5_a_b` too. The longest fit comes first."""
+    tokens = _name(file).split("_")
+    for count in range(len(tokens), 0, -1):
+        yield from ("_".join(tokens[:count]), "_".join(tokens[-count:]))
+
+
+Way = tuple[Callable[[str], str], Callable[[str], Iterable[str]]]
+WAYS: list[Way] = [
+    (_path, lambda noisy: [_path(noisy)]),
+    (lambda clean: without_side(_path(clean)), lambda noisy: [without_side(_path(noisy))]),
+    (_file_id_in_folder, lambda noisy: [_file_id_in_folder(noisy)]),
+    (_file_id, lambda noisy: [_file_id(noisy)]),
+    (_name, _starts_and_ends),
+]

@@ -1,0 +1,146 @@
+"""Tells whether a table's times are parts of its files, and what unit they are in."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+
+from speechmill.corpus.folder import Folder
+from speechmill.corpus.propose.tables import unread_columns
+from speechmill.corpus.questions import ask, line
+from speechmill.corpus.tables.spans import number_in
+from speechmill.corpus.tables.table import PER_SECOND, TIMES, Table
+from speechmill.corpus.words import words
+from speechmill.errors import UnusableAudio
+from speechmill.sampling import SPEECH_RATE
+from speechmill.settings import CorpusSettings
+
+HEADING_WORDS = {
+    "start": ["start", "begin", "starttime", "onset", "tmin", "xmin", "offset"],
+    "end": ["end", "stop", "endtime", "tmax", "xmax", "offset"],
+    "duration": ["duration", "dur", "length"],
+}
+UNIT_WORDS = {
+    "seconds": {"s", "sec", "secs", "seconds"},
+    "milliseconds": {"ms", "msec", "millis", "milliseconds"},
+    "samples": {"sample", "samples"},
+}
+PROBES = 8  # files whose lengths are looked up
+Found = Sequence[str | None]  # each row's file
+
+
+def add_times(
+    table: Table, found: Found, folder: Folder, corpus: CorpusSettings, *, eager: bool
+) -> None:
+    """Give a table's times their roles and their unit, if they are parts of its files.
+
+    They are if the config says so, or if a file is listed at several times. Otherwise they may say
+    where each file was cut from; with `eager`, they count if they fit into the files.
+    """
+    if table.time_unit != "auto":  # its format has said all this
+        return
+    times = _time_columns(table, corpus)
+    is_named = not table.roles.keys().isdisjoint(TIMES)
+    if not (is_named or "start" in times):
+        return
+    files = table.cells("file")
+    starts = table.columns.get(times.get("start", ""), files)
+    is_repeated = len(set(zip(files, starts, strict=True))) > len(set(files))
+    if not is_named and len(times) == 1:
+        if is_repeated:
+            problem = f"{table.path}: {times['start']} starts parts of files, and nothing ends them"
+            answers = {"corpus.end_column": "end", "corpus.ignore_columns": [times["start"]]}
+            raise ask(problem, answers)
+        return
+    if not (is_named or is_repeated):
+        unit = _named_unit(times) or ("samples" if _is_speechbrains(table, times) else "seconds")
+        if all(not start.strip("0.,:") for start in starts):
+            return
+        if unit not in _fitting_units(table, times, found, folder):
+            return
+        if not eager:
+            folder.notes.append(
+                f"{table.path} lists each file once, so each is used whole; to use only the part "
+                f"that it gives, set {line('corpus.start_column', times['start'])}"
+            )
+            return
+    table.roles |= times
+    is_given = corpus.time_unit != "auto"
+    table.time_unit = corpus.time_unit if is_given else _unit(table, times, found, folder)
+
+
+def _time_columns(table: Table, corpus: CorpusSettings) -> dict[str, str]:
+    """Return the heading of the start, and that of the end or else the duration."""
+    times = {role: table.roles[role] for role in TIMES if role in table.roles}
+    unread = unread_columns(table, corpus)
+    for role, known in HEADING_WORDS.items():
+        free = [heading for heading in unread if heading not in times.values()]
+        fitting = [heading for word in known for heading in free if word in words(heading)]
+        if fitting and (role == "start" or times.keys() <= {"start"}):
+            times.setdefault(role, fitting[0])
+    return times
+
+
+def _unit(table: Table, times: dict[str, str], found: Found, folder: Folder) -> str:
+    """Return the unit that the headings name, or else the one in which the times fit."""
+    if named := _named_unit(times):
+        return named
+    if not _are_whole(table, times):
+        return "seconds"
+    fitting = _fitting_units(table, times, found, folder)
+    if len(fitting) < 2 or "seconds" in fitting:
+        return [*fitting, "seconds"][0]
+    if _is_speechbrains(table, times):
+        return "samples"
+    # Times that reached only into the first few hundredths of every file would be of no use.
+    if "milliseconds" in _fitting_units(table, times, found, folder, at_least=0.25):
+        return "milliseconds"
+    problem = f"{table.path}: its times lie past the ends of the files, so they are not seconds"
+    raise ask(f"{problem}, but milliseconds or samples", {"corpus.time_unit": "milliseconds"})
+
+
+def _are_whole(table: Table, times: dict[str, str]) -> bool:
+    cells = {cell for heading in times.values() for cell in table.columns[heading]}
+    return all(cell.isdecimal() for cell in cells - {"", "-1"})
+
+
+def _is_speechbrains(table: Table, times: dict[str, str]) -> bool:
+    """SpeechBrain gives a start and a stop, in samples."""
+    return "stop" in words(times.get("end", "")) and _are_whole(table, times)
+
+
+def _named_unit(times: dict[str, str]) -> str:
+    said = {word for heading in times.values() for word in words(heading)}
+    return next((unit for unit, known in UNIT_WORDS.items() if said & known), "")
+
+
+def _fitting_units(
+    table: Table, times: dict[str, str], found: Found, folder: Folder, at_least: float = 0
+) -> list[str]:
+    """Return the units in which most of a few files last as long as their latest times.
+
+    Those times must also reach `at_least` this share of the way into the files.
+    """
+    latest: dict[str, float] = {}
+    for at, file in enumerate(found):
+        with suppress(ValueError):
+            own = {role: number_in(table.columns[h][at] or "0") for role, h in times.items()}
+            end = own.get("end") or own.get("start", 0) + own.get("duration", 0)
+            latest[file or ""] = max(end, latest.get(file or "", 0))
+    fits: dict[str, list[bool]] = {unit: [] for unit in UNIT_WORDS}
+    for file in list(filter(None, latest))[:: len(latest) // PROBES + 1]:
+        with suppress(UnusableAudio):
+            seconds, rate = _length_and_rate(file, folder)
+            for unit, per_second in (PER_SECOND | {"samples": rate}).items():
+                reach = latest[file] / per_second
+                fits[unit].append(at_least * seconds <= reach <= 1.05 * seconds + 0.1)
+    return [unit for unit, own in fits.items() if 2 * sum(own) > len(own)]
+
+
+def _length_and_rate(file: str, folder: Folder) -> tuple[float, int]:
+    """For a member of an archive, these are generous estimates."""
+    from speechmill.audio.container import header_rate, header_seconds  # PyAV is slow to import
+
+    if packed := folder.packed.get(file):
+        return 2 * packed.seconds, SPEECH_RATE
+    path = os.path.join(folder.root, file)
+    return header_seconds(path) or 0, header_rate(path)

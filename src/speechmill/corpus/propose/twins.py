@@ -1,0 +1,97 @@
+"""Finds folders that hold the same speech under the same names, and tells which is clean."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from speechmill.audio.align import hold_the_same_speech
+from speechmill.audio.decode import AudioFile
+from speechmill.audio.given import InMemory, Media
+from speechmill.audio.measure import frame_levels
+from speechmill.audio.samples import Samples
+from speechmill.corpus.archives import format_of
+from speechmill.corpus.archives.names import unpacked_path
+from speechmill.corpus.folder import Folder
+from speechmill.corpus.propose.pair_names import side_named
+from speechmill.corpus.suffixes import stem, without_suffix
+from speechmill.errors import UnusableAudio
+from speechmill.sampling import SPEECH_RATE
+
+DEEPEST = 4  # levels of folders
+HEARD, SECONDS = 5, 20  # files of a folder, and how much of each
+Files = Mapping[str, tuple[Folder, str]]  # one folder's recordings, by what their paths share
+
+
+class Twins(NamedTuple):
+    clean: str
+    noisy: list[str]
+    is_sure: bool  # that the clean one is not among the others
+
+
+def twin_folders(folder: Folder) -> tuple[int, Twins] | None:
+    """Return the level of the folders that are versions of one another, and their names."""
+    if len(set(map(stem, folder.audio))) > 0.7 * len(folder.audio):
+        return None
+    paths = {without_suffix(unpacked_path(file)): file for file in folder.audio}
+    for level in range(DEEPEST):
+        versions: dict[str, dict[str, tuple[Folder, str]]] = defaultdict(dict)
+        for path, file in paths.items():
+            if len(names := path.split("/")) > level + 1:
+                version = names.pop(level)
+                versions[version]["/".join(names)] = folder, file
+        if sum(map(len, versions.values())) > 0.8 * len(paths) and (twins := as_twins(versions)):
+            return level, twins
+    return None
+
+
+def as_twins(versions: Mapping[str, Files]) -> Twins | None:
+    """Sort folders into a clean one and noisy ones, if they all hold the same speech."""
+    if len(versions) < 2:
+        return None
+    shared = sorted(set.intersection(*map(set, versions.values())))
+    if len(shared) < 0.6 * max(map(len, versions.values())):
+        return None
+    floors: dict[str, list[float]] = defaultdict(list)
+    tried = shared[:: len(shared) // HEARD + 1]
+    for key in tried:
+        with suppress(UnusableAudio):
+            for name, floor in _noise_floors({n: own[key] for n, own in versions.items()}).items():
+                floors[name].append(floor)
+    if 2 * max(map(len, floors.values()), default=0) <= len(tried):
+        return None
+    levels = {name: median(own) for name, own in floors.items()}
+    if max(levels.values()) == min(levels.values()):  # they are copies
+        return None
+    rank = {"clean": 0, "": 1, "noisy": 2}
+    clean, *noisy = sorted(levels, key=lambda name: (rank[side_named(name)], levels[name]))
+    by_name = side_named(clean) != side_named(noisy[0])
+    return Twins(clean, sorted(noisy), by_name or levels[noisy[0]] > levels[clean] + 1)
+
+
+def samples_of(folder: Folder, file: str) -> Samples:
+    """Return the start of a recording, which may lie in an archive."""
+    media: Media = Path(folder.root, file)
+    if packed := folder.packed.get(file):
+        archive, member = os.path.join(folder.root, packed.archive), packed.member
+        with format_of(archive).reader(archive) as read:
+            media = InMemory(file, read(member.position, member.size, member.content))
+    return AudioFile(media, rate=SPEECH_RATE).read(SECONDS)
+
+
+def _noise_floors(files: Files) -> dict[str, float]:
+    """Return how loud the pauses of each version are, in dB; or nothing, if the speech differs."""
+    floors, first = {}, None
+    for name, (folder, file) in files.items():
+        samples = samples_of(folder, file)
+        if first is not None and not hold_the_same_speech(samples, first):
+            return {}
+        first = samples if first is None else first
+        pauses, speech = np.percentile(frame_levels(samples, 512), [10, 95]) + 1
+        floors[name] = float(20 * np.log10(pauses / speech))
+    return floors

@@ -1,0 +1,1 @@
+"""Tables, however they were saved, and the recordings that a described table lists."""

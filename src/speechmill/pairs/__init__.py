@@ -1,0 +1,1 @@
+"""The enhancement branch's pairs: matching, decoding, splitting and segments."""

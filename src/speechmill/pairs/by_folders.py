@@ -1,0 +1,54 @@
+"""Pairs the files of a clean folder with those of a noisy one, as `corpus.propose` suggests."""
+
+from typing import NamedTuple
+
+from speechmill.corpus.archives.names import unpacked_path
+from speechmill.corpus.folder import Folder
+from speechmill.corpus.propose.pair_names import match, speaker_in_name
+from speechmill.corpus.propose.pair_sets import speakers_in_folders, splits_in_paths
+from speechmill.corpus.recording import Pair
+from speechmill.corpus.sides import Splits, most_held_out
+from speechmill.pairs.found import UNPAIRED, Pairs
+
+
+class Side(NamedTuple):
+    """The recordings of one side of a set."""
+
+    folder: Folder
+    files: dict[str, str]  # by their paths below the side's own folder, as if unpacked
+
+    @classmethod
+    def within(cls, folder: Folder, below: str = "") -> Side:
+        start = f"{below}/" if below else ""
+        paths = {unpacked_path(file): file for file in folder.audio}
+        own = {p.removeprefix(start): file for p, file in paths.items() if p.startswith(start)}
+        return cls(folder, own)
+
+
+def add_set(
+    found: Pairs,
+    source: str,
+    clean: Side,
+    noisy: Side | None,
+    splits: Splits,
+    *,
+    split: str,
+    speaker: str,
+) -> None:
+    """Add a set's pairs. It has a `split`, and a `speaker` for files whose paths name none."""
+    found.add_root(source, "clean", clean.folder)
+    found.roots[f"{source}_noisy"] = ""
+    if noisy:
+        found.add_root(source, "noisy", noisy.folder)
+    partners = noisy.files if noisy else {}
+    cleans, noisies = list(clean.files), list(partners)
+    clean_sides = splits_in_paths(cleans, splits, found.choices)
+    noisy_sides = splits_in_paths(noisies, splits, found.choices)
+    speakers = speakers_in_folders(cleans)
+    for file, partner in match(cleans, noisies) if noisy else ((file, "") for file in cleans):
+        who = speakers.get(file) or speaker_in_name(file, partner) or speaker
+        side = most_held_out([split, clean_sides.get(file, ""), noisy_sides.get(partner, "")])
+        lacking = "clean" if not file else "noisy" if noisy and not partner else ""
+        files = clean.files.get(file, ""), partners.get(partner, "")
+        problem = UNPAIRED.format(lacking) if lacking else ""
+        found.pairs.append(Pair(*files, source, who, side, rejected=problem))

@@ -1,0 +1,24 @@
+"""Joins the pairs that a corpus lists with what decoding found."""
+
+from collections.abc import Iterable
+
+from speechmill.corpus.clips import Utterance, shard_name
+from speechmill.corpus.recording import Pair
+
+
+def screen_pairs(pairs: Iterable[Pair], reports: Iterable[Iterable[Utterance]]) -> list[Utterance]:
+    """Return a row for each pair, and then one for each noise that cannot be used."""
+    found = [
+        row._replace(shard=shard_name(number))
+        for number, report in enumerate(reports)
+        for row in report
+    ]
+    decoded = {row.clip: row for row in found if row.split != "noise"}
+
+    def screened(pair: Pair) -> Utterance:
+        if reason := pair.unused or pair.rejected:
+            fate = "unused" if pair.unused else "rejected"
+            return Utterance(pair.name, pair.noisy or pair.clean, split=fate, reason=reason)
+        return decoded[pair.name]._replace(speaker=pair.speaker, given_split=pair.split)
+
+    return [*map(screened, pairs), *(row for row in found if row.split == "noise")]

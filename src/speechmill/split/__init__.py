@@ -1,0 +1,1 @@
+"""Which clips must stay together, which side each goes to, and how far the result leaks."""

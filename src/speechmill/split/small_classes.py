@@ -1,0 +1,56 @@
+"""Splits a corpus, setting aside the classes that are too small for it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from speechmill.corpus.clips import Clip
+from speechmill.errors import SpeechmillError, first_few
+from speechmill.prepare.traits import Timbres
+from speechmill.settings import SplitSettings
+from speechmill.split.divide import Split, TooFew, divide
+
+# With `min_clips: auto`, a class under both of these would shrink every class's validation set.
+FEW_CLIPS, SHARE_OF_MEAN = 10, 0.25
+MOST_SET_ASIDE = 0.25  # of the clips; past it, the fault lies with the corpus or the settings
+
+
+def divide_classes(
+    clips: Sequence[Clip],
+    settings: SplitSettings,
+    min_clips: int | str,
+    *,
+    seed: int,
+    timbres: Timbres | None = None,
+) -> Split:
+    """The split of the classes that are large enough. The others' clips are unused."""
+    sizes = Counter(clip.label for clip in clips if clip.given_split != "test")
+    if not sizes:
+        raise SpeechmillError("no labelled recording could be used; see rejected.csv")
+    usual = min(FEW_CLIPS, SHARE_OF_MEAN * sizes.total() / len(sizes))
+    least = min_clips if isinstance(min_clips, int) else usual
+    aside = {label for label, size in sizes.items() if size < least}
+    if aside and len(sizes) - len(aside) < 2:
+        if min_clips != "auto":
+            largest = first_few(f"{label} ({size})" for label, size in sizes.most_common(2))
+            raise SpeechmillError(
+                f"classes.min_clips: {least} leaves under two classes; the largest are {largest}"
+            )
+        aside = set()
+    while True:
+        kept = [clip for clip in clips if clip.label not in aside or clip.given_split == "test"]
+        try:
+            split = divide(kept, sorted(sizes.keys() - aside), settings, seed=seed, timbres=timbres)
+            break
+        except TooFew as problem:
+            aside |= set(problem.labels)
+            too_many = sum(sizes[label] for label in aside) > MOST_SET_ASIDE * sizes.total()
+            if min_clips != "auto" or too_many or len(sizes) - len(aside) < 2:
+                raise
+    reason = "its class is " + ("too small to split" if min_clips == "auto" else "under min_clips")
+    split.set_aside = {label: sizes[label] for label in sorted(aside)}
+    split.unused += [
+        clip._replace(reason=reason)
+        for clip in clips
+        if clip.label in aside and clip.given_split != "test"
+    ]
+    return split

@@ -1,0 +1,21 @@
+"""Writes the clip manifest, with the user's own columns after speechmill's."""
+
+from pathlib import Path
+
+from speechmill.workflow.script import Output, run
+
+from speechmill.corpus.clips import Clip
+from speechmill.files import read_rows, write_csv
+from speechmill.prepare.own_columns import OwnColumns
+
+
+def main(clips: Path, columns: Path, table: Output) -> None:
+    own = OwnColumns.read(columns)
+    if own.names:
+        write_csv(table, [*Clip._fields, *own.names], own.rows(read_rows(clips, Clip)))
+    else:
+        table.write_bytes(clips.read_bytes())
+
+
+if __name__ == "__main__":
+    run(main)
