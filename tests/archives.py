@@ -56,6 +56,15 @@ def parquet_of(options=None, **columns):
     return packed.getvalue()
 
 
+def arrow_of(**columns):
+    import pyarrow as pa
+
+    table = pa.table(columns)
+    with pa.ipc.new_stream(packed := io.BytesIO(), table.schema) as writer:
+        writer.write(table)
+    return packed.getvalue()
+
+
 class Decoded:
     """The screened rows of a config's corpus, and each clip's samples."""
 

@@ -1,6 +1,7 @@
 """Made-up speech, and a project folder in which to run the real workflow."""
 
 import csv
+import io
 import json
 import os
 import re
@@ -10,6 +11,7 @@ import sys
 import tarfile
 import time
 import wave
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +19,11 @@ import pytest
 import yaml
 
 from speechmill.audio.decode import AudioFile
+from speechmill.cli import init as init_command
+from speechmill.cli import parser
 from speechmill.config import load_config, merge
 from speechmill.corpus.manifest import read_manifest
+from speechmill.errors import SpeechmillError
 
 REPOSITORY = Path(__file__).parents[1]
 SHARED = REPOSITORY.parent / "shared"
@@ -108,6 +113,26 @@ def speechmill(*arguments, cwd=None):
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
     assert "DeprecationWarning" not in done.stderr, done.stderr
     return done
+
+
+def init(folder, *corpora):
+    """`speechmill init` in this process: what it printed and returned, and the config it wrote."""
+    written = folder / "speechmill.yaml"
+    written.unlink(missing_ok=True)
+    out, err = io.StringIO(), io.StringIO()
+    with chdir(folder), redirect_stdout(out), redirect_stderr(err):
+        try:
+            status = init_command.main(parser().parse_args(["init", *(corpora or ["c"])]))
+        except SpeechmillError as error:
+            status = 1
+            print(error, file=err)
+    done = subprocess.CompletedProcess(corpora, status, out.getvalue(), err.getvalue())
+    return done, yaml.safe_load(written.read_text()) if written.exists() else None
+
+
+def offers(question):
+    """The settings in each line that a question offers to paste."""
+    return [yaml.safe_load(line) for line in re.findall(r" with `([^`]*)`", str(question))]
 
 
 def wait_for(condition, seconds=600):

@@ -15,7 +15,7 @@ from speechmill.errors import SpeechmillError
 pytestmark = pytest.mark.slow
 
 KINDS, SHARDS = ("plain", "augmented"), ("000", "001")
-LISTS = {"screen", "rejected", "audit", "split"}
+LISTS = {"screen", "rejected", "audit", "split", "clip_table"}
 TRAINING = {"train_model main", "train_model augmented"}
 MODELS = ["prepare", "results/models/main/model.pt", "results/models/augmented/model.pt"]
 

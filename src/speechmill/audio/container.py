@@ -82,7 +82,7 @@ def header_rate(media: Media | str) -> int:
     """The sample rate that the file claims."""
     try:
         with open_media(media) as container:
-            return container.streams.audio[0].rate or 1
+            return container.streams.audio[0].codec_context.sample_rate or 1
     except av.FFmpegError, ValueError, IndexError:
         raise UnusableAudio("undecodable: it has no audio that can be read") from None
 

@@ -59,7 +59,7 @@ def list_corpus(
         raise SpeechmillError(
             f"{first_few(corpus.tables) or corpus.audio} lists no recordings{cause}"
         )
-    _require_labels(rows, layout, folder, corpus)
+    _require_labels(rows, layout, folder)
     has_known_files = layout in (*RECIPES, *published("corpus"))
     if corpus.layout == "auto" and not has_known_files:
         read = {*choices.columns, corpus.test_list or "", corpus.test_answers or ""}
@@ -108,9 +108,7 @@ def _not_held_out(rows: list[Recording], folder: Folder) -> list[Recording]:
     return [Recording(file) for file in folder.audio if file not in listed]
 
 
-def _require_labels(
-    rows: list[Recording], layout: str, folder: Folder, corpus: CorpusSettings
-) -> None:
+def _require_labels(rows: list[Recording], layout: str, folder: Folder) -> None:
     """Ask where the labels are, if nothing gave one."""
     wanted = [row for row in rows if not (row.rejected or row.unused or row.split == "test")]
     if not wanted or any(row.label for row in rows):
@@ -120,8 +118,9 @@ def _require_labels(
         fields = list(dict.fromkeys(name for row in wanted[:1000] for name in row.columns))
         problem = f"{folder.root}: no label column among {first_few(fields, 12) or 'its columns'}"
         raise ask(problem, {"corpus.label_column": [*fields, "language"][0]} | answers)
-    if corpus.pattern:
-        raise ask(f"corpus.pattern gives {wanted[0].file} no {{label}}, nor does a table", answers)
+    raise ask(
+        f"no table and no {{label}} in a pattern gives the label of {wanted[0].file}", answers
+    )
 
 
 def _reject_damaged_members(rows: list[Recording], root: str, folder: Folder) -> None:

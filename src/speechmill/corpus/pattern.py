@@ -28,7 +28,7 @@ class Pattern:
 
     def __init__(self, text: str, setting: str, *, whole_names: bool = False) -> None:
         self.text = text
-        self._parts = _parse(text.strip().removeprefix("./"), setting)
+        self._parts = _parse(re.sub(r"^\.[/\\]", "", text.strip()), setting)
         wildcards = [part for part in self._parts if isinstance(part, Wildcard)]
         self.names = list(dict.fromkeys(w.name for w in wildcards if w.name != DROPPED))
         self.outline = "".join(part if isinstance(part, str) else "*" for part in self._parts)

@@ -35,14 +35,14 @@ def split_named(name: str) -> str:
     return most_held_out(side for side, spelt in SPLIT_WORDS.items() if re.search(spelt, named))
 
 
-def without_split(name: str) -> str:
-    """Return what else a name says: `en_us_train` gives en_us, and `train_set2` nothing."""
+def around_split(name: str) -> list[str]:
+    """Return what else a name says, on each side of its split: `en_us_train_set` gives en_us."""
 
     def other_word(word: re.Match[str]) -> str:
-        return "" if re.fullmatch(f"{COMPOUND.pattern}|{FILLER}", word[0].lower()) else word[0]
+        return "/" if re.fullmatch(f"{COMPOUND.pattern}|{FILLER}", word[0].lower()) else word[0]
 
-    rest = WORD.sub(other_word, name)
-    return rest.strip(" ._-") if WORD.search(rest) else ""
+    parts = WORD.sub(other_word, HOLD_OUT.sub("/", name)).split("/")
+    return [part.strip(" ._-") for part in parts if WORD.search(part)]
 
 
 class Splits:

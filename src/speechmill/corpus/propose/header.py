@@ -42,7 +42,7 @@ def find_table(
         at: candidates
         for at, (_, cells) in enumerate(above_data)
         if (candidates := _candidates(cells, named, taken, binding))["file"]
-        and not (labelled and sum(map(bool, cells)) < 2)
+        and ("file" in named or not labelled or sum(map(bool, cells)) > 1)
     }
     if not headers:
         if named and binding:

@@ -7,7 +7,7 @@ from speechmill.corpus.folder import Folder
 from speechmill.corpus.formats import fairseq, lhotse, nemo, speechbrain
 from speechmill.corpus.propose.published import Row, fitted, published
 from speechmill.corpus.questions import ask
-from speechmill.corpus.sides import split_named, without_split
+from speechmill.corpus.sides import around_split, split_named
 from speechmill.corpus.words import is_container
 from speechmill.errors import SpeechmillError, first_few
 from speechmill.settings import CorpusSettings
@@ -92,5 +92,5 @@ def _has_folders_with_names(folder: Folder) -> bool:
     places = {as_unpacked(file.rpartition("/")[0]) for file in folder.audio}
     names = {name for place in places for name in place.split("/") if name}
     return any(
-        not is_container(name) and (without_split(name) or not split_named(name)) for name in names
+        not is_container(name) and (around_split(name) or not split_named(name)) for name in names
     )

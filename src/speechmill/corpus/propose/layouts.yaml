@@ -33,6 +33,9 @@ corpus:
     lists: ["{source}/{label}/transcript_{_}_{split}.txt", "{label}/transcript_{_}_{split}.txt"]
     listed_in: wav
     headings: [file, original, transcript]
+  voxpopuli: # its transcribed part
+    lists: "{label}/asr_{split}.tsv"
+    listed_in: "."
   adi17: # a name starts with its video's id
     pattern:
       - "{split,train}_segments/{label}/{speaker,.{11}}_{_}"

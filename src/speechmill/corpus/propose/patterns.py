@@ -163,18 +163,18 @@ def _level_pieces(level: Level, role: str, label: str, *, gives_split: bool) -> 
         yield Piece(level.folder, "split" if gives_split else role)
     else:  # such as de_train
         before, name, after = level.folder.partition(level.name)
-        if not name:
-            problem = f"cannot tell which part of {level.folder} is the class"
-            raise ask(problem, {"corpus.pattern": "{_}_{split}_{label}/{_}"})
+        if not split_named(f"{before} {after}"):  # as de lies in dev_de
+            before, name, after = level.folder.rpartition(level.name)
         split_is_first = gives_split and bool(split_named(before))
-        yield from _around_split(before) if split_is_first else [Piece(before)]
+        yield from _with_split(before) if split_is_first else [Piece(before)]
         yield Piece(name, role)
-        yield from _around_split(after) if gives_split and not split_is_first else [Piece(after)]
+        yield from _with_split(after) if gives_split and not split_is_first else [Piece(after)]
 
 
-def _around_split(text: str) -> list[Piece]:
-    before, split, after = text.partition(text.strip(" ._-") or text or "/")
-    return [Piece(before), Piece(split, "split" if split else ""), Piece(after)]
+def _with_split(text: str) -> list[Piece]:
+    """Cut the separators off the part of a folder's name that gives the split."""
+    before, split, after = text.partition(text.strip(" ._-"))
+    return [Piece(before), Piece(split, "split"), Piece(after)]
 
 
 def _name_pieces(name: str) -> list[Piece]:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from speechmill.corpus.archives.names import archive_format, as_unpacked
 from speechmill.corpus.propose.columns import abbreviate_splits
 from speechmill.corpus.questions import ask, which_split
-from speechmill.corpus.sides import Splits, split_named, without_split
+from speechmill.corpus.sides import Splits, around_split, split_named
 from speechmill.corpus.words import is_container, words
 from speechmill.errors import first_few
 
@@ -175,7 +175,7 @@ class Tree:
             doubtful = [name for name in others if UNSEEN & set(words(name))]
             guessed = [name for name in splits if name in unanswered]
             if self._classes and place.names:  # test_ood is a split, and test_user a speaker
-                doubtful += [n for n in guessed if sides[n] == "test" and without_split(n)]
+                doubtful += [n for n in guessed if sides[n] == "test" and around_split(n)]
             elif self._classes:
                 doubtful += self._beside_held_out(others, splits, guessed, paths)
         if doubtful:
@@ -188,7 +188,7 @@ class Tree:
         inside = {inner for name in splits for inner in self._children[paths[name]]}
         inside = {name for name in inside if not is_container(name)}
         for name in guessed:
-            if split_named(name) == "val" and not (inside or without_split(name)):
+            if split_named(name) == "val" and not (inside or around_split(name)):
                 problem = f"{paths[name]} has no folders of classes, so it may be a class itself"
                 raise ask(f"{problem} (none), or else unused", {self._setting: {name: "none"}})
         holding = [name for name in others if self._children[paths[name]] & inside]
@@ -198,10 +198,12 @@ class Tree:
         self, sides: dict[str, str], unanswered: set[str], paths: dict[str, str], place: Place
     ) -> dict[str, str]:
         """Return the class in each of such names as de_train, de_test and en_train."""
-        rests = {name: without_split(name) for name in paths if sides[name] and split_named(name)}
+        rests = {name: around_split(name) for name in paths if sides[name] and split_named(name)}
         trained = [name for name in rests if sides[name] == "train" and rests[name]]
-        kinds = {tuple(words(rests[name])) for name in trained}
-        if place.names or not self._classes or len(kinds) < 2:
+        # In de_train_big the class comes first, and in cv_train_de last.
+        kinds = {end: {tuple(words(rests[name][end])) for name in trained} for end in (0, -1)}
+        end = max(kinds, key=lambda end: len(kinds[end]))
+        if place.names or not self._classes or len(kinds[end]) < 2:
             return {}
         deeper = [n for n in trained if not all(map(is_container, self._children[paths[n]]))]
         if unanswered.intersection(deeper):
@@ -212,7 +214,7 @@ class Tree:
                     "corpus.pattern": "{label}_{split}/{speaker}/{_}",
                 },
             )
-        return {} if deeper else {name: rest for name, rest in rests.items() if rest}
+        return {} if deeper else {name: rest[end] for name, rest in rests.items() if rest}
 
 
 def _wrapper(folders: Collection[str]) -> str:

@@ -131,7 +131,7 @@ def test_labels_that_look_the_same_are_one_class(tmp_path):
 )
 def test_a_label_table_that_gives_nothing_is_not_passed_over(tmp_path, name, content):
     write(tmp_path, {"ann/a.wav": "", "bob/b.wav": "", name: content})
-    with pytest.raises(SpeechmillError, match=f"{name} .*corpus.layout: folders"):
+    with pytest.raises(SpeechmillError, match=f"{name} .*`layout: folders`"):
         manifest(tmp_path)
     assert len(manifest(tmp_path, layout="folders")) == 2
 

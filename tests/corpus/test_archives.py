@@ -1,11 +1,13 @@
 """Archives that are damaged, hostile or large."""
 
 import gzip
+import io
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
-from archives import Decoded, parquet_of, sound, tar_of, wav, zip_of
+from archives import Decoded, arrow_of, parquet_of, sound, tar_of, wav, zip_of
 from helpers import ffmpeg, manifest, needs, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -176,6 +178,50 @@ def test_members_decode_as_loose_files_do(tmp_path):
     files = Decoded(loose.parent, tmp_path / "memory")
     members = Decoded(write(tmp_path / "packed", packed), tmp_path / "memory")
     assert len(files.samples) == 5 and all(members.holds(*clip) for clip in files.samples.items())
+
+
+@pytest.mark.parametrize("compression", ["", "gz"])
+@pytest.mark.parametrize("kind", [tarfile.LNKTYPE, tarfile.SYMTYPE])
+@pytest.mark.parametrize("target", ["de/a.wav", ".store/a.wav", "blobs/1f3a"])
+def test_a_link_within_a_tar_is_read_as_its_target(tmp_path, compression, kind, target):
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode=f"w:{compression}") as tar:
+        for name, data in {target: wav(0), "en/c.wav": wav(1)}.items():
+            (entry := tarfile.TarInfo(name)).size = len(data)
+            tar.addfile(entry, io.BytesIO(data))
+        link = tarfile.TarInfo("de/b.wav")
+        link.type, link.linkname = kind, target if kind == tarfile.LNKTYPE else f"../{target}"
+        tar.addfile(link)
+    found = Decoded(write(tmp_path / "c", {"corpus.tar": packed.getvalue()}), tmp_path / "memory")
+    assert found.holds("b", sound(0)) and found.holds("c", sound(1)) and not found.rejected
+
+
+@pytest.mark.parametrize(("stored", "label"), [("Võro".encode(), "Võro"), (b"Fr\x87is", "Frçis")])
+def test_a_zips_names_are_utf8_if_they_can_be_even_without_the_flag(tmp_path, stored, label):
+    packed = zip_of({"XXXXX/a.wav": "", "de/b.wav": ""}).replace(b"XXXXX", stored)
+    assert {row.label for row in manifest(write(tmp_path, {"corpus.zip": packed}))} == {label, "de"}
+
+
+def test_a_list_in_an_archive_is_kept_and_comes_back_if_its_copy_is_lost(tmp_path):
+    table = "file_name,label,text\n" + f"a.wav,de,{'word ' * 300_000}\n"
+    root = write(
+        tmp_path / "c", {"x.tar.gz": tar_of({"metadata.csv": table, "a.wav": wav(0)}, "gz")}
+    )
+    assert Decoded(root, tmp_path / "memory").facts() == {"a": ("de", "", "")}
+    [copy] = (tmp_path / "memory/sources").glob("*/*")
+    copy.unlink()
+    assert Decoded(root, tmp_path / "memory").facts() == {"a": ("de", "", "")}
+
+
+@pytest.mark.parametrize("ending", ["arrow", "ark"])
+def test_an_arrow_or_ark_file_that_is_cut_short_is_rejected_by_name(tmp_path, ending):
+    files = {"x.arrow": arrow_of(audio=[{"bytes": wav(0)}], lang=["de"])[:-5000]}
+    files["y.arrow"] = arrow_of(audio=[{"bytes": wav(1), "path": "u.wav"}], lang=["de"])
+    if ending == "ark":
+        scp = f"u x.ark:2\nv x.ark:{len(wav(1)) + 4}"
+        ark = b"u " + wav(1) + b"v " + wav(0)[:-5000]
+        files = {"x.ark": ark, "wav.scp": scp, "utt2lang": "u de\nv de"}
+    found = Decoded(write(tmp_path / "c", files), tmp_path / "memory", max_rejected=1)
+    assert list(found.clips) == ["u"] and "cut short" in found.rejected[f"x.{ending}"]
 
 
 def test_parquet_without_its_extra_says_so(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from itertools import product
 
 import pytest
 import yaml
-from helpers import manifest, speechmill, write
+from helpers import init, manifest, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -225,7 +225,7 @@ def test_metadata_that_is_not_read_is_asked_about(tmp_path, side_file):
     write(tree(tmp_path, "{c}/one.wav"), {"README.txt": "see de/one.wav", "de/one.txt": "a test"})
     write(tmp_path, {"transcripts.tsv": "path\ttext\nde/one.wav\thello", "LICENSE": "MIT"})
     assert len(manifest(tmp_path)) == 2
-    with pytest.raises(Question, match=rf"{next(iter(side_file))}.*corpus\.layout: folders"):
+    with pytest.raises(Question, match=rf"{next(iter(side_file))}.*layout: folders"):
         manifest(write(tmp_path, side_file))
     assert len(manifest(tmp_path, layout="folders")) == 2
 
@@ -304,12 +304,6 @@ def test_a_symlink_loop_stops_nothing(tmp_path, links):
     assert [(r.file, r.rejected) for r in manifest(root)] == [("de/a.wav", ""), ("en/a.wav", "")]
 
 
-def init(folder):
-    done = speechmill("init", "c", cwd=folder)
-    written = folder / "speechmill.yaml"
-    return done, yaml.safe_load(written.read_text()) if written.exists() else None
-
-
 @pytest.mark.parametrize(
     "names",
     [
@@ -323,7 +317,7 @@ def test_init_takes_each_table_for_its_split_and_writes_its_choices(tmp_path, mo
         lines = (f"{file},{CLASSES[n % 2]},{count}{n},1.5\n" for n, file in enumerate(files))
         write(tree(tmp_path / "c", *files), {name: "path,lang,spk,secs\n" + "".join(lines)})
     done, config = init(tmp_path)
-    assert "path: file, lang: label, spk: speaker, secs: not read" in done.stdout
+    assert "path: file, lang: label, spk: speaker, secs: kept" in done.stdout
     corpus = config["corpus"]
     assert (corpus["speaker_column"], corpus["ignore_columns"]) == ("spk", ["secs"])
     assert sorted(corpus["splits"].values()) == ["test", "train", "val"]
@@ -466,12 +460,6 @@ def test_an_ordinary_table_is_not_taken_for_fleurs_or_common_voice(tmp_path, pla
     lines = "".join(f"{file}\t{rest}\n" for file, rest in files.items())
     write(tree(tmp_path / "c", *files), {"train.tsv": "path\tlanguage\tspeaker\n" + lines})
     assert "2 classes (layout: table)" in init(tmp_path)[0].stdout
-
-
-def test_parts_of_files_in_a_table_are_asked_about(tmp_path):
-    write(tmp_path, {"a.wav": "", "l.csv": "id,audio_name,lang,start\n1,a.wav,de,0\n2,a.wav,de,5"})
-    with pytest.raises(Question, match="start gives parts of files"):
-        manifest(tmp_path, labels=tmp_path / "l.csv")
 
 
 @pytest.mark.parametrize(

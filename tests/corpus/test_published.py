@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 import tarfile
 import zipfile
 
@@ -11,9 +12,8 @@ import numpy as np
 import openpyxl
 import pytest
 import webdataset
-import yaml
 from archives import RATE, Decoded, parquet_of, sound, tar_of, wav, zip_of
-from helpers import manifest, save, speechmill, write
+from helpers import init, manifest, save, write
 
 from speechmill.corpus import folder as folders
 from speechmill.corpus.formats import sampled_release
@@ -135,7 +135,93 @@ def zips(root, split):
         write(root, {f"{split}/{label}.zip": zip_of(files)})
 
 
+def saved_to_disk(root, split):
+    """A `DatasetDict` keeps each split in a folder like this, and `map` leaves a cache in it."""
+    names, labels, speakers, sounds = zip(*of(split), strict=True)
+    audio = [{"bytes": b, "path": f"{n}.wav"} for n, b in zip(names, sounds, strict=True)]
+    data = datasets.Dataset.from_dict({"audio": audio, "lang": labels, "speaker": speakers})
+    data.save_to_disk(root / split, num_shards=2)
+    shutil.copy(next((root / split).glob("*.arrow")), root / split / "cache-1f3a.arrow")
+
+
+def speechbrain(root, split):
+    entries = {
+        name: {"wav": f"{{data_root}}/wav/{name}.wav", "length": 0.6, "lang": label, "spk_id": who}
+        for name, label, who, _ in loose(root, split)
+    }
+    write(root, {f"{split}.json": json.dumps(entries, indent=2)})
+
+
+def fairseq(root, split):
+    names, labels, speakers, _ = zip(*loose(root, split), strict=True)
+    lines = {
+        "tsv": ["/on/another/machine/wav", *(f"{name}.wav\t26460" for name in names)],
+        "lang": [f"{label} 1" for label in labels],
+        "spk": speakers,
+        "wrd": [""] * len(names),
+    }
+    write(root, {f"manifest/{split}.{end}": "\n".join(own) + "\n" for end, own in lines.items()})
+
+
+def espnet(root, split):
+    """Kaldi writes a WAV as it is, and kaldiio any other format after its length."""
+    ark, lines = b"", {"wav.scp": "", "utt2lang": "", "utt2spk": ""}
+    for name, label, who, data in of(split):
+        ark += f"{name} ".encode()
+        cells = f"dump/raw/{split}/data_wav.ark:{len(ark)}", label, who
+        lines = {
+            key: f"{lines[key]}{name} {cell}\n" for key, cell in zip(lines, cells, strict=True)
+        }
+        ark += data if label == "de" else b"AUDIO\x03" + len(data).to_bytes(3, "little") + data
+    write(root / "raw" / split, lines | {"data_wav.ark": ark})
+
+
+def common_voice_files(split, clips, table):
+    """For each locale, its clips and its list, at paths that may hold the locale and the split."""
+    for locale in ("de", "Võro"):
+        own = [(name, who, data) for name, label, who, data in of(split) if label == locale]
+        rows = "".join(f'{who}\t{name}.mp3\t"Hi," I said\t{locale}\n' for name, who, _ in own)
+        place = {"locale": locale, "split": split.replace("val", "dev")}
+        sounds = {clips.format(**place) + f"/{name}.wav": data for name, _, data in own}
+        yield place, sounds, {table.format(**place): "client_id\tpath\tsentence\tlocale\n" + rows}
+
+
+def common_voice_download(root, split):
+    """One archive for each locale, which holds all its splits."""
+    files = {"de": {}, "Võro": {}}
+    for own in ("train", "val", "test"):
+        for place, sounds, table in common_voice_files(
+            own, "v21/{locale}/clips", "v21/{locale}/{split}.tsv"
+        ):
+            files[place["locale"]] |= sounds | table | {f"v21/{place['locale']}/reported.tsv": "x"}
+    write(root, {f"v21-{locale}.tar.gz": tar_of(own, "gz") for locale, own in files.items()})
+
+
+def common_voice_hub(root, split):
+    for place, sounds, table in common_voice_files(
+        split, "{locale}_{split}_0", "transcript/{locale}/{split}.tsv"
+    ):
+        archive = "audio/{locale}/{split}/{locale}_{split}_0.tar".format(**place)
+        write(root, table | {archive: tar_of(sounds)})
+
+
+def table_in_an_archive(root, split):
+    rows = "".join(f"wavs/{name}.wav,{label},{who}\n" for name, label, who, _ in of(split))
+    files = {f"wavs/{name}.wav": data for name, _, _, data in of(split)}
+    write(
+        root,
+        {f"{split}.tar.zst": tar_of(files | {f"{split}.csv": "file,lang,spk\n" + rows}, "zst")},
+    )
+
+
 WRITERS = {
+    "arrow": saved_to_disk,
+    "speechbrain": speechbrain,
+    "fairseq": fairseq,
+    "kaldi ark": espnet,
+    "common_voice packed": common_voice_download,
+    "common_voice_hub": common_voice_hub,
+    "table packed": table_in_an_archive,
     "parquet": hub_parquet,
     "audiofolder jsonl": audio_folder("jsonl", "file_name"),
     "audiofolder parquet": audio_folder("parquet", "speech_file_name"),
@@ -157,13 +243,12 @@ WRITERS = {
 def test_init_recognises_it_and_its_labels_speakers_splits_and_samples_are_kept(tmp_path, kind):
     for split in ("train", "val", "test"):
         WRITERS[kind](tmp_path / "corpus", split)
-    done = speechmill("init", "corpus", cwd=tmp_path)
+    done, config = init(tmp_path, "corpus")
     assert done.returncode == 0, done.stderr
     assert f"12 recordings in 2 classes (layout: {kind.split()[0]})" in done.stdout
-    corpus = yaml.safe_load((tmp_path / "speechmill.yaml").read_text())["corpus"]
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path)
-        found = Decoded(corpus, tmp_path / "memory")
+        found = Decoded(config["corpus"], tmp_path / "memory")
     assert found.facts() == FACTS and len(found.rows) == 12
     assert all(found.holds(name, sound(int(name[1:]))) for name in FACTS)
 
@@ -233,10 +318,49 @@ def test_archives_beside_loose_recordings_change_nothing(tmp_path):
     assert [note.split()[0] for note in found.notes] == ["backup.tar"]
 
 
-def test_parquet_may_hold_arrays_of_samples(tmp_path):
-    audio = [{"array": sound(n) / 32768, "sampling_rate": RATE} for n in range(2)]
-    write(tmp_path / "c", {"x.parquet": parquet_of(audio=audio, lang=["de", "en"])})
+def with_rate(samples):
+    return {"array": samples, "sampling_rate": RATE}
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        lambda samples: with_rate(samples / 32768),
+        with_rate,
+        lambda samples: with_rate(samples.tolist()),
+        lambda samples: with_rate(samples.astype("int32") << 16),
+        lambda samples: with_rate([samples.tolist()] * 2),
+        lambda samples: with_rate(np.stack([samples / 32768] * 2, 1).tolist()),
+        lambda samples: [with_rate(samples)],
+        lambda samples: samples / 32768,
+    ],
+)
+def test_parquet_may_hold_arrays_of_samples(tmp_path, cell):
+    audio = [cell(sound(n)) for n in range(2)]
+    write(tmp_path / "c", {"x.parquet": parquet_of(audio=audio, lang=["de", "en"], sr=[RATE] * 2)})
     assert Decoded(tmp_path / "c", tmp_path / "memory").holds("x_1", sound(1))
+
+
+def test_each_recording_in_a_parquet_cell_is_read(tmp_path):
+    audio = [[{"bytes": wav(n)} for n in numbers] for numbers in ([0, 1], [], [2, 3, 4])]
+    write(tmp_path / "c", {"x.parquet": parquet_of(audio=audio, lang=["de", "de", "en"])})
+    found = Decoded(tmp_path / "c", tmp_path / "memory")
+    assert [clip.label for clip in found.clips.values()] == ["de"] * 2 + ["en"] * 3
+    assert all(found.holds(name, sound(n)) for n, name in enumerate(found.clips))
+    assert found.rejected == {"x.parquet/x_1": "empty: its row holds no audio"}
+
+
+def test_nemos_later_spans_of_a_tarred_file_are_read_from_it(tmp_path):
+    lines = [
+        {"audio_filepath": name, "offset": start, "duration": 1, "label": "de", "shard_id": 0}
+        for start, name in enumerate(["r.wav", "r-sub1.wav", "r-sub2.wav"])
+    ]
+    files = {
+        "audio_0.tar": tar_of({"r.wav": wav(0, 3)}),
+        "m.json": "\n".join(map(json.dumps, lines)),
+    }
+    found = Decoded(write(tmp_path / "c", files), tmp_path / "memory")
+    assert len(found.rows) == 3 and found.holds("r_2000", sound(0, 3)[2 * RATE :])
 
 
 @pytest.fixture
@@ -335,7 +459,8 @@ def test_a_large_common_voice_release_is_capped_before_the_limit_on_files(tmp_pa
             write(tmp_path / "c" / locale, {f"{name}.tsv": "client_id\tpath\tsentence\n" + rows})
 
     def used():
-        return {row for row in manifest(tmp_path / "c", max_per_class=4) if not row.unused}
+        found = manifest(tmp_path / "c", max_per_class=4)
+        return {row.file: row for row in found if not row.unused}
 
     whole = used()
     assert len(whole) == 2 * (4 + 4 + 7)
@@ -360,7 +485,7 @@ def test_reported_spontaneous_speech_is_unused_and_the_rest_may_train(tmp_path):
         "ss-reported-audios-cy.tsv": "audio_file\treason\n4.mp3\tdifferent_language\n",
     }
     fates = [row.unused or row.split for row in manifest(write(tmp_path, files))]
-    assert fates == ["train", "", "test", "reported by a listener"]
+    assert fates == ["train", "", "test", "left out by corpus.splits"]
 
 
 def test_a_workbook_that_is_ambiguous_or_damaged_is_named(tmp_path):

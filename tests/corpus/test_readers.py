@@ -209,6 +209,24 @@ def test_a_missing_file_is_not_mistaken_for_its_namesake(tmp_path):
     assert from_table(tmp_path, "other/a1.wav,x\n")[0].file == "other/a1.wav"
 
 
+def test_a_listed_file_is_found_with_another_suffix_unless_that_is_listed_too(tmp_path):
+    found = from_table(tmp_path, "sub/a1.mp3,x\nb1.FLAC,x\nsub/a2.mp3,x\nsub/a2.wav,y\n")
+    assert [(row.file, bool(row.rejected)) for row in found[:4]] == [
+        ("sub/a1.wav", False),
+        ("sub/b1.wav", False),
+        ("sub/a2.mp3", True),
+        ("sub/a2.wav", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "speaker"), [("None", ""), ("NA", ""), ("null", ""), ("Na", "Na")]
+)
+def test_some_speakers_names_name_nobody(tmp_path, name, speaker):
+    content = "file,language,speaker\n" + lines("sub/{name}.wav,{label}," + name)
+    assert {row.speaker for row in from_table(tmp_path, content)} == {speaker}
+
+
 def test_names_may_repeat_across_folders(tmp_path):
     recordings = manifest(
         write(tmp_path, dict.fromkeys(["en/1.wav", "en/1.mp3", "de/1.wav", "de/._1.wav"], ""))

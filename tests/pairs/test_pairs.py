@@ -101,7 +101,7 @@ def test_every_set_under_the_root_is_read_as_its_split(tmp_path, sets):
 
 def test_a_set_that_fits_no_split_is_asked_about(tmp_path):
     files = [f"{side}_{name}/a.wav" for side in ("clean", "noisy") for name in ("train", "blind")]
-    with pytest.raises(Question, match=r"blind.*enhancement\.clean"):
+    with pytest.raises(Question, match=r"blind.*enhancement\.splits"):
         pairs_in(tmp_path, files, root=".")
 
 
