@@ -139,7 +139,8 @@ def test_a_review_is_played_and_then_excluded_without_decoding_again(project):
 
     table.write_text(edited := "clip,file\nlong@2,long.wav\n,clip1.wav\n")
     printed = project.configure(exclude="results/review.csv").run("report")
-    assert jobs_in(printed) <= {"screen", "split", "audit", "rejected", "write_report"}
+    lists = {"screen", "split", "clip_table", "audit", "rejected"}
+    assert jobs_in(printed) <= {*lists, "write_report"}
     assert "inputs     26 = " in printed and "2: in the exclude list" in printed
     splits = {row["clip"]: row["split"] for row in rows(project.output / "clips.csv")}
     assert splits["long@2"] == splits["clip1"] == "unused" != splits["long"]

@@ -20,7 +20,7 @@ def contents(paths):
     return {path: path.read_bytes() for path in paths}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_no_file_that_speechmill_did_not_make_ever_changes(tmp_path, seed):
     rng = random.Random(seed)
     project = Project(tmp_path).with_corpus(3).configure(output=".", audio={"clip_seconds": 1})

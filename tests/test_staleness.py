@@ -15,7 +15,8 @@ from speechmill.errors import SpeechmillError
 pytestmark = pytest.mark.slow
 
 KINDS, SHARDS = ("plain", "augmented"), ("000", "001")
-LISTS = {"screen", "rejected", "audit", "split", "clip_table"}
+SPLIT = {"split", "clip_table", "audit"}
+LISTS = {"screen", "rejected", *SPLIT}
 TRAINING = {"train_model main", "train_model augmented"}
 MODELS = ["prepare", "results/models/main/model.pt", "results/models/augmented/model.pt"]
 
@@ -46,14 +47,8 @@ def trained_in(printed):
 
 
 def one_shard(shard):
-    return {
-        f"convert {shard}",
-        f"waveforms 16000 {shard}",
-        *pictures(shards=[shard]),
-        "copies",
-        *LISTS,
-        *TRAINING,
-    }
+    decoding = {f"convert {shard}", f"waveforms 16000 {shard}", "copies"}
+    return decoding | pictures(shards=[shard]) | LISTS
 
 
 def test_nothing_for_changes_that_change_nothing(project):
@@ -87,8 +82,9 @@ def test_one_clip(project, change):
         save(project.folder / f"audio/{name}.wav", speech(77))
         labels.setdefault(f"{name}.wav", LABELS[0])
     project.write_labels(labels)
-    ran = reruns(project)
+    ran = reruns(project, ["prepare"])
     assert ran == one_shard(shard if change == "remove" else project.shard_of(name))
+    assert jobs_in(project.run(*MODELS, "-n")) == TRAINING
 
 
 def test_one_label(project):
@@ -97,7 +93,8 @@ def test_one_label(project):
 
 
 def test_the_splits_sizes(project):
-    assert reruns(project.configure(split={"val_per_class": 2})) == {"split", "audit", *TRAINING}
+    project.configure(split={"val_per_class": 2})
+    assert jobs_in(project.run(*MODELS, "-n")) == SPLIT | TRAINING
 
 
 def test_an_augmentation_setting_even_without_snakemakes_metadata(project):
@@ -148,7 +145,7 @@ def test_one_output_deleted(project):
     shutil.rmtree(project.output / "lmdb/plain/001")
     assert reruns(project, ["prepare"]) == {"pack plain 001"}
     (project.output / "splits/val.csv").unlink()
-    assert reruns(project, ["prepare"]) == {"split", "audit"}
+    assert reruns(project, ["prepare"]) == SPLIT
     after = prepared_bytes(project.output)
     assert [name for name in before if "models" not in name and before[name] != after[name]] == []
 

@@ -132,7 +132,11 @@ def test_files_of_one_recording_are_one_group(tmp_path):
 def test_a_pattern_joins_a_table_by_its_files_or_by_a_wildcard(tmp_path, pattern, table):
     write(touch(tmp_path, *FILES), {"l.csv": table})
     found = manifest(tmp_path, pattern=pattern, labels=tmp_path / "l.csv")
-    assert facts(found) == FACTS and len(found) == 3
+    assert [(row.label, row.speaker.lower(), row.split) for row in found] == [
+        ("de", "ann", "train"),
+        ("en", "bob", "train"),
+        ("de", "cy", "val"),
+    ]
 
 
 def test_a_table_and_a_path_that_disagree_neither_mislabel_nor_leak(tmp_path):

@@ -103,7 +103,8 @@ def literal(text: str) -> str:
 
 def escaped(text: str) -> str:
     """Return a regex for just this text, that can stand inside a wildcard."""
-    return re.escape(text).replace(r"\{", r"\x7b").replace(r"\}", r"\x7d").replace(r"\-", "-")
+    regex = re.escape(text).replace(r"\{", r"\x7b").replace(r"\}", r"\x7d").replace(r"\-", "-")
+    return f"(?:{regex})" if regex[:1].isspace() else regex  # space after the comma is dropped
 
 
 def _levels(parts: list[str | Wildcard]) -> list[list[Wildcard]]:

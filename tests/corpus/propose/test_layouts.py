@@ -157,7 +157,7 @@ def test_init_keeps_passing_over_an_archive_that_a_pattern_would_open(tmp_path):
 
 @pytest.mark.parametrize(
     ("folders", "labels"),
-    [(["deu", "eng", "raw"], ["deu", "eng", "raw"]), (["raw/deu", "eng"], ["eng", "deu"])],
+    [(["deu", "eng", "raw"], ["deu", "eng", "raw"]), (["eng", "raw/eng"], ["eng", "eng"])],
 )
 def test_raw_is_a_language_among_others(tmp_path, folders, labels):
     found = manifest(write(tmp_path, {f"{folder}/a.wav": "" for folder in folders}))

@@ -108,12 +108,19 @@ class DataFolder:
         bases = [self.place, *self.place.parents[:5], self._folder.root, Path.cwd()]
         found = locate(self._folder, [sound.file for sound in sounds.values()], bases)
         files = dict(zip(sounds, found, strict=True))
-        members = _members_of({files[key] or "" for key in offsets} - {""}, self._folder)
-        files |= {key: members.get((files[key] or "", offset)) for key, offset in offsets.items()}
-        return piped | {
+        results = piped | {
             key: (sounds[key]._replace(file=file), "") if file else (sounds[key], MISSING)
             for key, file in files.items()
         }
+        places = {key: (ark, offset) for key, offset in offsets.items() if (ark := files[key])}
+        members = _members_of({ark for ark, _ in places.values()}, self._folder)
+        for key, (ark, offset) in places.items():
+            if member := members.get((ark, offset)):
+                results[key] = Sound(member), ""
+            else:
+                problem = self._folder.damaged.get(ark, "missing: no recording starts at that byte")
+                results[key] = Sound(f"{ark}:{offset}"), problem
+        return results
 
 
 def data_folders(folder: Folder) -> list[DataFolder]:
