@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 from archives import Decoded, tar_of, wav, zip_of
-from helpers import REPOSITORY, manifest, offers, write
+from helpers import REPOSITORY, manifest, offers, speechmill, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -177,3 +177,11 @@ def test_the_manuals_first_example_gives_what_it_says(tmp_path):
     file = re.search(r"`(\S+\.wav)`", page)[1]
     found = manifest(touch(tmp_path, file), pattern=corpus["pattern"])
     assert facts(found) == {("de", "ann", "train", "happy")}
+
+
+@pytest.mark.parametrize("pattern", ["{label}/{_}.wav", '"{label}/{speaker,p\\d+}"'])
+def test_a_pattern_that_yaml_cannot_read_is_answered_with_its_line(tmp_path, pattern):
+    write(tmp_path, {"speechmill.yaml": f"corpus:\n  audio: c\n  pattern: {pattern}\n"})
+    done = speechmill("run", cwd=tmp_path)
+    assert done.returncode and "speechmill.yaml, line 3" in done.stderr
+    assert done.stderr.endswith("put a pattern in single quotes\n")

@@ -9,6 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
+import yaml
+
 from speechmill import snakefile
 from speechmill.caches import cache_in_working_folder, can_write_in, usual_cache
 from speechmill.errors import SpeechmillError
@@ -38,7 +40,7 @@ def main(command: str, arguments: list[str]) -> int:
         arguments.insert(0, "report")
     for word in arguments:
         if word.endswith((".yaml", ".yml")) and os.path.isfile(word):
-            _check_encoding(Path(word))
+            _check_readable(Path(word))
 
     if not can_write_in(usual_cache()):
         cache_in_working_folder()
@@ -61,9 +63,22 @@ def _profile(name: str) -> str:
     return next((str(place) for place in places if place.is_dir()), name)
 
 
-def _check_encoding(config: Path) -> None:
-    """Snakemake reads the config before the workflow can, and answers this with a traceback."""
+def _check_readable(config: Path) -> None:
+    """Snakemake reads the config before the workflow can, and names neither line nor cause."""
     try:
-        config.read_text(encoding="utf-8")
+        text = config.read_text(encoding="utf-8")
     except UnicodeDecodeError:
         raise SpeechmillError(f"{config} is not UTF-8 text; save it as UTF-8") from None
+    try:
+        yaml.compose(text)
+    except yaml.MarkedYAMLError as error:
+        if error.problem_mark is None or text.lstrip().startswith("{"):  # it may be JSON
+            return
+        number = error.problem_mark.line
+        has_brace = "{" in "".join(text.split("\n")[number : number + 1])
+        hint = "; put a pattern in single quotes" if has_brace else ""
+        raise SpeechmillError(
+            f"{config}, line {number + 1}: not valid YAML ({error.problem}){hint}"
+        ) from None
+    except yaml.YAMLError:
+        raise SpeechmillError(f"{config} holds control characters; save it as UTF-8") from None
