@@ -67,7 +67,7 @@ rule segments:
         "../envs/prepare.yaml"
     params:
         script=script("segments"),
-        version=2,
+        version=3,
         split=as_json(settings.pair_split),
         seed=settings.seed,
         max_rejected=settings.max_rejected,

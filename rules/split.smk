@@ -40,7 +40,7 @@ rule screen:
         "../envs/prepare.yaml"
     params:
         script=script("screen"),
-        version=4,
+        version=5,
     shell:
         "{params.script} --recordings {input.recordings:q} --decoded {input.decoded:q}"
         " --copies {input.copies:q} --common {input.common:q} --exclusions {input.exclusions:q}"
@@ -67,7 +67,7 @@ rule split:
         "../envs/prepare.yaml"
     params:
         script=script("split"),
-        version=4,
+        version=5,
         split=as_json(settings.split),
         min_clips=as_json(settings.classes.min_clips),
         seed=settings.seed,

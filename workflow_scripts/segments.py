@@ -31,7 +31,8 @@ def main(
     check_rejected_share(rejected, len(usable) + len(rejected), limit=max_rejected)
     result = divide_pairs(usable, split, seed=seed)
     result.parts["unused"] += unused
-    reasons = Counter(row.reason for row in unused)
+    long_enough = [row for row in result.parts["unused"] if not 0 < row.samples < split.shortest]
+    reasons = Counter(row.reason for row in long_enough)
     result.notes += [f"{count} unused: {reason}" for reason, count in reasons.items()]
 
     size, index = round(split.segment_seconds * SPEECH_RATE), []

@@ -10,6 +10,7 @@ from speechmill.files import read_rows, write_csv, write_json, write_lines, writ
 from speechmill.prepare.screen import check_rejected_share
 from speechmill.prepare.traits import Timbres
 from speechmill.settings import SplitSettings
+from speechmill.split.divide import Split
 from speechmill.split.notices import set_aside_notice
 from speechmill.split.small_classes import divide_classes
 
@@ -65,11 +66,28 @@ def main(
         "unused_because": dict(sorted(Counter(clip.reason for clip in parts["unused"]).items())),
         "topped_up": result.topped_up,
         "one_source": result.one_source,
+        "named_voices": named_voices_summary(result),
         "set_aside": result.set_aside,
         "unknown_test_labels": sorted({row.label for row in parts["test"]} - {"", *classes}),
         "emptied_classes": sorted(emptied - {"", *classes, *result.set_aside}),
     }
     write_json(summary, counts)
+
+
+def named_voices_summary(split: Split) -> dict[str, object] | None:
+    """Say where the paths name speakers, and how many held-out clips share one with training."""
+    speakers = split.voices.speakers
+    if not speakers:
+        return None
+    training = {speakers[clip.clip] for clip in split.train if clip.clip in speakers}
+    return {
+        "part": str(split.voices.parts[-1]),
+        "speakers": len(set(speakers.values())),
+        "shared": {
+            side: sum(speakers.get(clip.clip) in training for clip in clips)
+            for side, clips in (("val", split.val), ("test", split.test))
+        },
+    }
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ def spans(folder, table, name="l.csv", **corpus):
         "file,lang,onset,offset\na.wav,de,0:00,0:01.5\na.wav,en,00:00:02,00:00:03.000",
         "file,lang,offset,duration\na.wav,de,,1.5\na.wav,en,2,1",
         "file,lang,start_ms,end_ms\na.wav,de,0,1500\na.wav,en,2000,3000",
+        "file,lang,Begin - mm:ss.ms,End - mm:ss.ms\na.wav,de,0:00,0:01.5\na.wav,en,0:02,0:03",
         "file,lang,begin,end\na.wav,de,0,1500\na.wav,en,2000,3000",
         "file,lang,start,end\na.wav,de,0,66150\na.wav,en,88200,132300",
         "ID,duration,wav,start,stop,lang\nx,3.0,$root/a.wav,0,66150,de\ny,3.0,$root/a.wav,88200,132300,en",
@@ -62,6 +63,19 @@ def test_times_that_leave_doubt_are_asked_about(tmp_path, table, message):
     with pytest.raises(Question, match=message) as caught:
         spans(tmp_path, table)
     assert spans(tmp_path, table, **offers(caught.value)[-1])
+
+
+@pytest.mark.parametrize(
+    ("headings", "named", "lines"),
+    [("from,to", {}, 2), ("start,t1", {}, 1), ("t0,t1", {"start_column": "t0"}, 1)],
+)
+def test_times_under_unknown_headings_are_asked_about(tmp_path, headings, named, lines):
+    table = f"file,lang,{headings}\na.wav,de,0,1.5\na.wav,de,2,3"
+    with pytest.raises(Question) as caught:
+        spans(tmp_path, table, **named)
+    for answer in offers(caught.value)[:lines]:
+        named = named | answer
+    assert spans(tmp_path, table, **named) == [(0, 1.5), (2, 3)]
 
 
 @pytest.mark.parametrize(("times", "span"), [("1,2", (1, 2)), ("30,33", None)])

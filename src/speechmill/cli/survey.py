@@ -34,6 +34,8 @@ def survey_pairs(section: Section) -> tuple[Size, Size]:
     config = load_config({"enhancement": section})
     found = read_pairs(config.enhancement)
     good = [pair for pair in found.pairs if not (pair.rejected or pair.unused)]
+    if all(pair.noisy for pair in good):
+        section.pop("noise", None)  # they are mixed already
     print(
         f"Found {len(good)} pairs for enhancement, {sum(p.split == 'test' for p in good)} of them "
         f"for testing; speakers: {len({pair.speaker for pair in good} - {''}) or 'not given'}."
@@ -73,6 +75,8 @@ def survey_language(
         find_parts(root, section)
     config = load_config({"corpus": sections})
     manifest = read_manifest(config.corpora, afresh=True)
+    # Before anything is written down: a description of half a corpus would outlast its repair.
+    check_lost_share(manifest, limit=config.max_rejected)
     rows = [row for row in manifest.recordings if not (row.rejected or row.unused)]
     sizes = Counter(row.label for row in rows if row.split != "test")
     layouts = first_few(layout for layout, _ in manifest.readings)
@@ -91,13 +95,12 @@ def survey_language(
     show_left_out(row.unused or row.rejected for row in manifest.recordings)
     show("note", manifest.notes)
 
-    check_lost_share(manifest, limit=config.max_rejected)
     _check_rejects([(r.file, r.rejected) for r in manifest.recordings if not r.unused], config)
     if len(sizes) < 2:
-        raise ask(
-            f"there is only the class {first_few(sizes)}, so nothing to tell apart",
-            {"corpus.pattern": "{_}/{label}/{_}", "corpus.labels": "labels.csv"},
-        )
+        problem = f"there is only the class {first_few(sizes)}, so nothing to tell apart"
+        if any(folder.still_packed() for folder in manifest.roots.values()):
+            raise ask(f"{problem}, unless more are still packed", {"corpus.read_archives": True})
+        raise ask(problem, {"corpus.pattern": "{_}/{label}/{_}", "corpus.labels": "labels.csv"})
     folders = [manifest.roots[row.root] for row in rows]
     lengths = _seconds(
         [

@@ -34,7 +34,7 @@ class Clip(NamedTuple):
     source_rate: int = 0
     codec: str = ""
     bad_packets: int = 0
-    speaker_guessed: int = 0  # 1 if the speaker is only a folder's name
+    speaker_guessed: int = 0  # 1 if the speaker is only a folder's name, or was found in the path
     copy_of: str = ""  # the first of the clips that share sound with this one
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import yaml
 
+from speechmill.corpus.sides import likely_side
 from speechmill.errors import Question, first_few
 
 SIDES = "train, val, test, unused or none"
@@ -29,4 +30,4 @@ def which_split(
     others = first_few(sorted(set(beside) - set(names)), 3)
     among = f", beside {others}" if others else ""
     problem = f"cannot tell which split {what} {first_few(names)} belongs to{among} ({SIDES})"
-    return ask(problem, {setting: dict.fromkeys(names[:5], "test")})
+    return ask(problem, {setting: {name: likely_side(name, "test") for name in names[:5]}})

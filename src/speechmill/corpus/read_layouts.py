@@ -114,7 +114,9 @@ def _published(reader: TableReader) -> list[Recording]:
     rows = []
     if corpus.listed_in and folder.audio and not folder.has_unlisted_clips:
         present = _with_audio(lists, folder, corpus)
-        absent = [folder.relative(own.document.path) for own in lists if own not in present]
+        # A list that gives no split, such as validated.tsv, has no recordings of its own.
+        lacking = [own for own in lists if own not in present and (own.side or not present)]
+        absent = [folder.relative(own.document.path) for own in lacking]
         lists, rows = present, [Recording(file, unused=NO_AUDIO) for file in absent]
     grids: dict[str, Grid] = {}
     if corpus.max_per_class and (folder.has_unlisted_clips or sampled_release.is_large(folder)):

@@ -26,6 +26,7 @@ class Recording(NamedTuple):
     origin: str = ""  # for a clip that speechmill exported: the hash of the file it was cut from
     speaker_guessed: bool = False  # from a folder, which may be a topic
     cut_from: str = ""  # what a pattern's {recording} says; files that share it stay together
+    original: str = ""  # the recording that it is an augmented copy of, where the corpus says
     columns: Columns = NO_COLUMNS  # stays last, since listings leave it out
 
     @property

@@ -16,6 +16,10 @@ SPLIT_WORDS = {
 FILLER = "sets?|data|split|list|files|audio|wavs?"
 COMPOUND = re.compile(rf"(?:{'|'.join(SPLIT_WORDS.values())})+(?:{FILLER}|s)?")
 HOLD_OUT = re.compile(r"(?i:(?:hold|held)[\W_]out)")
+# Short names that some corpora give their splits. Most are also codes of languages.
+SHORT_NAMES = {"tr": "train", "cv": "val", "dt": "val", "va": "val"}
+SHORT_NAMES |= dict.fromkeys(["tt", "et", "te", "ts"], "test")
+ABBREVIATION = re.compile(rf"({'|'.join(SHORT_NAMES)})(\d.*|_.*)?", re.IGNORECASE)
 NEGATIONS = {"no", "non", "not", "without"}
 
 
@@ -33,6 +37,12 @@ def split_named(name: str) -> str:
     named = " ".join(filter(COMPOUND.fullmatch, affirmed))
     named = named.replace("eval", "tst")  # or its end would be read as val
     return most_held_out(side for side, spelt in SPLIT_WORDS.items() if re.search(spelt, named))
+
+
+def likely_side(name: str, otherwise: str) -> str:
+    """Return the side that a name such as tr05 may stand for, to offer in a question."""
+    found = ABBREVIATION.fullmatch(name.rpartition("/")[2])
+    return SHORT_NAMES[found[1].lower()] if found else otherwise
 
 
 def around_split(name: str) -> list[str]:

@@ -8,6 +8,7 @@ from speechmill.corpus.clips import Clip, Copy, Exclusion, Utterance, shard_name
 from speechmill.corpus.recording import Recording
 from speechmill.errors import SpeechmillError, first_few
 from speechmill.prepare.connected import connect
+from speechmill.prepare.variants import variants
 from speechmill.seeds import stable_hash
 
 EXCLUDED = "in the exclude list"
@@ -16,7 +17,7 @@ SAME_SPEECH = 0.5  # of the shorter clip. Less may be a jingle, or the edges of 
 
 
 def screen(
-    recordings: Iterable[Recording],
+    recordings: Sequence[Recording],
     reports: Iterable[Sequence[Clip]],
     copies: Sequence[Copy] = (),
     exclusions: Collection[Exclusion] = (),
@@ -32,7 +33,10 @@ def screen(
             clips[at] = clip._replace(split="unused", reason=COMMON)
     usable = {clip.clip: clip for clip in clips if not (clip.split or clip.clip in common)}
     copies = [copy for copy in copies if copy.clip in usable and copy.other in usable]
-    rivals, firsts = _under_two_labels(usable, copies), _first_copies(copies)
+    rivals = _under_two_labels(usable, copies)
+    alike = [[copy.clip, copy.other] for copy in copies]
+    alike += [[name for name in names if name in usable] for names in variants(recordings)]
+    firsts = _first_copies([names for names in alike if len(names) > 1])
     result = []
     for _, group in groupby(clips, lambda clip: clip.recording):
         own = list(group)
@@ -95,13 +99,13 @@ def _under_two_labels(clips: dict[str, Clip], copies: Sequence[Copy]) -> dict[st
     return rivals
 
 
-def _first_copies(copies: Sequence[Copy]) -> dict[str, str]:
-    """For each clip that shares sound with others, even indirectly, the first of them all."""
-    sets = connect((copy.clip, copy.other) for copy in copies)
+def _first_copies(copies: Sequence[list[str]]) -> dict[str, str]:
+    """For each clip in these sets of copies, the first that it is tied to, even indirectly."""
+    numbers = connect(copies)
     firsts: dict[int, str] = {}
-    for number, copy in zip(sets, copies, strict=True):
-        firsts[number] = min(copy.clip, firsts.get(number, copy.clip))
-    return {name: firsts[n] for n, copy in zip(sets, copies, strict=True) for name in copy[:2]}
+    for number, names in zip(numbers, copies, strict=True):
+        firsts[number] = min(*names, firsts.get(number, names[0]))
+    return {name: firsts[n] for n, names in zip(numbers, copies, strict=True) for name in names}
 
 
 def check_rejected_share(

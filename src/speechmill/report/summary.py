@@ -29,6 +29,11 @@ def split_lines(split: dict[str, Any]) -> Iterator[str]:
     yield f"  clips      {clips}, in {split['classes']} classes"
     for reason, count in split["unused_because"].items():
         yield f"  unused     {count}: {reason}"
+    if voices := split["named_voices"]:
+        yield "  speakers   {speakers}, since {part} goes with the voice".format(**voices)
+        for side, count in voices["shared"].items():
+            if count:
+                yield f"  SHARED     {count} {side} clips have a speaker who is also in training"
     if split["set_aside"]:
         yield f"  SET ASIDE  {set_aside_notice(split['set_aside'])}"
     if labels := first_few(split["one_source"]):

@@ -10,6 +10,12 @@ from speechmill.prepare.traits import Timbres
 from speechmill.seeds import stable_hash
 from speechmill.settings import SplitSettings
 from speechmill.split.groups import hold_out, overshoot
+from speechmill.split.named_voices import (
+    NamedVoices,
+    classes_of_speakers,
+    find_named_voices,
+    with_speakers,
+)
 from speechmill.split.ties import Inferred, grouped, infer_sources
 
 RECIPE_TRAIN, RECIPE_VAL = 306, 70
@@ -36,6 +42,7 @@ class Split:
     topped_up: list[str] = field(default_factory=list)  # classes whose own validation was too small
     set_aside: dict[str, int] = field(default_factory=dict)  # classes, with their clips
     one_source: list[str] = field(default_factory=list)  # classes that have it on both sides
+    voices: NamedVoices = field(default_factory=NamedVoices)  # the speakers found in the paths
 
 
 def divide(
@@ -46,20 +53,30 @@ def divide(
     seed: int,
     timbres: Timbres | None = None,
 ) -> Split:
-    """Ties that are only inferred from the sound give way where they would leave no split.
+    """Return the split, with speakers found in the names and sources in the sound if need be.
 
-    Those of the classes at fault go first, and sources before copies.
+    Ties that are only inferred give way where they would leave no split. Those of the classes at
+    fault go first, and sources before copies.
     """
     if settings.order == "hashed":
         clips = sorted(clips, key=lambda clip: stable_hash(seed, "split", clip.clip))
-    clips = grouped(clips, settings, inferred := Inferred())
+    voices, apart = NamedVoices(), dict[str, str]()
+    if timbres and settings.separate == "speakers":
+        voices = find_named_voices(clips, timbres)
+        apart = _separable(clips, voices.speakers, labels, settings)
+    clips = grouped(with_speakers(clips, apart), settings, inferred := Inferred())
+    spoken = classes_of_speakers(clips, apart)
+    with_voices = set().union(*spoken)
+    not_apart = set().union(*classes_of_speakers(clips, voices.speakers)) - with_voices
     pool, val = _keep_own_splits(clips, labels, Split([]))
     train_goal, val_goal = _goals(pool, val, settings)
     least = train_goal if isinstance(settings.train_per_class, int) else -(-train_goal // 2)
     if timbres and settings.separate == "speakers":
+        # Sources are found class by class, and would chain such speakers into one group.
+        crossed = set().union(*(own for own in spoken if len(own) > 1))
         inferred = infer_sources(
             pool,
-            [label for label in labels if len(val[label]) < val_goal],
+            [label for label in labels if len(val[label]) < val_goal and label not in crossed],
             timbres,
             lambda label, sizes: overshoot(sizes, val_goal - len(val[label]), least),
         )
@@ -70,7 +87,10 @@ def divide(
             labels,
             settings,
         )
-        split.one_source = sorted(ties.one_source)
+        overlapping = {clip.label for clip in clips if clip.clip in ties.untied}
+        shared = (ties.one_source - with_voices) | overlapping | not_apart
+        split.one_source = sorted(shared.intersection(labels))
+        split.voices = voices
         return split
 
     while True:
@@ -83,6 +103,36 @@ def divide(
             if not looser:
                 raise
             inferred = looser
+
+
+def _separable(
+    clips: Sequence[Clip], speakers: dict[str, str], labels: Sequence[str], settings: SplitSettings
+) -> dict[str, str]:
+    """Return as many of the clips' found `speakers` as leave a split.
+
+    Those of the corpus's own test set give way first, then those of its validation set, and then
+    those of the classes at fault.
+    """
+    without_copies = Inferred(untied={clip.clip for clip in clips if clip.copy_of})
+    while speakers:
+        named = grouped(with_speakers(clips, speakers), settings, without_copies)
+        try:
+            _divide(named, labels, settings)
+            break
+        except SpeechmillError as problem:
+            short = problem.labels if isinstance(problem, TooFew) else labels
+        found = [clip for clip in clips if clip.clip in speakers]
+        at_fault = [clip for clip in found if clip.label in short]
+        training = {speakers[c.clip] for c in at_fault if not HELD_OUT[c.given_split]}
+        shared = [clip for clip in found if speakers[clip.clip] in training]
+        giving_way = (
+            {clip.clip for clip in shared if clip.given_split == "test"}
+            or {clip.clip for clip in shared if clip.given_split == "val"}
+            or {clip.clip for clip in at_fault}
+            or set(speakers)
+        )
+        speakers = {name: who for name, who in speakers.items() if name not in giving_way}
+    return speakers
 
 
 def _divide(clips: Sequence[Clip], labels: Sequence[str], settings: SplitSettings) -> Split:

@@ -26,6 +26,13 @@ def directions(timbres: Vectors, centre: Vectors) -> Vectors:
     return units
 
 
+def nearest_outside(units: Vectors, groups: Numbers) -> Numbers:
+    """For each of a few thousand clips, the likest clip of another group."""
+    cosines = units @ units.T.copy()
+    cosines[groups[:, None] == groups] = -np.inf
+    return cosines.argmax(1)
+
+
 def is_one_source(timbres: Vectors, seconds: Seconds, groups: Sequence[str]) -> bool:
     """Whether the groups differ no more than one source's clips do."""
     numbers = np.unique(groups, return_inverse=True)[1]

@@ -73,7 +73,7 @@ def infer_sources(
 ) -> Inferred:
     """Among grouped clips, for those `labels`."""
     inferred = Inferred()
-    unnamed = [label for label in labels if not all(map(_has_speaker, classes[label]))]
+    unnamed = [label for label in labels if not all(map(has_speaker, classes[label]))]
     if not unnamed:
         return inferred
     sums = [timbres.of(clips).sum(0, np.float64) for clips in classes.values()]
@@ -103,6 +103,6 @@ def infer_sources(
     return inferred
 
 
-def _has_speaker(clip: Clip) -> bool:
-    """Kaldi names the utterance itself where it knows no speaker."""
+def has_speaker(clip: Clip) -> bool:
+    """Tell whether the corpus names it. Kaldi names the utterance where it knows no speaker."""
     return clip.speaker not in ("", clip.recording) and not clip.speaker_guessed

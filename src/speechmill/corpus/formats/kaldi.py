@@ -67,6 +67,7 @@ class DataFolder:
             yield row._replace(
                 span=within(sound.span, row.span),
                 channel=row.channel if sound.channel is None else sound.channel,
+                original=own.get("uniq", {}).get(utterance, ""),
                 columns=columns or NO_COLUMNS,
             )
 

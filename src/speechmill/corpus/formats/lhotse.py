@@ -130,7 +130,10 @@ def _row(cut: Record, part: Record, corpus: CorpusSettings, file: str, *, alone:
     changed = any(change["name"] != "Resample" for change in recording.get("transforms") or [])
     unused = "an augmented copy of a recording" if changed else ""
     row = Recording(sound.file, label, speaker, span=span, name=name, unused=unused)
-    return row._replace(channel=sound.channel, columns=columns)
+    # A Shar holds each cut as a file of its own, so only the id tells where it was cut from.
+    is_packed = any(source["type"] == "shar" for source in recording["sources"])
+    cut_from = str(recording.get("id", "")) if is_packed else ""
+    return row._replace(channel=sound.channel, cut_from=cut_from, columns=columns)
 
 
 def _sound(recording: Record, channels: int | list[int], manifest: str, cut: str) -> Sound:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
 from speechmill.corpus.questions import ask
-from speechmill.corpus.sides import Splits, split_named
+from speechmill.corpus.sides import ABBREVIATION, Splits, likely_side, split_named
 from speechmill.corpus.words import simplified, words
 from speechmill.errors import first_few
 
@@ -14,8 +14,7 @@ MAYBE_SPEAKER = re.compile(
     "contributor|narrator|informant|sprecher|locuteur|hablante|video|session|^who$|^[psu]id$"
 )
 MAYBE_SPLIT = re.compile("split|fold(?!er)|partition|subset|blind|unseen")
-# Short names that some corpora give their splits. Most are also codes of languages.
-ABBREVIATION = re.compile(r"(tr|cv|dt|va|tt|et|te|ts)(\d.*|_.*)?", re.IGNORECASE)
+YES = {"1", "t", "true", "x", "y", "yes"}
 # Words of headings that describe a recording, and so name neither its speaker nor its split.
 DESCRIPTIVE = frozenset(
     "accent accents age begin bit bitrate bits bytes channels codec comment comments confidence "
@@ -69,6 +68,20 @@ def find_split(table: str, unread: Columns, splits: Splits) -> str | None:
         problem = f"{table}: the split could be {' or '.join(certain)}"
         raise ask(problem, {"corpus.split_column": certain[0]})
     return certain[0] if certain else None
+
+
+def likely_sides(heading: str, values: Sequence[str], *, has_others: bool) -> dict[str, str]:
+    """Return what a split column's unknown values may stand for, to offer in a question.
+
+    `has_others` says that some of its values are known.
+    """
+    if side := split_named(heading):  # as in is_test
+        other = "test" if side == "train" else "train"
+        return {value: side if value.casefold() in YES else other for value in values}
+    sides = {value: likely_side(value, "train") for value in values}
+    if not has_others and len(values) > 1 and set(sides.values()) == {"train"}:
+        sides[values[-1]] = "test"  # such as the last of some folds
+    return sides
 
 
 def refuse_possible_speakers(table: str, unread: Columns, labels: Sequence[str]) -> None:

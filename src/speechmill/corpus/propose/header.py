@@ -117,6 +117,10 @@ def _without_header(grid: Grid, folder: Folder, labelled: bool) -> Table:
             continue
         used = {i for _, later in grid.rows[at:] for i, cell in enumerate(later) if cell}
         others = sorted(used - {files[0]})
+        above = grid.rows[at - 1][1] if at else []
+        if labelled and len(others) > 1 and len(above) > max(used) and above[files[0]]:
+            problem = f"{grid.path}: no heading is known to name the files"
+            raise ask(problem, {"corpus.file_column": above[files[0]]})
         if labelled and len(others) != 1:
             names = iter(["label", "speaker", *(f"extra{i}" for i in used)])
             headings = ["file" if i == files[0] else next(names) for i in range(max(used) + 1)]

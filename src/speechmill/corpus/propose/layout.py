@@ -8,6 +8,7 @@ from speechmill.corpus.formats import fairseq, lhotse, nemo, speechbrain
 from speechmill.corpus.propose.published import Row, fitted, published
 from speechmill.corpus.questions import ask
 from speechmill.corpus.sides import around_split, split_named
+from speechmill.corpus.suffixes import suffix
 from speechmill.corpus.words import is_container
 from speechmill.errors import SpeechmillError, first_few
 from speechmill.settings import CorpusSettings
@@ -42,9 +43,10 @@ def choose_layout(folder: Folder, corpus: CorpusSettings) -> tuple[str, Row]:
         causes = [f"; {file}: {reason}" for file, reason in folder.rejects.items()]
         causes += [f"; {file} is not an audio file" for file in folder.packed_others]
         raise SpeechmillError(f"corpus.audio: there is no audio in {folder.root}{[*causes, ''][0]}")
+    tables = [str(folder.root / file) for file in folder.others if suffix(file) in ("csv", "tsv")]
     raise ask(
         f"corpus.audio: nothing in {folder.root} gives the labels of {first_few(folder.audio, 3)}",
-        {"corpus.labels": "labels.csv", "corpus.pattern": "{label}_{_}"},
+        {"corpus.labels": [*tables, "labels.csv"][0], "corpus.pattern": "{label}_{_}"},
     )
 
 

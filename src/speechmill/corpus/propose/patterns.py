@@ -18,6 +18,7 @@ from speechmill.errors import first_few
 
 VIDEO = r"[\w-]{11}"  # a YouTube id, with which VoxLingua107's names start
 VIDEO_NAME = re.compile(rf"({VIDEO})__(?=.*\d)")
+TEST_NAME = re.compile(r"test[ _-]?\d+", re.IGNORECASE)
 SAMPLE = 200  # names
 
 
@@ -81,9 +82,13 @@ def patterns_beside_labels(
 
 
 def names_give_splits(files: Sequence[str]) -> bool:
-    """Tell whether most of the files are called train_001.wav, test_001.wav and the like."""
+    """Tell whether most files are called train_01.wav and the like, or a few test_01.wav."""
     sample = [split_named(stem(file)) for file in files[:: len(files) // SAMPLE + 1]]
-    return "train" in sample and 2 * sample.count("") <= len(sample)
+    if "train" in sample:
+        return 2 * sample.count("") <= len(sample)
+    likely = (file for file in files if "test" in file.lower())
+    numbered = sum(bool(TEST_NAME.fullmatch(stem(file))) for file in likely)
+    return 1 < numbered <= len(files) / 2
 
 
 def refuse_batches(rows: Sequence[Recording], folder: Folder, splits: Splits) -> None:

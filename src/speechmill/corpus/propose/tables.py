@@ -98,13 +98,11 @@ def add_sides(table: Table, splits: Splits, choices: Choices) -> None:
     """Work out what each value in the split column stands for."""
     sides = {value: splits.side_of(value) for value in sorted(set(table.cells("split")) - {""})}
     if unknown := [value for value, side in sides.items() if side is None]:
-        shown = first_few(map(repr, unknown))
+        shown, heading = first_few(map(repr, unknown)), table.roles["split"]
+        likely = columns.likely_sides(heading, unknown[:10], has_others=len(unknown) < len(sides))
         raise ask(
             f"{table.path}: the split column holds {shown}, which should stand for {SIDES}",
-            {
-                "corpus.splits": dict.fromkeys(unknown[:10], "train"),
-                "corpus.ignore_columns": [table.roles["split"]],
-            },
+            {"corpus.splits": likely, "corpus.ignore_columns": [heading]},
         )
     table.sides = {value: side or "" for value, side in sides.items()}
     choices.splits |= {value: side or "none" for value, side in sides.items()}

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.propose.tables import unread_columns
@@ -10,7 +11,7 @@ from speechmill.corpus.questions import ask, line
 from speechmill.corpus.tables.spans import number_in
 from speechmill.corpus.tables.table import PER_SECOND, TIMES, Table
 from speechmill.corpus.words import words
-from speechmill.errors import UnusableAudio
+from speechmill.errors import Question, UnusableAudio
 from speechmill.sampling import SPEECH_RATE
 from speechmill.settings import CorpusSettings
 
@@ -24,6 +25,7 @@ UNIT_WORDS = {
     "milliseconds": {"ms", "msec", "millis", "milliseconds"},
     "samples": {"sample", "samples"},
 }
+MANY_REPEATS = 1.2  # rows for each file
 PROBES = 8  # files whose lengths are looked up
 Found = Sequence[str | None]  # each row's file
 
@@ -41,18 +43,25 @@ def add_times(
     times = _time_columns(table, corpus)
     is_named = not table.roles.keys().isdisjoint(TIMES)
     if not (is_named or "start" in times):
+        _refuse_unknown_times(table, corpus)
         return
     files = table.cells("file")
     starts = table.columns.get(times.get("start", ""), files)
     is_repeated = len(set(zip(files, starts, strict=True))) > len(set(files))
-    if not is_named and len(times) == 1:
+    lacks_end = times.keys() == {"start"}
+    if lacks_end and is_named and (end := _ends_after(times["start"], table, corpus)):
+        problem = f"{table.path}: {end} may end the parts that {times['start']} starts"
+        raise ask(problem, {"corpus.end_column": end, "corpus.ignore_columns": [end]})
+    if lacks_end and not is_named:
         if is_repeated:
             problem = f"{table.path}: {times['start']} starts parts of files, and nothing ends them"
-            answers = {"corpus.end_column": "end", "corpus.ignore_columns": [times["start"]]}
+            end = _ends_after(times["start"], table, corpus) or "end"
+            answers = {"corpus.end_column": end, "corpus.ignore_columns": [times["start"]]}
             raise ask(problem, answers)
         return
     if not (is_named or is_repeated):
-        unit = _named_unit(times) or ("samples" if _is_speechbrains(table, times) else "seconds")
+        usual = "samples" if _is_speechbrains(table, times) else "seconds"
+        unit = _named_unit(table, times) or usual
         if all(not start.strip("0.,:") for start in starts):
             return
         if unit not in _fitting_units(table, times, found, folder):
@@ -80,9 +89,35 @@ def _time_columns(table: Table, corpus: CorpusSettings) -> dict[str, str]:
     return times
 
 
+def _refuse_unknown_times(table: Table, corpus: CorpusSettings) -> None:
+    """Ask about two columns that look like times, if files are listed at several of them."""
+    files, unread = table.cells("file"), unread_columns(table, corpus)
+    if len(unread) < 2 or len(files) < MANY_REPEATS * len(set(files)):
+        return
+    for start, cells in unread.items():
+        parts = len(set(zip(files, cells, strict=True)))
+        if parts == len(files) and (end := _ends_after(start, table, corpus)):
+            as_times = f"{line('corpus.start_column', start)} and {line('corpus.end_column', end)}"
+            raise Question(
+                f"{table.path}: it lists files several times, and {start} and {end} may give their "
+                f"parts; set {as_times}, or {line('corpus.ignore_columns', [start, end])}"
+            )
+
+
+def _ends_after(start: str, table: Table, corpus: CorpusSettings) -> str | None:
+    """Return the heading of the next column, if its numbers all exceed those of `start`."""
+    for heading, following in pairwise(table.columns):
+        if heading == start and following in unread_columns(table, corpus):
+            with suppress(ValueError):
+                pairs = zip(table.columns[start], table.columns[following], strict=True)
+                if all(number_in(first) < number_in(last) for first, last in pairs):
+                    return following
+    return None
+
+
 def _unit(table: Table, times: dict[str, str], found: Found, folder: Folder) -> str:
     """Return the unit that the headings name, or else the one in which the times fit."""
-    if named := _named_unit(times):
+    if named := _named_unit(table, times):
         return named
     if not _are_whole(table, times):
         return "seconds"
@@ -108,7 +143,10 @@ def _is_speechbrains(table: Table, times: dict[str, str]) -> bool:
     return "stop" in words(times.get("end", "")) and _are_whole(table, times)
 
 
-def _named_unit(times: dict[str, str]) -> str:
+def _named_unit(table: Table, times: dict[str, str]) -> str:
+    """Return the unit in the headings. A clock's is seconds, although it is headed mm:ss.ms."""
+    if any(":" in cell for heading in times.values() for cell in table.columns[heading]):
+        return "seconds"
     said = {word for heading in times.values() for word in words(heading)}
     return next((unit for unit, known in UNIT_WORDS.items() if said & known), "")
 

@@ -1,0 +1,44 @@
+"""Finds the recordings that a corpus's owner made from one original, such as at other speeds.
+
+Their sound does not show it, once the speed differs or a clip is short. Their names do.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from speechmill.corpus.names import MARKS
+from speechmill.corpus.recording import Recording
+
+CHANGES = (
+    r"(?:sp|speed|tempo|stretch|vp|vol)[_-]?[012]\.\d+",  # with a point, since sp01 is a speaker
+    r"(?:pitch|snr)_?[+-]?\d+(?:\.\d+)?(?:db)?",
+    r"aug(?:mented)?\d{0,2}|rev\d|rvb\d?|reverb\d?",
+    r"noise|noisy|music|babble",
+)
+CHANGE = re.compile(rf"(?:^|[_ -])(?:{'|'.join(CHANGES)})(?=$|[_ -])", re.IGNORECASE)
+
+
+def variants(recordings: Iterable[Recording]) -> Iterator[list[str]]:
+    """Yield the names of each set of recordings that have one original."""
+    rows = [row for row in recordings if not (row.rejected or row.unused)]
+    originals = [_original(row) for row in rows]
+    changed = {own for own, row in zip(originals, rows, strict=True) if own != _itself(row)}
+    sets = defaultdict(list)
+    for original, row in zip(originals, rows, strict=True):
+        if original in changed:
+            sets[original].append(row.name)
+    yield from (names for names in sets.values() if len(names) > 1)
+
+
+def _itself(row: Recording) -> tuple[str, str]:
+    return row.label, MARKS.sub("", row.name) if "~" in row.name else row.name
+
+
+def _original(row: Recording) -> tuple[str, str]:
+    label, name = _itself(row)
+    if row.original:
+        return label, row.original
+    if CHANGE.search(name):
+        return label, CHANGE.sub("", name).strip("_ -") or name
+    return label, name

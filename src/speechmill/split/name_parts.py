@@ -1,0 +1,68 @@
+"""The parts of a recording's path that might name its speaker."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from speechmill.corpus.archives.names import as_unpacked
+from speechmill.corpus.clips import Clip
+from speechmill.corpus.sides import SPLIT_WORDS
+
+WORD = re.compile(r"[^\W_]+")  # what stands between separators
+RUN = re.compile(r"\d+|[^\W\d_]+")  # of digits or of letters: 03a01Fa has 03, a, 01 and Fa
+SPLIT_NAME = re.compile("|".join(SPLIT_WORDS.values()), re.IGNORECASE)
+MOST_PIECES = 8  # folders, words or runs that are tried from each end
+LONGEST_START = 16  # characters
+WIDTHS = (2, 3, 4)  # characters, of a part at a fixed place
+
+
+class Part(NamedTuple):
+    """A slice of a path's folders, or of its name's words, runs or characters."""
+
+    unit: str  # folder, word, run or character
+    start: int  # from 0; or from the end, if it is negative
+    length: int = 1
+
+    def of(self, clip: Clip) -> str:
+        """Return this part of a clip's path, or "" if it has none or that only says its split."""
+        pieces = _pieces(clip, self.unit)
+        start = self.start if self.start >= 0 else len(pieces) + self.start
+        if start < 0 or start + self.length > len(pieces):
+            return ""
+        joint = "_" if self.unit == "word" else ""
+        text = joint.join(pieces[start : start + self.length])
+        return "" if clip.given_split and SPLIT_NAME.fullmatch(text) else text
+
+    def __str__(self) -> str:
+        whole = "path" if self.unit == "folder" else "name"
+        if self.start < 0:
+            return f"{self.unit} {-self.start} from the end of the {whole}"
+        if self.length == 1:
+            return f"{self.unit} {self.start + 1} of the {whole}"
+        return f"{self.unit}s {self.start + 1} to {self.start + self.length} of the {whole}"
+
+
+def possible_parts() -> Iterator[Part]:
+    """Yield every part that is worth trying, the plainest first."""
+    for unit in ("folder", "word", "run"):
+        for at in range(MOST_PIECES):
+            yield Part(unit, at)
+        for at in range(MOST_PIECES):
+            yield Part(unit, -1 - at)
+    for unit in ("word", "run"):
+        for length in range(2, MOST_PIECES):
+            yield Part(unit, 0, length)
+    for length in range(1, LONGEST_START + 1):
+        yield Part("character", 0, length)
+    for width in WIDTHS:
+        for start in range(1, LONGEST_START - width):
+            yield Part("character", start, width)
+
+
+def _pieces(clip: Clip, unit: str) -> list[str]:
+    if unit == "folder":
+        return as_unpacked(clip.file.rpartition("/")[0]).split("/")
+    name = clip.recording.partition("~")[0]  # what follows only makes the name unique
+    if unit == "character":
+        return list(name)
+    return (WORD if unit == "word" else RUN).findall(name)

@@ -1,0 +1,198 @@
+"""Finds speakers in the paths of recordings: the names propose, and the sound confirms.
+
+The sound alone cannot tell who is speaking, but it tells well whether a part of the names does.
+If that part is the speaker, a clip nearly always shares it with the clip that sounds most like it.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from speechmill.audio.timbre import own_spread
+from speechmill.corpus.clips import Clip
+from speechmill.prepare.connected import connect
+from speechmill.prepare.traits import Timbres
+from speechmill.settings import SplitSettings
+from speechmill.split.name_parts import Part, possible_parts
+from speechmill.split.sources import Numbers, directions, nearest_outside
+from speechmill.split.ties import Inferred, grouped, has_speaker
+
+FEWEST_HEARD, MOST_HEARD = 12, 2400  # recordings
+STRETCHES, THINNING = 8, 3  # of a larger corpus, one in three is heard, in eight places
+LEAST_AGREEMENT = 0.4  # of the way from chance to always
+SURE = 4.5  # standard errors above chance, since some hundred parts are tried
+CLEARLY_BETTER = 1.1  # times the evidence for a plainer part
+SMALL_GROUP = 0.1  # of the recordings. A larger group may be a sex, or a whole source corpus
+ONE_VOICE = 2.0  # times one source's spread, which such a group's clips may have
+MOST_PARTS = 3  # as a take lies in a session, and that belongs to a speaker
+
+
+@dataclass
+class NamedVoices:
+    parts: list[Part] = field(default_factory=list)  # the finest first
+    speakers: dict[str, str] = field(default_factory=dict)  # by clip
+
+
+class Agreement(NamedTuple):
+    """How far recordings share a part with their nearest neighbours."""
+
+    share: float  # of the way from chance to always
+    errors: float  # standard errors above chance
+    evidence: float  # grows with the agreements, and with how unlikely each is
+
+
+def find_named_voices(clips: Sequence[Clip], timbres: Timbres) -> NamedVoices:
+    """Return the speakers that the paths name, if the corpus does not name them already."""
+    clips = [clip for clip in clips if not has_speaker(clip)]
+    heard = grouped(_sample(clips), SplitSettings(separate="recordings"), Inferred())
+    if len(heard) < FEWEST_HEARD:
+        return NamedVoices()
+    parts = _confirmed_parts(heard, timbres)
+    if not parts:
+        return NamedVoices()
+    values = [[part.of(clip) for part in parts] for clip in clips]
+    voices = connect([(at, text) for at, text in enumerate(own) if text] for own in values)
+    names: dict[int, str] = {}
+    for voice, own in zip(voices, values, strict=True):
+        if name := own[-1]:
+            names[voice] = min(name, names.get(voice, name))
+    speakers = {c.clip: names[v] for c, v in zip(clips, voices, strict=True) if v in names}
+    return NamedVoices() if _folders_say_as_much(clips, speakers) else NamedVoices(parts, speakers)
+
+
+def with_speakers(clips: Sequence[Clip], speakers: Mapping[str, str]) -> list[Clip]:
+    """Return the clips with the speakers that were found for them."""
+    return [
+        clip._replace(speaker=speakers[clip.clip], speaker_guessed=1)
+        if clip.clip in speakers
+        else clip
+        for clip in clips
+    ]
+
+
+def classes_of_speakers(clips: Sequence[Clip], speakers: Mapping[str, str]) -> list[set[str]]:
+    """Return the classes in which each speaker is heard, outside the test set."""
+    classes = defaultdict(set)
+    for clip in clips:
+        if clip.clip in speakers and clip.given_split != "test":
+            classes[speakers[clip.clip]].add(clip.label)
+    return list(classes.values())
+
+
+def _folders_say_as_much(clips: Sequence[Clip], speakers: dict[str, str]) -> bool:
+    """They do if they were read as speakers, and each voice keeps to one. Else they are topics."""
+    folders: dict[str, set[str]] = defaultdict(set)
+    for clip in clips:
+        if clip.clip in speakers:
+            folders[speakers[clip.clip]].add(clip.speaker)
+    return all(len(own) == 1 and "" not in own for own in folders.values())
+
+
+def _sample(clips: Sequence[Clip]) -> list[Clip]:
+    """Return each recording's first clip; or some that lie together, as one speaker's often do."""
+    firsts = [clip for clip in clips if clip.clip == clip.recording]
+    firsts.sort(key=lambda clip: (clip.file, clip.clip))
+    if len(firsts) <= MOST_HEARD:
+        return firsts
+    rng, chosen = np.random.default_rng(0), []
+    for stretch in np.array_split(np.arange(len(firsts)), STRETCHES):
+        wanted = MOST_HEARD // STRETCHES
+        chosen += rng.permutation(stretch[: THINNING * wanted])[:wanted].tolist()
+    return [firsts[at] for at in sorted(chosen)]
+
+
+def _confirmed_parts(clips: list[Clip], timbres: Timbres) -> list[Part]:
+    """Return the part that goes best with the voice, and then those that still do beyond it."""
+    sounds = timbres.of(clips)
+    units = directions(sounds, sounds.mean(0))
+    labels = _numbered([clip.label for clip in clips])
+    groups = _numbered([clip.group for clip in clips])
+    candidates = _recurring_parts(clips)
+    found: list[Part] = []
+    while candidates and len(found) < MOST_PARTS and groups.max() > 0:
+        neighbours = nearest_outside(units, groups)
+        best, most = None, 0.0
+        for part, values in candidates.items():
+            agreement = _agreement(values, neighbours, labels, groups)
+            if agreement.share < LEAST_AGREEMENT or agreement.errors < SURE:
+                continue
+            if best and part.unit == "character" and best.unit != "character":
+                break  # a piece of a running number may go with the voice too, by cutting it up
+            is_better = agreement.evidence > CLEARLY_BETTER * most
+            if is_better and _could_be_people(_joined(groups, values), clips, sounds, len(found)):
+                best, most = part, agreement.evidence
+        if best is None:
+            break
+        found.append(best)
+        groups = _joined(groups, candidates.pop(best))
+    return found
+
+
+def _recurring_parts(clips: list[Clip]) -> dict[Part, Numbers]:
+    """Return each clip's value of each part, as a number, for the parts that differ and recur."""
+    by_values: dict[bytes, tuple[Part, Numbers]] = {}
+    for part in possible_parts():
+        # A path that lacks the part shares it with no other.
+        values = _numbered([part.of(clip) or f"/{clip.clip}" for clip in clips])
+        recurring = np.bincount(values)[values] > 1
+        if values.max() > 0 and recurring.mean() > 0.5:
+            by_values.setdefault(values.tobytes(), (part, values))
+    return dict(by_values.values())
+
+
+def _agreement(values: Numbers, neighbours: Numbers, labels: Numbers, groups: Numbers) -> Agreement:
+    """Chance is for a random clip of the neighbour's class, so that the label itself scores 0."""
+    theirs = labels[neighbours]
+    in_class = _count([labels], [theirs]) - _count([labels, groups], [theirs, groups])
+    fitting = _count([labels, values], [theirs, values])
+    fitting -= _count([labels, values, groups], [theirs, values, groups])
+    has_partner = _count([values], [values]) > _count([values, groups], [values, groups])
+    chance = (fitting / in_class)[has_partner]
+    agrees = (values == values[neighbours])[has_partner]
+    excess = float(agrees.sum() - chance.sum())
+    # Two clips are often each other's nearest, which doubles the variance.
+    variance = 2 * float((chance * (1 - chance)).sum())
+    return Agreement(
+        share=excess / max(1, float((1 - chance).sum())),
+        errors=excess / max(1, variance) ** 0.5,
+        evidence=float(-np.log(chance[agrees]).sum()),
+    )
+
+
+def _count(columns: list[Numbers], wanted: list[Numbers]) -> Numbers:
+    """For each row of the `wanted` columns, count the rows of `columns` that equal it."""
+    shape = [len(columns[0])] * len(columns)
+    rows = np.sort(np.ravel_multi_index(columns, shape))
+    keys = np.ravel_multi_index(wanted, shape)
+    return rows.searchsorted(keys, "right") - rows.searchsorted(keys, "left")
+
+
+def _could_be_people(
+    groups: Numbers, clips: list[Clip], sounds: NDArray[np.float32], parts_before: int
+) -> bool:
+    """Small groups could. A large one has to sound like one voice."""
+    sizes = np.bincount(groups)
+    if len(sizes) < (4 if parts_before else 2):
+        return False
+    expected = own_spread(np.array([clip.seconds for clip in clips]))
+    spreads = []
+    for large in np.flatnonzero(sizes > SMALL_GROUP * len(groups)):
+        own = groups == large
+        spreads.append(np.square(sounds[own] - sounds[own].mean(0)).sum() / expected[own].sum())
+    return not spreads or bool(np.median(spreads) < ONE_VOICE)
+
+
+def _joined(groups: Numbers, values: Numbers) -> Numbers:
+    """Return the groups that result when clips with one value are tied too."""
+    pairs = zip(groups.tolist(), values.tolist(), strict=True)
+    return _numbered(connect((("group", group), ("value", value)) for group, value in pairs))
+
+
+def _numbered(values: Sequence[str] | Sequence[int]) -> Numbers:
+    """Number the values in the order in which they first come."""
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values])
