@@ -43,7 +43,7 @@ def make(work: Path) -> None:
         write_traits(work / f"{shard:03d}.npz", traits)
     labels = (f"Language {max(0, (n - LARGE) // USUAL + 1)}" for n in range(CLIPS))
     rows = [Recording(f"{n:07d}.mp3", label, name=f"{n:07d}") for n, label in enumerate(labels)]
-    (work / "corpus.json").write_bytes(listing_bytes(rows))
+    (work / "corpus.json").write_bytes(listing_bytes(rows, Recording._fields.index("columns")))
     (work / "none.json").write_bytes(listing_bytes([]))
 
 
