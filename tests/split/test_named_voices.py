@@ -94,6 +94,15 @@ def test_neither_a_number_nor_the_label_is_a_speaker(path):
     assert split_of(clips, timbres).voices.speakers == {}
 
 
+@pytest.mark.parametrize("name", ["{:05}", "clip{}_a", "de_{:04}"])
+def test_a_running_number_is_no_speaker_although_voices_follow_each_other(name):
+    rng, voices = np.random.default_rng(0), np.repeat(np.arange(200), 3)
+    files = [name.format(1000 + at) + ".wav" for at in range(len(voices))]
+    clips = clips_of(files, ["ab"[voice % 2] for voice in voices], seconds=10)
+    values = rng.normal(0, 4, (200, SIZE))[voices] + rng.normal(0, 2, (len(clips), SIZE))
+    assert split_of(clips, Timbres([clip.clip for clip in clips], values)).voices.speakers == {}
+
+
 def test_speakers_that_the_corpus_names_are_believed():
     clips, timbres, _ = corpus("{v}_{n}")
     named = [clip._replace(speaker=f"s{at % 5}") for at, clip in enumerate(clips)]

@@ -1,7 +1,7 @@
 """The parts of a recording's path that might name its speaker."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from speechmill.corpus.archives.names import as_unpacked
@@ -57,6 +57,23 @@ def possible_parts() -> Iterator[Part]:
     for width in WIDTHS:
         for start in range(1, LONGEST_START - width):
             yield Part("character", start, width)
+
+
+def cuts_a_running_number(part: Part, clips: Sequence[Clip]) -> bool:
+    """Tell whether a part changes where the names just count on, as from clip0099 to clip0100.
+
+    One speaker's recordings often follow each other, so such a part goes with the voice too.
+    """
+    if part.unit != "character":
+        return False
+    values = {}
+    for clip in clips:
+        name = clip.recording.partition("~")[0]
+        for number in re.finditer(r"\d+", name):
+            if number.start() < part.start + part.length < number.end():
+                values[name[: number.start()], int(number[0])] = part.of(clip)
+    carries = sum(values.get((start, n + 1), text) != text for (start, n), text in values.items())
+    return carries > len(set(values.values())) / 4
 
 
 def _pieces(clip: Clip, unit: str) -> list[str]:

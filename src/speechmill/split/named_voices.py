@@ -7,6 +7,7 @@ If that part is the speaker, a clip nearly always shares it with the clip that s
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from speechmill.corpus.clips import Clip
 from speechmill.prepare.connected import connect
 from speechmill.prepare.traits import Timbres
 from speechmill.settings import SplitSettings
-from speechmill.split.name_parts import Part, possible_parts
+from speechmill.split.name_parts import Part, cuts_a_running_number, possible_parts
 from speechmill.split.sources import Numbers, directions, nearest_outside
 from speechmill.split.ties import Inferred, grouped, has_speaker
 
@@ -52,6 +53,7 @@ def find_named_voices(clips: Sequence[Clip], timbres: Timbres) -> NamedVoices:
     if len(heard) < FEWEST_HEARD:
         return NamedVoices()
     parts = _confirmed_parts(heard, timbres)
+    parts = list(takewhile(lambda part: not cuts_a_running_number(part, clips), parts))
     if not parts:
         return NamedVoices()
     values = [[part.of(clip) for part in parts] for clip in clips]
@@ -121,7 +123,7 @@ def _confirmed_parts(clips: list[Clip], timbres: Timbres) -> list[Part]:
             if agreement.share < LEAST_AGREEMENT or agreement.errors < SURE:
                 continue
             if best and part.unit == "character" and best.unit != "character":
-                break  # a piece of a running number may go with the voice too, by cutting it up
+                break  # characters are the last resort, since they may cut one speaker's takes up
             is_better = agreement.evidence > CLEARLY_BETTER * most
             if is_better and _could_be_people(_joined(groups, values), clips, sounds, len(found)):
                 best, most = part, agreement.evidence
