@@ -81,7 +81,10 @@ def newest_python():
     return found[max(found)]
 
 
-def test_a_plain_install_on_the_newest_python_builds_little_and_prepares(wheel, project):
+def test_a_plain_install_on_the_newest_python_builds_little_and_prepares(
+    wheel, project, monkeypatch
+):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each job compiles NumPy anew
     folder = (
         project.with_corpus().configure(enhancement={"clean": "audio", "noise": "audio"}).folder
     )

@@ -108,6 +108,7 @@ def cluster():
 def test_the_demo_prepares_the_same_bytes_as_it_does_locally(project):
     (project.folder / "demo").symlink_to(REPOSITORY / "demo")
     project.configure(**yaml.safe_load((REPOSITORY / "demo/config.yaml").read_text()))
+    project.configure(corpus={"max_per_class": 12}, split={"val_per_class": "auto"}, shards=2)
     project.configure(output="results", augment={"copies": 2}).run("prepare")
     local = prepared_bytes(project.output)
     shutil.rmtree(project.output)

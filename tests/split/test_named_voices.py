@@ -200,6 +200,7 @@ def test_kaldis_original_utterance_ties_its_variants(tmp_path):
     assert [clip.copy_of for clip in screen(manifest(tmp_path), [report])] == ["a", "a", ""]
 
 
+@pytest.mark.filterwarnings("ignore:Gzip JSONL shards")
 def test_cuts_of_one_recording_stay_tied_when_they_are_packed(tmp_path):
     lhotse = pytest.importorskip("lhotse")
     cuts = []

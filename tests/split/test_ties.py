@@ -280,26 +280,27 @@ def test_a_run_ties_copies_and_voices_and_says_why(project):
     table, folder = {}, project.folder
     for number in range(48):
         voice = number // 3
-        save(folder / f"audio/{voice}-{number}.wav", talk(number, voice))
-        table[f"{voice}-{number}.wav"] = "ab"[voice % 2]
+        save(folder / f"audio/{number}.wav", talk(number, voice))
+        table[f"{number}.wav"] = "ab"[voice % 2]
     (folder / "test").mkdir()
-    ffmpeg("-i", folder / "audio/0-0.wav", *CHANGES["trimmed.mp3"], folder / "test/t.mp3")
-    ffmpeg("-i", folder / "audio/1-3.wav", folder / "audio/wrong.opus")
-    ffmpeg("-i", folder / "audio/2-6.wav", folder / "audio/2-again.mp3")
-    project.write_labels(table | {"wrong.opus": "a", "2-again.mp3": "a"})
+    ffmpeg("-i", folder / "audio/0.wav", *CHANGES["trimmed.mp3"], folder / "test/t.mp3")
+    ffmpeg("-i", folder / "audio/3.wav", folder / "audio/wrong.opus")
+    ffmpeg("-i", folder / "audio/6.wav", folder / "audio/again.mp3")
+    project.write_labels(table | {"wrong.opus": "a", "again.mp3": "a"})
     project.configure(corpus={"audio": "audio", "labels": "labels.csv", "test_audio": "test"})
     printed = project.configure(train=["tdnn"], split={"train_per_class": "all"}).run("report")
 
     clips = {row["clip"]: row for row in rows(project.output / "clips.csv")}
-    assert [clips["0-0"][key] for key in ("split", "group", "tied_by")] == ["unused", "0-0", "copy"]
-    assert clips["2-again"]["tied_by"] == "copy source" and clips["2-7"]["tied_by"] == "source"
+    assert [clips["0"][key] for key in ("split", "group", "tied_by")] == ["unused", "0", "copy"]
+    assert clips["again"]["tied_by"] == "copy source" and clips["7"]["tied_by"] == "source"
     assert {row["file"] for row in rows(project.output / "rejected.csv")} == {
-        "1-3.wav",
+        "3.wav",
         "wrong.opus",
     }
     sides = defaultdict(set)
     for name, row in clips.items():
-        sides[name.split("-")[0]].add(row["split"])
+        number = int({"again": "6", "t": "0"}.get(name, name))
+        sides[number // 3].add(row["split"])
     assert not any({"train", "val"} <= own for own in sides.values())
     leak = json.loads((project.output / "audit.json").read_text())["leak"]
     assert f"alone gets {leak['accuracy']:.1%} on validation; chance is 50.0%" in printed
