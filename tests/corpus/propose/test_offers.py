@@ -58,3 +58,30 @@ def test_a_few_files_called_test_are_held_out(tmp_path):
     found = manifest(write(tmp_path, {f"de/{name}.wav": "" for name in names}))
     assert [row.file for row in found if row.split] == ["de/test_0.wav", "de/test_1.wav"]
     assert not any(row.split for row in manifest(tmp_path, splits={"test": "none"}))
+
+
+def test_one_unpacked_class_beside_packed_ones(tmp_path):
+    loose = {f"de/{n}.wav": wav(n) for n in range(4)}
+    write(tmp_path / "c", loose | {"fr.tar": tar_of({f"{n}.wav": wav(n) for n in range(4, 8)})})
+    done, config = init(tmp_path)
+    found = manifest(**config["corpus"] | {"audio": tmp_path / "c"} | offers(done.stderr)[0])
+    assert {row.label for row in found} == {"de", "fr"}
+
+
+def test_noise_beside_finished_mixtures_is_not_said_to_be_mixed_in(tmp_path):
+    files = {
+        f"{side}_training/s{n // 2}_{n}.wav": wav(n, 3)
+        for side in ("CleanSpeech", "NoisySpeech", "Noise")
+        for n in range(6)
+    }
+    write(tmp_path / "c", files)
+    done, config = init(tmp_path)
+    assert done.returncode == 0 and "Found 6 pairs" in done.stdout
+    assert "noise" not in config["enhancement"]
+
+
+def test_a_list_that_is_no_split_lacks_no_recordings(tmp_path):
+    table = "client_id\tpath\nann\ta.mp3\n"
+    lists = {f"transcript/de/{name}.tsv": table for name in ("train", "validated")}
+    found = manifest(write(tmp_path, lists | {"audio/de/train/a.mp3": ""}))
+    assert [(row.file, row.unused) for row in found] == [("audio/de/train/a.mp3", "")]
