@@ -55,6 +55,11 @@ def recording_of(clip: str) -> str:
     return clip.partition("@")[0]
 
 
+def without_tag(name: str) -> str:
+    """Return a recording's name without the tag that made it unique."""
+    return name.partition("~")[0]
+
+
 def folded(text: str) -> str:
     """The same for texts that differ only by case, spacing, or forms such as full-width letters."""
     plain = unicodedata.normalize("NFKC", text).casefold()

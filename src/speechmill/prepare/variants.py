@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from speechmill.corpus.names import MARKS
+from speechmill.corpus.names import without_tag
 from speechmill.corpus.recording import Recording
 
 CHANGES = (
@@ -22,23 +22,21 @@ CHANGE = re.compile(rf"(?:^|[_ -])(?:{'|'.join(CHANGES)})(?=$|[_ -])", re.IGNORE
 def variants(recordings: Iterable[Recording]) -> Iterator[list[str]]:
     """Yield the names of each set of recordings that have one original."""
     rows = [row for row in recordings if not (row.rejected or row.unused)]
-    originals = [_original(row) for row in rows]
-    changed = {own for own, row in zip(originals, rows, strict=True) if own != _itself(row)}
+    originals = [(row.label, _original(row)) for row in rows]
+    pairs = list(zip(originals, rows, strict=True))
+    changed = {own for own, row in pairs if own != (row.label, without_tag(row.name))}
     sets = defaultdict(list)
-    for original, row in zip(originals, rows, strict=True):
+    for original, row in pairs:
         if original in changed:
             sets[original].append(row.name)
     yield from (names for names in sets.values() if len(names) > 1)
 
 
-def _itself(row: Recording) -> tuple[str, str]:
-    return row.label, MARKS.sub("", row.name) if "~" in row.name else row.name
-
-
-def _original(row: Recording) -> tuple[str, str]:
-    label, name = _itself(row)
+def _original(row: Recording) -> str:
+    """Return the name of the recording that one was made from, or else its own."""
     if row.original:
-        return label, row.original
+        return row.original
+    name = without_tag(row.name)
     if CHANGE.search(name):
-        return label, CHANGE.sub("", name).strip("_ -") or name
-    return label, name
+        return CHANGE.sub("", name).strip("_ -") or name
+    return name

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from speechmill.corpus.archives.names import as_unpacked
 from speechmill.corpus.clips import Clip
+from speechmill.corpus.names import without_tag
 from speechmill.corpus.sides import SPLIT_WORDS
 
 WORD = re.compile(r"[^\W_]+")  # what stands between separators
@@ -68,7 +69,7 @@ def cuts_a_running_number(part: Part, clips: Sequence[Clip]) -> bool:
         return False
     values = {}
     for clip in clips:
-        name = clip.recording.partition("~")[0]
+        name = without_tag(clip.recording)
         for number in re.finditer(r"\d+", name):
             if number.start() < part.start + part.length < number.end():
                 values[name[: number.start()], int(number[0])] = part.of(clip)
@@ -79,7 +80,7 @@ def cuts_a_running_number(part: Part, clips: Sequence[Clip]) -> bool:
 def _pieces(clip: Clip, unit: str) -> list[str]:
     if unit == "folder":
         return as_unpacked(clip.file.rpartition("/")[0]).split("/")
-    name = clip.recording.partition("~")[0]  # what follows only makes the name unique
+    name = without_tag(clip.recording)
     if unit == "character":
         return list(name)
     return (WORD if unit == "word" else RUN).findall(name)

@@ -106,13 +106,14 @@ def _refuse_unknown_times(table: Table, corpus: CorpusSettings) -> None:
 
 def _ends_after(start: str, table: Table, corpus: CorpusSettings) -> str | None:
     """Return the heading of the next column, if its numbers all exceed those of `start`."""
-    for heading, following in pairwise(table.columns):
-        if heading == start and following in unread_columns(table, corpus):
-            with suppress(ValueError):
-                pairs = zip(table.columns[start], table.columns[following], strict=True)
-                if all(number_in(first) < number_in(last) for first, last in pairs):
-                    return following
-    return None
+    following = dict(pairwise(table.columns)).get(start)
+    if following is None or following not in unread_columns(table, corpus):
+        return None
+    pairs = zip(table.columns[start], table.columns[following], strict=True)
+    try:
+        return following if all(number_in(a) < number_in(b) for a, b in pairs) else None
+    except ValueError:
+        return None
 
 
 def _unit(table: Table, times: dict[str, str], found: Found, folder: Folder) -> str:
