@@ -91,7 +91,7 @@ def test_a_corpuss_own_validation_pairs_are_kept_apart():
 
 def test_training_only_on_test_speakers_has_to_be_asked_for():
     pairs = pairs_of("a", takes=9) + pairs_of("a", side="test")
-    with pytest.raises(SpeechmillError, match="`separate: recordings`"):
+    with pytest.raises(SpeechmillError, match=r"enhancement\.separate with `separate: recordings`"):
         split(pairs)
     assert len(split(pairs, separate="recordings").parts["train"]) == 8
 

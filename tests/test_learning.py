@@ -63,14 +63,13 @@ def test_small_phasen_learns_to_remove_noise_and_keep_speech(project):
         save(project.folder / f"clean/{'abcd'[number % 4]}_{number}.wav", voice)
     save(project.folder / "noise/hiss.wav", np.random.default_rng(0).normal(0, 2000, 64_000))
     enhancement = {"clean": "clean", "noise": "noise", "snrs": [5], "test_speakers": ["d"]}
-    model = {"preset": "small", "steps": 120, "batch_size": 3}
-    enhancement |= {"segment_seconds": 0.5, "model": model}
+    enhancement |= {"segment_seconds": 0.5, "model": {"preset": "small", "steps": 150}}
     project.configure(enhancement=enhancement, shards=1).run("enhance")
     noisy, enhanced = (
         json.loads((project.output / f"enhancement/{version}.json").read_text())
         for version in ("noisy", "enhanced")
     )
-    assert enhanced["si_sdr"] > noisy["si_sdr"] + 2
+    assert enhanced["si_sdr"] > noisy["si_sdr"] + 3
     assert enhanced["stoi"] > noisy["stoi"] - 0.01
 
 

@@ -118,25 +118,28 @@ def test_files_of_one_recording_are_one_group(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "table"),
+    ("pattern", "table", "spelt"),
     [
-        ("{split}/{_}/{speaker}_{take}", "file,language\nann_1,de\nbob_2_b,en\ncy_3,de"),
-        ("{split}/{label}/{_,[a-z]+}_{take}", "file,spk\nann_1,ann\nbob_2_b,bob\ncy_3,cy"),
+        ("{split}/{_}/{speaker}_{take}", "file,language\nann_1,de\nbob_2_b,en\ncy_3,de", {}),
+        ("{split}/{label}/{_,[a-z]+}_{take}", "file,spk\nann_1,ann\nbob_2_b,bob\ncy_3,cy", {}),
         (
             "{split}/{_}/{speaker}_{take}",
             "Our speakers\nSpeaker ID;lang\nANN;de\nbob;en\ncy;de\nx;fr",
+            {"ann": "ANN"},
         ),
-        ("{split}/{_}/{speaker}_{take}", "take,lang\n001,de\n2_b,en\n3.0,de"),
+        (
+            "{split}/{_}/{speaker}_{take}",
+            "take,lang\n001,de\n2_b,en\n3.0,de",
+            {"1": "001", "3": "3.0"},
+        ),
     ],
 )
-def test_a_pattern_joins_a_table_by_its_files_or_by_a_wildcard(tmp_path, pattern, table):
+def test_a_pattern_joins_a_table_by_its_files_or_by_a_wildcard(tmp_path, pattern, table, spelt):
+    """Where the two spell a value differently, the table's spelling is kept."""
     write(touch(tmp_path, *FILES), {"l.csv": table})
     found = manifest(tmp_path, pattern=pattern, labels=tmp_path / "l.csv")
-    assert [(row.label, row.speaker.lower(), row.split) for row in found] == [
-        ("de", "ann", "train"),
-        ("en", "bob", "train"),
-        ("de", "cy", "val"),
-    ]
+    wanted = {tuple(spelt.get(value, value) for value in row) for row in FACTS}
+    assert facts(found) == wanted and len(found) == 3
 
 
 def test_a_table_and_a_path_that_disagree_neither_mislabel_nor_leak(tmp_path):
