@@ -45,7 +45,8 @@ audio:
 
 split:
   train_per_class: auto # the smallest class divided 306:70; or a number; or all
-  val_per_class: auto
+  val_per_class: auto # or a number; with 0, clips are only cut and exported
+  test_per_class: 0 # for a corpus with no test set: a number, or auto
   order: hashed # or listed: the table's first rows train
   separate: speakers # what may not lie on both sides; or recordings, or clips
 

@@ -1,19 +1,18 @@
 """How well the ties and `review` find what a corpus hides. Needs the ffmpeg command.
 
-The table has the columns file, language and speaker. The speaker is withheld, and used to score.
+The table has the columns file and language.
 """
 
 import argparse
 import random
 import subprocess
 from pathlib import Path
-from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import yaml
 
 from benchmarks.harness import SPEECHMILL, audio_files, timed
-from speechmill.files import read_csv, read_json, write_csv
+from speechmill.files import read_csv, write_csv
 
 COPIES = {
     "32k.mp3": ["-b:a", "32k"],
@@ -40,24 +39,6 @@ def ffmpeg(*arguments: object) -> None:
 
 def labels_of(table: Table) -> dict[Path, str]:
     return {options.audio / row["file"]: row["language"] for row in table}
-
-
-def sources(work: Path, table: Table) -> None:
-    speakers = {row["file"]: row["speaker"] for row in table}
-    for separate in ("speakers", "recordings"):
-        figures = []
-        for seed in range(5):
-            split = {"train_per_class": "all", "separate": separate}
-            clips = run(work, "prepare", labels_of(table), seed=seed, split=split)
-            train, val = (
-                [speakers[clip["file"]] for clip in clips if clip["split"] == part]
-                for part in ("train", "val")
-            )
-            meter = read_json(work / "results/audit.json")["leak"]["accuracy"]
-            shared = fmean(speaker in train for speaker in val)
-            figures.append((shared, len(train + val) / len(clips), meter))
-        shared, used, meter = map(fmean, zip(*figures, strict=True))
-        print(f"{separate}: {shared:.1%} share a speaker, {used:.1%} in use, meter {meter:.1%}")
 
 
 def copies(work: Path, table: Table) -> None:
@@ -93,7 +74,7 @@ def review(work: Path, table: Table) -> None:
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (sources, copies, review)}
+    checks = {check.__name__: check for check in (copies, review)}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.planted", description=__doc__)
     parser.add_argument("audio", type=lambda text: Path(text).absolute())
     parser.add_argument("table", type=Path)

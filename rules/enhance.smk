@@ -9,6 +9,7 @@ rule pairs:
     output:
         store=store("pairs", SHARD),
         decoded=STATE / f"decoded/pairs/{SHARD}.csv",
+        timbres=STATE / f"traits/pairs/{SHARD}.npz",
     log:
         LOGS / "pairs/{shard}.log",
     benchmark:
@@ -20,7 +21,7 @@ rule pairs:
         **needs(lambda w: costs.pairs(*size_of("pairs", w))),
     params:
         script=script("pairs"),
-        version=2,
+        version=3,
         roots=as_json(plan.roots),
         mixing=as_json(settings.mixing),
         shards=len(PAIR_SHARDS),
@@ -28,7 +29,7 @@ rule pairs:
         "{params.script} --pairs {input.pairs:q} --noises {input.noises:q}"
         " --roots {params.roots:q} --mixing {params.mixing:q} --shard {wildcards.shard:q}"
         " --shards {params.shards:q} --store {output.store:q} --decoded {output.decoded:q}"
-        " --log {log:q}"
+        " --timbres {output.timbres:q} --log {log:q}"
 
 
 rule screen_pairs:
@@ -46,7 +47,7 @@ rule screen_pairs:
         "../envs/prepare.yaml"
     params:
         script=script("screen_pairs"),
-        version=2,
+        version=3,
     shell:
         "{params.script} --pairs {input.pairs:q} --decoded {input.decoded:q}"
         " --utterances {output.utterances:q} --log {log:q}"
@@ -56,6 +57,7 @@ rule segments:
     """The split of the pairs, and the index of their segments."""
     input:
         screened=rules.screen_pairs.output.utterances,
+        timbres=expand(rules.pairs.output.timbres, shard=PAIR_SHARDS),
     output:
         lists=[OUT / f"enhancement/splits/{p}.csv" for p in ("train", "val", "test", "unused")],
         segments=OUT / "enhancement/segments.csv",
@@ -67,12 +69,13 @@ rule segments:
         "../envs/prepare.yaml"
     params:
         script=script("segments"),
-        version=3,
+        version=4,
         split=as_json(settings.pair_split),
         seed=settings.seed,
         max_rejected=settings.max_rejected,
     shell:
-        "{params.script} --screened {input.screened:q} --split {params.split:q}"
+        "{params.script} --screened {input.screened:q} --timbres {input.timbres:q}"
+        " --split {params.split:q}"
         " --seed {params.seed:q} --max-rejected {params.max_rejected:q} --lists {output.lists:q}"
         " --segments {output.segments:q} --summary {output.summary:q} --log {log:q}"
 
@@ -85,6 +88,7 @@ rule train_enhancer:
     output:
         model=OUT / "models" / ENHANCER / "model.pt",
         history=OUT / "models" / ENHANCER / "history.csv",
+        provenance=OUT / "models" / ENHANCER / "provenance.json",
     log:
         LOGS / "train/phasen.log",
     benchmark:
@@ -99,12 +103,14 @@ rule train_enhancer:
         version=settings.enhancement.model.version,
         network=as_json(settings.enhancement.model),
         frontend=as_json(settings.frontend(ENHANCER)),
+        split=as_json({"split": settings.pair_split, "mixing": settings.mixing}),
         compute=compute,
         checkpoints=checkpoints,
     shell:
         "{params.script} --segments {input.segments:q} --stores {input.stores:q}"
         " --network {params.network:q} --frontend {params.frontend:q}"
-        " --compute {params.compute:q} --checkpoints {params.checkpoints:q}"
+        " --split {params.split:q} --compute {params.compute:q} --checkpoints {params.checkpoints:q}"
+        " --provenance {output.provenance:q}"
         " --model {output.model:q} --history {output.history:q} --threads {threads} --log {log:q}"
 
 

@@ -7,6 +7,7 @@ rule predict_clips:
         model=rules.train_model.output.model,
         clips=rules.split.output.clips,
         stores=prediction_stores,
+        sounds=model_sounds,
     output:
         tables=predictions(LANGUAGE_MODEL, ".csv"),
         probabilities=predictions(LANGUAGE_MODEL, ".npz"),
@@ -21,12 +22,13 @@ rule predict_clips:
         **needs(lambda w: costs.predicting(CLIPS, settings.frontend(w.name).views)),
     params:
         script=script("predict_clips", gpus=1),
-        version=2,
+        version=3,
         network=lambda w: settings.models[w.name].network,
         compute=compute,
     shell:
         "{params.script} --model {input.model:q} --clips {input.clips:q} --stores {input.stores:q}"
-        " --network {params.network:q} --compute {params.compute:q} --tables {output.tables:q}"
+        " --sounds {input.sounds:q} --network {params.network:q} --compute {params.compute:q}"
+        " --tables {output.tables:q}"
         " --probabilities {output.probabilities:q} --threads {threads} --log {log:q}"
 
 
@@ -45,16 +47,17 @@ rule ensemble:
         "../envs/prepare.yaml"
     params:
         script=script("ensemble"),
-        version=2,
+        version=3,
     shell:
         "{params.script} --val {input.val:q} --test {input.test:q} --tables {output.tables:q}"
         " --probabilities {output.probabilities:q} --log {log:q}"
 
 
 rule evaluate:
-    """Accuracy, the contest's score, Cavg, EER and the confusion matrix."""
+    """Accuracy and the other scores, also in harder conditions and by the user's own columns."""
     input:
         probabilities=predictions("{name}", ".npz"),
+        columns=lambda w: plan.listing("columns"),
     output:
         metrics=report(OUT / "models" / MODEL / "metrics.json", category="Scores"),
     log:
@@ -64,16 +67,17 @@ rule evaluate:
         "../envs/prepare.yaml"
     params:
         script=script("evaluate"),
-        version=2,
+        version=3,
     shell:
-        "{params.script} --probabilities {input.probabilities:q} --metrics {output.metrics:q}"
-        " --log {log:q}"
+        "{params.script} --probabilities {input.probabilities:q} --columns {input.columns:q}"
+        " --metrics {output.metrics:q} --log {log:q}"
 
 
 rule compare:
     """All models side by side, as mean and deviation over those that differ only in their seed."""
     input:
         metrics=expand(rules.evaluate.output.metrics, name=settings.trained),
+        probabilities=expand(rules.predict_clips.output.probabilities, name=settings.trained),
     output:
         table=report(OUT / "models/comparison.csv", category="Scores"),
     log:
@@ -83,8 +87,8 @@ rule compare:
         "../envs/prepare.yaml"
     params:
         script=script("compare"),
-        version=1,
+        version=2,
         models=as_json({name: settings.models[name] for name in settings.trained}),
     shell:
-        "{params.script} --metrics {input.metrics:q} --models {params.models:q}"
-        " --table {output.table:q} --log {log:q}"
+        "{params.script} --metrics {input.metrics:q} --probabilities {input.probabilities:q}"
+        " --models {params.models:q} --table {output.table:q} --log {log:q}"

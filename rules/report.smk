@@ -44,7 +44,7 @@ rule write_report:
         "../envs/prepare.yaml"
     params:
         script=script("write_report"),
-        version=4,
+        version=5,
         rate=int(PLAYED_FROM.removeprefix("waveform")) if not PICTURES else 0,
         pictures=as_json(settings.shown_pictures),
         out_of_date=as_json(lambda w: shown_models()[1] + shown_versions()[1]),
@@ -54,6 +54,7 @@ rule write_report:
         "{params.script} --rejected {input.rejected:q} --corpus {input.corpus:q}"
         " --sounds {input.sounds:q} --review {input.review:q} --metrics {input.metrics:q}"
         " --probabilities {input.probabilities:q} --curves {input.curves:q}"
+        " --provenances {input.provenances:q}"
         " --pairs {input.pairs:q} --pair-stores {input.pair_stores:q} --means {input.means:q}"
         " --scores {input.scores:q} --enhanced {input.enhanced:q} --rate {params.rate:q}"
         " --pictures {params.pictures:q} --out-of-date {params.out_of_date:q}"

@@ -40,7 +40,7 @@ rule screen:
         "../envs/prepare.yaml"
     params:
         script=script("screen"),
-        version=5,
+        version=6,
     shell:
         "{params.script} --recordings {input.recordings:q} --decoded {input.decoded:q}"
         " --copies {input.copies:q} --common {input.common:q} --exclusions {input.exclusions:q}"
@@ -52,6 +52,7 @@ rule split:
     input:
         screened=rules.screen.output.clips,
         traits=rules.copies.input.traits,
+        clues=lambda w: plan.listing("clues"),
     output:
         clips=STATE / "split.csv",
         lists=[OUT / f"splits/{part}.csv" for part in ("train", "val", "test", "unused")],
@@ -67,13 +68,14 @@ rule split:
         "../envs/prepare.yaml"
     params:
         script=script("split"),
-        version=5,
+        version=6,
         split=as_json(settings.split),
         min_clips=as_json(settings.classes.min_clips),
         seed=settings.seed,
         max_rejected=settings.max_rejected,
     shell:
         "{params.script} --screened {input.screened:q} --traits {input.traits:q}"
+        " --clues {input.clues:q}"
         " --split {params.split:q} --min-clips {params.min_clips:q} --seed {params.seed:q}"
         " --max-rejected {params.max_rejected:q} --clips {output.clips:q} --lists {output.lists:q}"
         " --labels {output.labels:q} --summary {output.summary:q} --log {log:q}"
@@ -117,7 +119,7 @@ rule audit:
         "../envs/prepare.yaml"
     params:
         script=script("audit"),
-        version=2,
+        version=3,
     shell:
         "{params.script} --screened {input.screened:q} --clips {input.clips:q}"
         " --traits {input.traits:q} --summary {output.summary:q} --table {output.table:q} --log {log:q}"

@@ -43,6 +43,11 @@ def exported():
 
 
 def trained():
+    if settings.trained and settings.split.val_per_class == 0:
+        sys.exit(
+            "speechmill: training needs validation clips, and split.val_per_class is 0; "
+            "run the target `prepare` or `export`, or set train: []"
+        )
     patterns = [*rules.train_model.output, *rules.curves.output, *rules.evaluate.output]
     return expand(patterns, name=settings.trained) + [*rules.compare.output] * bool(
         settings.trained
@@ -116,7 +121,8 @@ def shown_versions():
 
 def results_to_show(wildcards):
     models, versions = shown_models()[0], shown_versions()[0]
-    curves = [*settings.trained, *[ENHANCER] * bool(PAIR_SHARDS and "enhanced" in VERSIONS)]
+    networks = settings.trained + ([ENHANCER] if PAIR_SHARDS and "enhanced" in VERSIONS else [])
+    curves = expand(rules.curves.output, name=shown(rules.curves.output, name=networks)[0])
     review = rules.review_clips.output.table
     coming = any(Path(name).stem == "review" for name in asked_for())
     return dict(
@@ -124,7 +130,8 @@ def results_to_show(wildcards):
         * bool(SHARDS and settings.reviewer and (coming or engine.is_current(review))),
         metrics=expand(rules.evaluate.output, name=models),
         probabilities=expand(rules.predict_clips.output.probabilities, name=models),
-        curves=expand(rules.curves.output, name=shown(rules.curves.output, name=curves)[0]),
+        curves=curves,
+        provenances=[Path(curve).with_name("provenance.json") for curve in curves],
         means=expand(rules.average_quality.output, version=versions),
         scores=expand(rules.score.output, version=versions, shard=PAIR_SHARDS),
         enhanced=rules.enhance_clips.output if "enhanced" in versions else [],

@@ -7,10 +7,12 @@ rule train_model:
         clips=rules.split.output.clips,
         labels=rules.split.output.labels,
         stores=model_stores,
+        sounds=model_sounds,
         start=starting_point,
     output:
         model=OUT / "models" / LANGUAGE_MODEL / "model.pt",
         history=OUT / "models" / LANGUAGE_MODEL / "history.csv",
+        provenance=OUT / "models" / LANGUAGE_MODEL / "provenance.json",
     log:
         LOGS / "train/{name}.log",
     benchmark:
@@ -25,14 +27,16 @@ rule train_model:
         version=lambda w: settings.models[w.name].version,
         network=as_json(lambda w: settings.models[w.name]),
         frontend=as_json(lambda w: settings.frontend(w.name)),
+        split=as_json({"split": settings.split, "seed": settings.seed}),
         code=lambda w: settings.models[w.name].code,
         compute=compute,
         checkpoints=checkpoints,
     shell:
         "{params.script} --clips {input.clips:q} --labels {input.labels:q}"
-        " --stores {input.stores:q} --start {input.start:q}"
+        " --stores {input.stores:q} --sounds {input.sounds:q} --start {input.start:q}"
         " --name {wildcards.name:q} --network {params.network:q} --frontend {params.frontend:q}"
-        " --compute {params.compute:q} --checkpoints {params.checkpoints:q}"
+        " --split {params.split:q} --compute {params.compute:q} --checkpoints {params.checkpoints:q}"
+        " --provenance {output.provenance:q}"
         " --model {output.model:q} --history {output.history:q} --threads {threads} --log {log:q}"
 
 

@@ -8,9 +8,9 @@ from speechmill.evaluation.metrics import (
     equal_error_rate,
     measure,
     scores_of,
-    wilson_interval,
 )
 from speechmill.evaluation.probabilities import Probabilities
+from speechmill.evaluation.uncertainty import wilson_interval
 from speechmill.training.calibration import calibrated, fit_temperature
 
 

@@ -8,12 +8,14 @@ from speechmill.corpus.clips import Clip
 from speechmill.files import read_rows, write_csv, write_json
 from speechmill.prepare.traits import Timbres
 from speechmill.split.audit import audit
-from speechmill.split.leak import measure_leak
+from speechmill.split.leak import measure_channel, measure_voices
 
 
 def main(screened: Path, clips: Path, traits: list[Path], summary: Output, table: Output) -> None:
     result = audit(read_rows(screened, Clip))
-    result["leak"] = measure_leak(read_rows(clips, Clip), Timbres.read(traits))
+    rows, timbres = read_rows(clips, Clip), Timbres.read(traits)
+    result["voices"] = measure_voices(rows, timbres)
+    result["leak"] = measure_channel(rows, timbres)
     write_json(summary, result)
     classes = result["classes"]
     write_csv(table, list(classes[0]) if classes else ["label"], map(dict.values, classes))

@@ -6,13 +6,17 @@ from typing import Any
 from speechmill.workflow.script import Output, run
 
 from speechmill.evaluation.comparison import as_table, compare
+from speechmill.evaluation.probabilities import read_probabilities
 from speechmill.files import read_json, write_csv
 
 
-def main(metrics: list[Path], models: dict[str, Any], table: Output) -> None:
-    """A model's name is that of the folder that holds its `metrics`."""
+def main(
+    metrics: list[Path], probabilities: list[Path], models: dict[str, Any], table: Output
+) -> None:
+    """A model's name is that of the folder that holds its files, and a split's is its file's."""
     scores = {path.parent.name: read_json(path) for path in metrics}
-    write_csv(table, *as_table(compare(scores, models)))
+    results = {(path.parent.name, path.stem): read_probabilities(path) for path in probabilities}
+    write_csv(table, *as_table(compare(scores, models, results)))
 
 
 if __name__ == "__main__":

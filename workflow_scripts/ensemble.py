@@ -23,7 +23,14 @@ def main(
             temperature = fit_temperature(logs, first.truth)
             threshold = fit_threshold(confidence[logs.argmax(1) == first.truth])
         values = calibrated(logs, temperature).astype(np.float32)
-        mean = replace(first, values=values, confidence=confidence, threshold=threshold)
+        mean = replace(
+            first,
+            values=values,
+            confidence=confidence,
+            threshold=threshold,
+            stressed_values=np.mean([result.stressed_values for result in results], axis=0),
+            stressed_confidence=np.mean([result.stressed_confidence for result in results], axis=0),
+        )
         write_predictions(mean, probabilities=saved, table=table)
 
 

@@ -8,10 +8,12 @@ from speechmill.corpus.clips import SCORED_PARTS
 from speechmill.evaluation.metrics import scores_of
 from speechmill.evaluation.probabilities import read_probabilities
 from speechmill.files import write_json
+from speechmill.prepare.own_columns import OwnColumns
 
 
-def main(probabilities: list[Path], metrics: Output) -> None:
-    scores = map(scores_of, map(read_probabilities, probabilities))
+def main(probabilities: list[Path], columns: Path, metrics: Output) -> None:
+    own = OwnColumns.read(columns)
+    scores = [scores_of(read_probabilities(path), own) for path in probabilities]
     write_json(metrics, dict(zip(SCORED_PARTS, scores, strict=True)))
 
 

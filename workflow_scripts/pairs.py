@@ -1,14 +1,17 @@
 """Decodes a shard's noisy and clean recordings into its store, mixing in noise where asked."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from speechmill.workflow.script import Output, run
 
+from speechmill.audio.timbre import timbre_of
 from speechmill.corpus.clips import Utterance
 from speechmill.files import read_listing, write_rows
 from speechmill.pairs.decoding import PairDecoder
 from speechmill.pairs.shards import PairSource
 from speechmill.prepare.shards import Source
+from speechmill.prepare.traits import write_timbres
 from speechmill.sampling import SPEECH_RATE
 from speechmill.settings import Mixing
 from speechmill.store.database import write_store
@@ -22,18 +25,23 @@ def main(
     mixing: Mixing,
     store: list[Output],
     decoded: Output,
+    timbres: Output,
     shard: str = "0",
     shards: int = 1,
 ) -> bool:
     """Each of the `shards` checks its share of the noises."""
     all_noises = read_listing(noises, Source)
     decoder = PairDecoder(read_listing(pairs, PairSource), all_noises, roots, mixing)
-    records = (
-        (pair_key(name, side), waveform_record(samples))
-        for name, noisy, clean in decoder
-        for side, samples in (("clean", clean), ("noisy", noisy))
-    )
-    write_store(store[0].parent, records, holds=f"int16 samples at {SPEECH_RATE} Hz")
+    voices = {}
+
+    def records() -> Iterator[tuple[str, bytes]]:
+        for name, noisy, clean in decoder:
+            voices[name] = timbre_of(clean, SPEECH_RATE)
+            yield pair_key(name, "clean"), waveform_record(clean)
+            yield pair_key(name, "noisy"), waveform_record(noisy)
+
+    write_store(store[0].parent, records(), holds=f"int16 samples at {SPEECH_RATE} Hz")
+    write_timbres(timbres, voices)
     decoder.check_noises(all_noises[int(shard) :: shards])
     write_rows(decoded, Utterance, decoder.report)
     return decoder.worth_retrying

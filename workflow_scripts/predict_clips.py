@@ -1,5 +1,6 @@
 """Predicts the validation and test clips with one model."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -7,9 +8,11 @@ from speechmill.workflow.script import Output, Store, run
 
 import torch
 
+from speechmill.audio.conditions import condition_names
 from speechmill.corpus.clips import SCORED_PARTS, Clip
-from speechmill.evaluation.classifier import Classifier
+from speechmill.evaluation.classifier import Classifier, Verdict
 from speechmill.evaluation.probabilities import Probabilities, write_predictions
+from speechmill.evaluation.stress import clips_to_stress, stressed
 from speechmill.files import read_rows
 from speechmill.settings import ComputeSettings
 from speechmill.store.sounds import read_sound
@@ -22,6 +25,7 @@ def main(
     model: Path,
     clips: Path,
     stores: list[Store],
+    sounds: list[Store],
     tables: list[Output],
     probabilities: list[Output],
     network: str = "",
@@ -30,11 +34,13 @@ def main(
 ) -> None:
     """`tables` and `probabilities` are for validation and then for test.
 
+    `stores` have the network's inputs, and `sounds` the clips' samples.
     `network` names the class of a user's own network.
     """
     torch.set_num_threads(threads)
     classifier, rows = Classifier(model, compute, network), read_rows(clips, Clip)
     hardware, labels = classifier.hardware, classifier.model.labels
+    has_answers = any(row.split == "test" and row.label in labels for row in rows)
     for part, table, saved in zip(SCORED_PARTS, tables, probabilities, strict=True):
         own = Clips([r for r in rows if r.split == part], labels, stores, classifier.model.frontend)
         batches = load(
@@ -47,7 +53,23 @@ def main(
         lengths = (row.seconds * own.frontend.rate for row in own.rows)
         verdicts = classifier.verdicts(zip(inputs, lengths, strict=True))
         result = Probabilities.of(own.rows, labels, verdicts, classifier.judge.threshold)
+        if part == ("test" if has_answers else "val"):
+            result = with_conditions(result, classifier, own.rows, sounds)
         write_predictions(result, probabilities=saved, table=table)
+
+
+def with_conditions(
+    result: Probabilities, classifier: Classifier, clips: Sequence[Clip], sounds: list[Path]
+) -> Probabilities:
+    """Add how some of the clips fare when they are shorter, on the telephone and in noise."""
+    chosen = clips_to_stress(clips, result.labels)
+    conditions = condition_names(max(clips[at].seconds for at in chosen))
+    verdicts = {}
+    for at in chosen:
+        samples = read_sound(sounds, clips[at].shard, clips[at].clip)
+        plain = Verdict(result.values[at], float(result.confidence[at]))
+        verdicts[at] = stressed(classifier, samples, plain, conditions)
+    return result.with_stressed(conditions, verdicts)
 
 
 def example(classifier: Classifier, clips: Clips, stores: list[Path], index: int) -> Example:

@@ -9,13 +9,16 @@ from speechmill.corpus.clips import PARTS, Segment, Utterance
 from speechmill.files import read_rows, write_json, write_rows
 from speechmill.pairs.divide import divide_pairs
 from speechmill.pairs.segments import index_segments
+from speechmill.pairs.voices import with_found_speakers
 from speechmill.prepare.screen import check_rejected_share
+from speechmill.prepare.traits import Timbres
 from speechmill.sampling import SPEECH_RATE
 from speechmill.settings import PairSplitSettings
 
 
 def main(
     screened: Path,
+    timbres: list[Path],
     split: PairSplitSettings,
     seed: int,
     max_rejected: float,
@@ -29,7 +32,11 @@ def main(
         [row for row in rows if row.split == fate] for fate in ("", "rejected", "unused", "noise")
     )
     check_rejected_share(rejected, len(usable) + len(rejected), limit=max_rejected)
+    notes: list[str] = []
+    if split.separate == "speakers":
+        usable, notes = with_found_speakers(usable, Timbres.read(timbres))
     result = divide_pairs(usable, split, seed=seed)
+    result.notes += notes
     result.parts["unused"] += unused
     long_enough = [row for row in result.parts["unused"] if not 0 < row.samples < split.shortest]
     reasons = Counter(row.reason for row in long_enough)

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from speechmill.workflow.script import Output, log, run
 
-from speechmill.corpus.clips import PARTS, Clip
+from speechmill.corpus.clips import PARTS, Clip, hash_of_side
 from speechmill.files import read_rows, write_csv, write_json, write_lines, write_rows
+from speechmill.prepare.clues import Clues
 from speechmill.prepare.screen import check_rejected_share
 from speechmill.prepare.traits import Timbres
 from speechmill.settings import SplitSettings
-from speechmill.split.divide import Split
 from speechmill.split.notices import set_aside_notice
+from speechmill.split.sides import Split
 from speechmill.split.small_classes import divide_classes
 
 COLUMNS = ["clip", "file", "label", "speaker", "shard", "seconds"]
@@ -20,6 +21,7 @@ COLUMNS = ["clip", "file", "label", "speaker", "shard", "seconds"]
 def main(
     screened: Path,
     traits: list[Path],
+    clues: Path,
     split: SplitSettings,
     min_clips: int | str,
     seed: int,
@@ -37,7 +39,9 @@ def main(
     unwanted = [row for row in left_out if not row.sound_hash]
     tried = len({row.recording for row in rows if row.sound_hash}) + len(rejected)
     check_rejected_share(rejected, tried, limit=max_rejected)
-    result = divide_classes(usable, split, min_clips, seed=seed, timbres=Timbres.read(traits))
+    result = divide_classes(
+        usable, split, min_clips, seed=seed, timbres=Timbres.read(traits), clues=Clues.read(clues)
+    )
     result.unused += [row for row in left_out if row.sound_hash]
     classes = result.labels
     if result.set_aside:
@@ -63,8 +67,10 @@ def main(
         "rejected": len(rejected),
         "classes": len(classes),
         "clips": {part: len(own) for part, own in parts.items()},
+        "hashes": {part: hash_of_side(parts[part], part) for part in PARTS},
         "unused_because": dict(sorted(Counter(clip.reason for clip in parts["unused"]).items())),
         "topped_up": result.topped_up,
+        "untested": result.untested,
         "one_source": result.one_source,
         "named_voices": named_voices_summary(result),
         "set_aside": result.set_aside,
@@ -75,7 +81,7 @@ def main(
 
 
 def named_voices_summary(split: Split) -> dict[str, object] | None:
-    """Say where the paths name speakers, and how many held-out clips share one with training."""
+    """Say what names the speakers, and how many held-out clips share one with training."""
     speakers = split.voices.speakers
     if not speakers:
         return None

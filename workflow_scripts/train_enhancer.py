@@ -1,6 +1,7 @@
 """Trains PHASEN. Under torchrun, the processes share each batch."""
 
 from pathlib import Path
+from typing import Any
 
 from speechmill.workflow.script import Output, Store, run
 
@@ -17,14 +18,17 @@ def main(
     stores: list[Store],
     network: PhasenSettings,
     frontend: Frontend,
+    split: dict[str, Any],
     checkpoints: Path,
     model: Output,
     history: Output,
+    provenance: Output,
     compute: ComputeSettings = ComputeSettings(),
     threads: int = 1,
 ) -> None:
     data = PairData(read_rows(segments, Segment), stores, frontend)
-    fit(network, data, network.name, checkpoints, model, history, compute, threads)
+    if trained := fit(network, data, network.name, checkpoints, split, compute, threads):
+        trained.save(model, history, provenance)
 
 
 if __name__ == "__main__":

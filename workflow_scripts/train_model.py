@@ -1,15 +1,19 @@
 """Trains a language model. Under torchrun, the processes share each batch."""
 
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from speechmill.workflow.script import Output, Store, run
 
 from speechmill.corpus.clips import Clip
+from speechmill.evaluation.classifier import Classifier
+from speechmill.evaluation.short_speech import fit_short_speech
 from speechmill.files import read_lines, read_rows
 from speechmill.networks import language_network
 from speechmill.networks.fitting import fit
 from speechmill.settings import ComputeSettings, Frontend
+from speechmill.store.sounds import read_sound
 from speechmill.training.data import LanguageData
 
 
@@ -17,21 +21,36 @@ def main(
     clips: Path,
     labels: Path,
     stores: list[Store],
+    sounds: list[Store],
     start: list[Path],
     name: str,
     network: dict[str, Any],
     frontend: Frontend,
+    split: dict[str, Any],
     checkpoints: Path,
     model: Output,
     history: Output,
+    provenance: Output,
     compute: ComputeSettings = ComputeSettings(),
     threads: int = 1,
 ) -> None:
-    """`start` has the model or the encoder to start from, if there is one."""
+    """`stores` have the network's inputs, and `sounds` the clips' samples.
+
+    `start` has the model or the encoder to start from, if there is one.
+    """
     data = LanguageData(
         read_rows(clips, Clip), read_lines(labels), stores, frontend, next(iter(start), None)
     )
-    fit(language_network(network), data, name, checkpoints, model, history, compute, threads)
+    trained = fit(language_network(network), data, name, checkpoints, split, compute, threads)
+    if not trained:
+        return
+    trained.model.open_set["short_speech"] = fit_short_speech(
+        Classifier(deepcopy(trained.model), compute),
+        data.val,
+        lambda clip: read_sound(sounds, clip.shard, clip.clip),
+        trained.best["accuracy"],
+    )
+    trained.save(model, history, provenance)
 
 
 if __name__ == "__main__":

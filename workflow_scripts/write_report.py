@@ -22,6 +22,7 @@ def main(
     metrics: list[Path],
     probabilities: list[Path],
     curves: list[Path],
+    provenances: list[Path],
     pairs: list[Path],
     pair_stores: list[Store],
     means: list[Path],
@@ -40,6 +41,7 @@ def main(
     sections: dict[str, Any] = {
         "out_of_date": out_of_date,
         "curves": {p.parent.name: media.data_url("image/png", p.read_bytes()) for p in curves},
+        "provenances": {path.parent.name: read_json(path) for path in provenances},
     }
     if corpus:
         clips, audio = read_rows(corpus[0], Clip), language.Sounds(sounds, rate)

@@ -23,7 +23,8 @@ from speechmill.errors import SpeechmillError
 from speechmill.files import listing_bytes, replacing
 from speechmill.pairs.reading import read_pairs
 from speechmill.pairs.shards import deal_pairs
-from speechmill.prepare.own_columns import columns_bytes
+from speechmill.prepare.clues import clues_in
+from speechmill.prepare.own_columns import own_columns_of
 from speechmill.prepare.shards import (
     Shard,
     Source,
@@ -135,7 +136,8 @@ def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
         recordings.sort(key=lambda row: (row.name, row.root, row.file))
     # The user's own columns are listed apart, so that editing one makes only their copies stale.
     inputs.add_file("corpus", listing_bytes(recordings, Recording._fields.index("columns")))
-    inputs.add_file("columns", columns_bytes(recordings))
+    inputs.add_file("columns", own_columns_of(recordings).as_bytes())
+    inputs.add_file("clues", clues_in(manifest, config.corpora).as_bytes())
     inputs.add_listing("exclusions", sorted(exclusions_of(config, manifest)))
     encoders = {model.pretrained for model in config.models.values()}
     inputs.encoders = {name: encoder_key(name, memory) for name in encoders if name is not None}

@@ -82,7 +82,8 @@ class AudioSettings(Section):
 @dataclass(frozen=True)
 class SplitSettings(Section):
     train_per_class: Count | Literal["auto", "all"] = "auto"
-    val_per_class: Count | Auto = "auto"
+    val_per_class: Annotated[int, Ge(0)] | Auto = "auto"
+    test_per_class: Annotated[int, Ge(0)] | Auto = 0
     order: Literal["hashed", "listed"] = "hashed"
     separate: Literal["speakers", "recordings", "clips"] = "speakers"
 

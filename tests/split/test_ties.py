@@ -20,7 +20,7 @@ from speechmill.settings import SplitSettings
 from speechmill.split import sources
 from speechmill.split.copies import find_copies
 from speechmill.split.divide import divide
-from speechmill.split.leak import measure_leak
+from speechmill.split.leak import measure_channel, measure_voices
 from speechmill.split.ties import Inferred
 
 CHANGES = {
@@ -180,7 +180,7 @@ def voices_on_both_sides(split):
 
 def leak_of(split, timbres):
     clips = [c._replace(split=part) for part in ("train", "val") for c in getattr(split, part)]
-    return measure_leak(clips, timbres)
+    return measure_voices(clips, timbres)["val"], measure_channel(clips, timbres)
 
 
 MANY = {label: [*range(10 * at, 10 * at + 10)] * 4 for at, label in enumerate("abc")}
@@ -204,8 +204,10 @@ def test_the_meter_hears_the_leak_that_the_ties_remove():
     clips, timbres = spoken_by(MANY)
     leaky = split_of(clips, timbres, separate="recordings")
     assert len(voices_on_both_sides(leaky)) > 8
-    assert leak_of(leaky, timbres) == {"clips": 21, "accuracy": 1, "chance": 1 / 3, "high": True}
-    assert not leak_of(split_of(clips, timbres), timbres)["high"]
+    voices, channel = leak_of(leaky, timbres)
+    assert voices["high"] and voices["matched"] > 0.8
+    assert channel == {"clips": 21, "accuracy": 1, "chance": 1 / 3, "high": True}
+    assert not any(reading["high"] for reading in leak_of(split_of(clips, timbres), timbres))
 
 
 def test_named_speakers_are_believed_and_the_recipes_split_is_untouched():

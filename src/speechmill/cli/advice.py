@@ -30,7 +30,7 @@ class Advice(NamedTuple):
 
 
 def for_languages(classes: Mapping[str, Size], test: Size, machine: Machine, free: float) -> Advice:
-    """`free` is the bytes of disk."""
+    """Advise on a corpus with those classes and that test set. `free` is the bytes of disk."""
     settings: dict[str, Any] = {"split": {"train_per_class": "all"}}
     trains = bool(find_spec("torch"))
     if not trains:

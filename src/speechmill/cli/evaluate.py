@@ -14,17 +14,21 @@ from typing import Any
 import numpy as np
 import yaml
 
+from speechmill.audio.conditions import condition_names
 from speechmill.cli.files import each_file, without_threads
 from speechmill.cli.pair_parts import find_pair_parts
 from speechmill.config import Config, load_config
 from speechmill.corpus.clips import Clip, Utterance
 from speechmill.corpus.propose.parts import Section, find_parts
+from speechmill.corpus.recording import Recording
 from speechmill.errors import Question, SpeechmillError, first_few, say
 from speechmill.evaluation.classifier import Classifier, Verdict
 from speechmill.evaluation.denoiser import Denoiser
 from speechmill.evaluation.measures import Quality, summary_of
 from speechmill.evaluation.metrics import scores_of
 from speechmill.evaluation.probabilities import Probabilities
+from speechmill.evaluation.stress import clips_to_stress, stressed
+from speechmill.files import read_rows
 from speechmill.inputs import exclusions_of, manifest_of, noises_in
 from speechmill.machine import usable_cores
 from speechmill.networks.file import identifies_languages
@@ -32,9 +36,15 @@ from speechmill.pairs.decoding import PairDecoder
 from speechmill.pairs.reading import read_pairs
 from speechmill.pairs.shards import PairSource, deal_pairs
 from speechmill.prepare.decoding import Decoder
+from speechmill.prepare.own_columns import own_columns_of
 from speechmill.prepare.screen import check_rejected_share, screen
 from speechmill.prepare.shards import Source, deal_recordings
-from speechmill.report.summary import quality_lines, score_lines
+from speechmill.report.summary import (
+    column_lines,
+    never_recognised_lines,
+    quality_lines,
+    score_lines,
+)
 
 Scores = dict[str, Any]
 
@@ -58,7 +68,8 @@ def _evaluate(options: Namespace) -> int:
             with without_threads():
                 classifier = Classifier(model, config.compute, options.network)
             scores = {"test": _language_scores(classifier, config, Path(memory))}
-            lines = list(score_lines(scores["test"], "test"))
+            describers = (score_lines, never_recognised_lines, column_lines)
+            lines = [line for describe in describers for line in describe(scores["test"], "test")]
         else:
             with without_threads():
                 denoiser = Denoiser(model, config.compute)
@@ -95,7 +106,12 @@ def _language_scores(classifier: Classifier, config: Config, memory: Path) -> Sc
     seconds = frontend.audio.clip_seconds
     manifest = manifest_of(config, memory, seconds, to_train=False)
     excluded = exclusions_of(config, manifest)
-    rows = _test_set([row for row in manifest.recordings if not row.unused], manifest.notes)
+    rows = [row for row in manifest.recordings if not row.unused]
+    held_out = _held_out_by_run(config, rows)
+    if held_out:
+        recordings = {clip.recording for clip in held_out.values()}
+        rows = [row._replace(split="test") if row.name in recordings else row for row in rows]
+    rows = _test_set(rows, manifest.notes)
     roots = {name: str(folder.root) for name, folder in manifest.roots.items()}
     shards = deal_recordings(rows, manifest.roots, seconds, memory / "hashes.json", _many)
 
@@ -109,6 +125,8 @@ def _language_scores(classifier: Classifier, config: Config, memory: Path) -> Sc
     screened = screen(rows, reports, (), excluded)
     _account_for([clip for clip in screened if clip.split == "rejected"], len(rows), config)
     clips = sorted(clip for clip in screened if not clip.split)
+    if held_out:
+        clips = [held_out[clip.clip] for clip in clips if clip.clip in held_out]
     own = (verdicts[clip.clip] for clip in clips)
     result = Probabilities.of(clips, labels, own, classifier.judge.threshold)
     if unseen := sorted(
@@ -120,7 +138,38 @@ def _language_scores(classifier: Classifier, config: Config, memory: Path) -> Sc
         )
     elif (result.truth < 0).all():
         raise SpeechmillError("no test clip has a label; give a table with --labels")
-    return scores_of(result)
+
+    chosen = {clips[at].clip: at for at in clips_to_stress(clips, labels)}
+    conditions = condition_names(max((clips[at].seconds for at in chosen.values()), default=0))
+    wanted = {clips[at].recording for at in chosen.values()}
+
+    def hear_again(sources: list[Source]) -> dict[int, list[Verdict]]:
+        decoder = Decoder(sources, roots, frontend.audio, frontend.rate)
+        return {
+            chosen[name]: stressed(classifier, samples, verdicts[name], conditions)
+            for name, samples in decoder
+            if name in chosen
+        }
+
+    work = [[source for source in sources if source.name in wanted] for sources in work]
+    again = each_file(hear_again, work, on_gpu=classifier.hardware.is_gpu)
+    result = result.with_stressed(conditions, {at: own for one in again for at, own in one.items()})
+    return scores_of(result, own_columns_of(rows))
+
+
+def _held_out_by_run(config: Config, rows: list[Recording]) -> dict[str, Clip]:
+    """Return the test clips, by name, that the config's run drew from a corpus that has none."""
+    if config.split.test_per_class == 0 or any(r.split == "test" and r.label for r in rows):
+        return {}
+    table = Path(config.output, "clips.csv")
+    clips = read_rows(table, Clip) if table.exists() else []
+    held_out = {clip.clip: clip for clip in clips if clip.split == "test"}
+    if not held_out:
+        raise SpeechmillError(
+            f"split.test_per_class is set, but there are no test clips in {table}; run `prepare` "
+            "first, or give the corpus's folder to score all of it"
+        )
+    return held_out
 
 
 def _quality(denoiser: Denoiser, config: Config, memory: Path) -> Scores:

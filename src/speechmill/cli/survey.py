@@ -8,20 +8,23 @@ from pathlib import Path
 
 from speechmill.cli.advice import Size
 from speechmill.cli.shown import show, show_choices, show_left_out, show_pairs, show_recordings
-from speechmill.cli.trial_split import classes_set_aside
+from speechmill.cli.trial_split import classes_set_aside, every_class_splits
+from speechmill.cli.trial_voices import as_settings, listen_for_speakers
 from speechmill.config import Config, load_config
 from speechmill.corpus.clips import Utterance
 from speechmill.corpus.folder import Packed
 from speechmill.corpus.losses import check_lost_share
-from speechmill.corpus.manifest import read_manifest
+from speechmill.corpus.manifest import Manifest, read_manifest
 from speechmill.corpus.propose.parts import Section, find_parts
 from speechmill.corpus.questions import ask
+from speechmill.corpus.recording import Recording
 from speechmill.corpus.scan import estimate_seconds
 from speechmill.errors import SpeechmillError, first_few
 from speechmill.pairs.divide import divide_pairs
 from speechmill.pairs.reading import read_pairs
+from speechmill.prepare.clues import clues_in
 from speechmill.prepare.shards import estimate_clips
-from speechmill.settings import AudioSettings, PairSettings
+from speechmill.settings import AudioSettings, PairSettings, each
 from speechmill.split.notices import set_aside_notice
 
 SHORT_SHARE = 0.05  # of the recordings; if more are under the usual minimum, that is their nature
@@ -82,13 +85,18 @@ def survey_language(
     layouts = first_few(layout for layout, _ in manifest.readings)
     print(f"Found {len(rows)} recordings in {len(sizes)} classes (layout: {layouts}).")
     show("classes", [first_few((f"{label} {n}" for label, n in sizes.most_common()[::-1]), 12)])
-    show("speakers", [str(len({row.speaker for row in rows} - {""}) or "not given")])
-    if own := Counter(row.split for row in rows if row.split):
-        show("own split", [", ".join(f"{count} {part}" for part, count in own.items())])
     for (layout, choices), section in zip(manifest.readings, sections, strict=True):
         section |= {key: _plain(value) for key, value in choices.as_settings().items()}
         if layout in PLAIN_LAYOUTS:
             del section["layout"]
+    if not any(row.split == "test" and row.label for row in rows):
+        others["split"] = {"test_per_class": "auto"}
+    rows, found = _with_found_speakers(rows, manifest, sections, config)
+    show("speakers", found or [str(len({row.speaker for row in rows} - {""}) or "not given")])
+    if own := Counter(row.split for row in rows if row.split):
+        show("own split", [", ".join(f"{count} {part}" for part, count in own.items())])
+    if "split" in others:
+        show("test set", ["the corpus has none with labels, so the run holds one out"])
     for _, choices in manifest.readings[:2]:
         show_choices(choices)
     show_recordings(rows)
@@ -123,6 +131,40 @@ def survey_language(
         classes["" if row.split == "test" else row.label].append(estimate)
     test = _size(classes.pop("", []))
     return {label: _size(own) for label, own in classes.items()}, test
+
+
+def _with_found_speakers(
+    rows: list[Recording], manifest: Manifest, sections: list[Section], config: Config
+) -> tuple[list[Recording], list[str]]:
+    """Write speakers that the sound confirms into the sections. Returns the rows, and what to say.
+
+    Named speakers never give way, so they are left for the run to find if they allow no split.
+    """
+    clues, said = clues_in(manifest, config.corpora), []
+    roots = [name for name in manifest.roots if name.rpartition("/")[2] == "audio"]
+    for root, section, (_, choices) in zip(roots, sections, manifest.readings, strict=True):
+        own, folder = [row for row in rows if row.root == root], manifest.roots[root]
+        voices = listen_for_speakers(own, folder, clues)
+        if not voices.speakers:
+            continue
+        named = [row._replace(speaker=voices.speakers.get(row.name, row.speaker)) for row in rows]
+        settings = as_settings(voices, own, folder, section)
+        line = f"{len(set(voices.speakers.values()))}, since {voices.parts[-1]} goes with the voice"
+        if not (settings and every_class_splits(named)):
+            said.append(f"{line}; the run keeps them apart as far as it can")
+            continue
+        said.append(line)
+        rows = named
+        section |= settings
+        if "pattern" in settings:
+            choices.settings["pattern"] = each(settings["pattern"])
+        if "pattern" in settings and folder.still_packed():  # a pattern would open them
+            section["read_archives"] = False
+        if heading := settings.get("speaker_column"):
+            section["ignore_columns"] = [
+                h for h in section.get("ignore_columns", []) if h != heading
+            ]
+    return rows, said
 
 
 def _plain(value: object) -> object:

@@ -49,6 +49,15 @@ def classes_set_aside(
     }
 
 
+def every_class_splits(rows: Sequence[Recording]) -> bool:
+    """Tell whether each class has speakers enough for training and validation."""
+    clips = [clip for row in rows for clip in _stand_ins(row, 1)]
+    try:
+        return not divide_classes(clips, SplitSettings("all"), 1, seed=0).set_aside
+    except SpeechmillError:
+        return False
+
+
 def _small_classes(rows: Sequence[Recording], counts: Sequence[int]) -> set[str]:
     """The smallest, as many as are quick to decode. None, if even the smallest is safe."""
     sizes: Counter[str] = Counter()

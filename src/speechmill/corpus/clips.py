@@ -1,6 +1,9 @@
 """The clip manifest: one row for each clip, as in `clips.csv`."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from speechmill.seeds import stable_hash
 
 PARTS = ("train", "val", "test")
 SCORED_PARTS = ("val", "test")
@@ -36,6 +39,17 @@ class Clip(NamedTuple):
     bad_packets: int = 0
     speaker_guessed: int = 0  # 1 if the speaker is only a folder's name, or was found in the path
     copy_of: str = ""  # the first of the clips that share sound with this one
+
+
+def has_speaker(clip: Clip) -> bool:
+    """Tell whether the corpus names it. Kaldi names the utterance where it knows no speaker."""
+    return clip.speaker not in ("", clip.recording) and not clip.speaker_guessed
+
+
+def hash_of_side(clips: Iterable[Clip], side: str) -> str:
+    """Return a hash of the sounds and the labels on one side of a split."""
+    said = sorted(f"{clip.sound_hash} {clip.label}" for clip in clips if clip.split == side)
+    return f"{stable_hash(*said):016x}"
 
 
 class Copy(NamedTuple):
@@ -75,3 +89,4 @@ class Utterance(NamedTuple):
     given_split: str = ""
     speech_hash: str = ""  # of the clean file's samples
     additive: int = 1  # 1 if the noisy side is the clean one with a noise added, and nothing else
+    speaker_guessed: int = 0  # 1 if no pattern or list names the speaker

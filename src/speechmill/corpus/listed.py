@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from speechmill.corpus.folder import Folder
+from speechmill.corpus.folder import Document, Folder
+from speechmill.corpus.formats.frozen import is_clip_table, read_clip_table
+from speechmill.corpus.lists import grid_of
 from speechmill.corpus.paths import Paths, read_paths
 from speechmill.corpus.propose import patterns
 from speechmill.corpus.propose.choices import Choices
@@ -17,6 +19,7 @@ from speechmill.corpus.read_layouts import listed_recordings
 from speechmill.corpus.read_test_set import read_test_set
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.sides import Splits
+from speechmill.corpus.tables.grid import Grid
 from speechmill.corpus.unopened import unopened_recordings
 from speechmill.errors import SpeechmillError, first_few
 from speechmill.settings import CorpusSettings, each
@@ -48,11 +51,15 @@ def list_corpus(
     if corpus.read_archives is True or corpus.pattern:
         folder.open_archives()
 
+    grids = {path: grid_of(Document.at(path), folder, corpus) for path in corpus.tables}
+    if len(grids) == 1 and is_clip_table(grids[corpus.tables[0]]):
+        return _frozen(grids[corpus.tables[0]], corpus, roots)
+
     layout, settings = choose_layout(folder, corpus)
     choices = Choices(afresh, {"layout": layout} | settings)
     choices.splits |= choices.settings.pop("splits", {})
     described = with_defaults(corpus, settings)
-    rows = listed_recordings(layout, folder, described, choices)
+    rows = listed_recordings(layout, folder, described, choices, grids)
     rows = _with_paths(rows, layout, folder, described, choices)
     if not rows:
         cause = "".join(f"; {file}: {why}" for file, why in list(folder.rejects.items())[:1])
@@ -71,6 +78,16 @@ def list_corpus(
             own.unopened += unopened_recordings(own)
     _mention_packed_archives(folder, layout, corpus, choices)
     return Listed(layout, rows, roots, choices)
+
+
+def _frozen(grid: Grid, corpus: CorpusSettings, roots: Roots) -> Listed:
+    """Read an earlier run's clips.csv, which takes the place of the corpus's description."""
+    has_own_test = bool(corpus.test_audio or corpus.test_list or corpus.test_answers)
+    rows = read_clip_table(grid, roots["audio"], has_own_test=has_own_test)
+    if not rows:
+        raise SpeechmillError(f"{grid.path} lists no recordings")
+    rows += read_test_set(corpus, roots, rows)
+    return Listed("table", rows, roots, Choices(settings={"layout": "table"}, is_frozen=True))
 
 
 def _with_paths(

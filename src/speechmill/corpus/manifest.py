@@ -69,7 +69,7 @@ def read_manifest(
             {"corpus.splits": {[*held_out, "test"][0]: "train"}},
         )
     for own, part in zip(corpora, parts, strict=True):
-        if own.max_per_class:
+        if own.max_per_class and not part.choices.is_frozen:
             _cap(recordings, part.roots, own.max_per_class, seed)
     seen = set(paths)
     recordings += _unlisted(roots, listed, seen)

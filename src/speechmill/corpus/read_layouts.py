@@ -27,9 +27,10 @@ NO_AUDIO = "a list whose recordings are not there, or are still packed"
 
 
 def listed_recordings(
-    layout: str, folder: Folder, corpus: CorpusSettings, choices: Choices
+    layout: str, folder: Folder, corpus: CorpusSettings, choices: Choices, grids: dict[str, Grid]
 ) -> list[Recording]:
-    reader = TableReader(folder, corpus, choices, eager_times=layout == "speechbrain")
+    """Return a row for each recording. `grids` has the tables in `corpus.labels`, already read."""
+    reader = TableReader(folder, corpus, choices, layout == "speechbrain", grids)
     if layout in published("corpus"):
         return _published(reader)
     if layout in EMBEDDED:

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from speechmill.corpus.folder import Folder
@@ -38,6 +38,7 @@ class TableReader:
     corpus: CorpusSettings
     choices: Choices
     eager_times: bool = False
+    grids: dict[str, Grid] = field(default_factory=dict)  # tables that were read, by their paths
 
     def __post_init__(self) -> None:
         self.paths = Paths(each(self.corpus.pattern), "corpus.pattern", self.folder.root)
@@ -115,7 +116,7 @@ class TableReader:
     def _users_table(self, own: List, side: str, *, is_alone: bool) -> Table:
         """A table may lack labels, unless it has a column that might hold them."""
         folder, corpus = self.folder, self.corpus
-        grid = grid_of(own.document, folder, corpus)
+        grid = self.grids.pop(str(own.document.path), None) or grid_of(own.document, folder, corpus)
         if self.paths.names and not folder.audio:
             folder.open_archives()
         grid = (self.paths.names and by_file(grid, self.paths, folder, corpus)) or grid

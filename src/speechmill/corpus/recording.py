@@ -45,3 +45,4 @@ class Pair(NamedTuple):
     name: str = ""
     rejected: str = ""
     unused: str = ""
+    speaker_guessed: bool = False  # from the path, by a general rule

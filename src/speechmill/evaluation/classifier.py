@@ -20,6 +20,7 @@ from speechmill.settings import ComputeSettings
 from speechmill.training.calibration import Floats, calibrated
 from speechmill.training.hardware import choose_hardware
 from speechmill.training.language import mean_over_views
+from speechmill.training.task import Model
 
 OPENING_SECONDS = 2
 
@@ -32,10 +33,14 @@ class Verdict(NamedTuple):
 
 
 class Classifier:
-    def __init__(self, path: Path, compute: ComputeSettings, network: OwnClass = None) -> None:
-        self.model = load_model(path, network)
+    """Takes a model's file, or a model that it may alter for the sake of speed."""
+
+    def __init__(
+        self, model: Path | Model, compute: ComputeSettings, network: OwnClass = None
+    ) -> None:
+        self.model = model if isinstance(model, Model) else load_model(model, network)
         if not self.model.labels:
-            raise SpeechmillError(f"{path} enhances speech; it does not identify languages")
+            raise SpeechmillError(f"{model} enhances speech; it does not identify languages")
         self.hardware = choose_hardware(compute)
         self.hardware.freeze(self.model.network)
         self.judge = Judge(self.model)
@@ -62,7 +67,7 @@ class Classifier:
         sound, share = without_pauses(whole, frontend.rate)
         window = sound.numpy()
         features = self.features(torch.from_numpy(self.inputs(window)))
-        verdict = self.verdict(features, float(share) * len(window))
+        verdict = self.verdict(features, float(share) * min(len(samples), len(window)))
         return verdict._replace(is_speech=self._is_speech(window), sounding=float(share))
 
     def _is_speech(self, window: Samples) -> bool:

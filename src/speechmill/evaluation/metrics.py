@@ -6,29 +6,73 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from speechmill.evaluation.breakdown import by_value
 from speechmill.evaluation.probabilities import Probabilities, ranked
+from speechmill.evaluation.uncertainty import accuracy_interval, numbered, wilson_interval
+from speechmill.prepare.own_columns import OwnColumns
 from speechmill.training.calibration import Floats
 
 POINTS = (1000, 400, 160)
-Z = 1.959964
 Truth = NDArray[np.int64]
 
 
-def scores_of(result: Probabilities) -> dict[str, Any]:
-    """One split's part of `metrics.json`."""
+def scores_of(result: Probabilities, columns: OwnColumns | None = None) -> dict[str, Any]:
+    """Return one split's part of `metrics.json`, with a score for each value of the `columns`."""
     answered = result.truth >= 0
     scores: dict[str, Any] = {"predicted": len(answered)}
     if answered.any():
         speakers = np.array(result.speakers)[answered]
         scores |= measure(result.values[answered], result.truth[answered], result.labels, speakers)
+        scores["speakers_are"] = result.speakers_are
+    if result.conditions:
+        scores["conditions"] = by_condition(result)
+    if columns and (found := by_column(result, columns)):
+        scores["columns"] = found
     if result.unseen.any():
         scores["open_set"] = open_set(result)
     return scores
 
 
+def by_condition(result: Probabilities) -> dict[str, Any]:
+    """Score the clips that were heard again: as they are, and in each condition."""
+    chosen = result.stressed
+    heard = {"whole": (result.values[chosen], result.confidence[chosen])}
+    for at, name in enumerate(result.conditions):
+        heard[name] = result.stressed_values[:, at], result.stressed_confidence[:, at]
+    scores = {}
+    for name, (values, confidence) in heard.items():
+        right, declined = values.argmax(1) == result.truth[chosen], confidence < result.threshold
+        scores[name] = _accuracy(right, np.array(result.speakers)[chosen]) | {
+            "declined": float(declined.mean()),
+            "named_wrongly": float((~right & ~declined).mean()),
+        }
+    return scores
+
+
+def by_column(result: Probabilities, columns: OwnColumns) -> dict[str, Any]:
+    """Score the clips that have each value of each of the user's own columns."""
+    answered = np.flatnonzero(result.truth >= 0)
+    right, speakers = result.right[answered], np.array(result.speakers)[answered]
+    scores = {}
+    for name, cells in columns.cells([result.clips[at] for at in answered]).items():
+        if places := by_value(cells):
+            scores[name] = {
+                value: _accuracy(right[own], speakers[own]) for value, own in places.items()
+            }
+    return scores
+
+
+def _accuracy(right: NDArray[np.bool_], speakers: ArrayLike) -> dict[str, Any]:
+    return {
+        "clips": len(right),
+        "accuracy": float(right.mean()),
+        "accuracy_interval": accuracy_interval(right, speakers),
+    }
+
+
 def open_set(result: Probabilities) -> dict[str, Any]:
+    """Score how well the model declines the languages that it was not trained on."""
     known, declined = result.truth >= 0, result.confidence < result.threshold
-    right = result.values.argmax(1) == result.truth
     ours, theirs = np.sort(result.confidence[known]), result.confidence[result.unseen]
     below = (np.searchsorted(ours, theirs) + np.searchsorted(ours, theirs, "right")) / 2
     return {
@@ -36,7 +80,9 @@ def open_set(result: Probabilities) -> dict[str, Any]:
         "unseen_clips": len(theirs),
         "unseen_declined": float(declined[result.unseen].mean()),
         "known_declined": float(declined[known].mean()) if len(ours) else None,
-        "known_named_rightly": float((right & ~declined)[known].mean()) if len(ours) else None,
+        "known_named_rightly": float((result.right & ~declined)[known].mean())
+        if len(ours)
+        else None,
         "auroc": float(1 - below.mean() / len(ours)) if len(ours) else None,
     }
 
@@ -44,20 +90,23 @@ def open_set(result: Probabilities) -> dict[str, Any]:
 def measure(
     values: Floats, truth: Truth, labels: list[str], speakers: ArrayLike | None = None
 ) -> dict[str, Any]:
-    """With no `speakers`, each clip has its own."""
+    """Score clips that all have an answer. With no `speakers`, each clip has its own."""
     order = ranked(values)
     hits = [int((ids == truth).sum()) for ids in order.T[: len(POINTS)]]
     confusion = np.zeros((len(labels), len(labels)), int)
     np.add.at(confusion, (truth, order[:, 0]), 1)
     right, spoken, guessed = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
-    voices = np.unique(range(len(truth)) if speakers is None else speakers, return_inverse=True)[1]
-    worth, chance = independent_clips(order[:, 0] == truth, voices), 1 / len(labels)
-    return {
-        "clips": len(truth),
-        "accuracy": hits[0] / len(truth),
-        "accuracy_interval": wilson_interval(hits[0] / len(truth) * worth, worth),
+    voices = numbered(range(len(truth)) if speakers is None else speakers)
+    present, chance = spoken > 0, 1 / len(labels)
+    class_mean = float((right[present] / spoken[present]).mean())
+    # By the mean over classes, since always guessing the largest would beat chance otherwise.
+    surely_above = wilson_interval(class_mean * len(truth), len(truth))[0]
+    return _accuracy(order[:, 0] == truth, voices) | {
+        "class_mean": class_mean,
+        "macro_f1": float((2 * right[present] / (spoken + guessed)[present]).mean()),
+        "never_recognised": [labels[at] for at in np.flatnonzero(present & (right == 0))],
         "speakers": int(voices.max()) + 1,
-        "near_chance": wilson_interval(hits[0], len(truth))[0] <= chance + min(chance / 2, 0.1),
+        "near_chance": surely_above <= chance + min(chance / 2, 0.1),
         "top3": sum(hits) / len(truth),
         "score": sum(points * count for points, count in zip(POINTS, hits, strict=False)),
         "max_score": POINTS[0] * len(truth),
@@ -73,30 +122,6 @@ def measure(
         },
         "confusion": confusion.tolist(),
     }
-
-
-def independent_clips(right: NDArray[np.bool_], speakers: NDArray[np.intp]) -> float:
-    """How many independent clips these are worth, by Korn and Graubard (1998).
-
-    It is never less than if each speaker's clips were all right or all wrong together.
-    """
-    sizes, share = np.bincount(speakers), right.mean()
-    least = len(right) ** 2 / np.square(sizes).sum()
-    if least == len(right) or len(sizes) < 2 or share in (0, 1):
-        return float(least)
-    from scipy.special import stdtrit  # it is slow to import
-
-    errors = np.square(np.bincount(speakers, right - share)).sum() / len(right) ** 2
-    variance = errors * len(sizes) / (len(sizes) - 1)
-    worth = min(len(right), share * (1 - share) / max(variance, 1e-12))
-    return float(max(least, worth * (Z / stdtrit(len(sizes) - 1, 0.975)) ** 2))
-
-
-def wilson_interval(right: float, total: float, z: float = Z) -> tuple[float, float]:
-    """The 95 % interval for an accuracy over independent trials."""
-    centre = (right + z * z / 2) / (total + z * z)
-    half = z * math.sqrt(max(0, right * (total - right)) / total + z * z / 4) / (total + z * z)
-    return max(0.0, centre - half), min(1.0, centre + half)
 
 
 def average_cost(values: Floats, truth: Truth) -> float | None:

@@ -1,15 +1,16 @@
 """A model's probabilities for one split, saved so that scoring never needs the model."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from speechmill.corpus.clips import Clip
+from speechmill.corpus.clips import Clip, has_speaker
 from speechmill.corpus.names import folded
 from speechmill.files import write_csv
 from speechmill.training.calibration import Floats
@@ -23,41 +24,85 @@ class Probabilities:
     truth: NDArray[np.int64]  # -1 where there is no answer
     values: Floats  # [clips, labels]
     speakers: list[str]  # or else what stands for the clip's source
+    speakers_are: str  # named, inferred or unknown
     unseen: NDArray[np.bool_]  # the answer is none of `labels`
     confidence: Floats
     threshold: float
+    # Some clips are heard again, in harder conditions.
+    conditions: list[str] = field(default_factory=list)
+    stressed: list[int] = field(default_factory=list)  # their positions
+    stressed_values: Floats = field(default_factory=partial(np.zeros, (0, 0, 0)))
+    stressed_confidence: Floats = field(default_factory=partial(np.zeros, (0, 0)))
 
     @classmethod
     def of(
         cls, clips: Sequence[Clip], labels: list[str], verdicts: Iterable[Any], threshold: float
     ) -> Probabilities:
+        """Gather the clips' verdicts, each of which has `probabilities` and a `confidence`."""
         values = np.empty((len(clips), len(labels)), np.float32)
         confidence = np.empty(len(clips), np.float32)
         for at, verdict in enumerate(verdicts):
             values[at], confidence[at] = verdict.probabilities, verdict.confidence
         ids = {folded(label): number for number, label in enumerate(labels)}
         truth = np.array([ids.get(folded(clip.label), -1) for clip in clips], np.int64)
-        unseen = (truth < 0) & np.array([bool(clip.label) for clip in clips], bool)
-        names, files = [clip.clip for clip in clips], [clip.file for clip in clips]
-        speakers = list(map(_source, clips))
-        return cls(names, files, labels, truth, values, speakers, unseen, confidence, threshold)
+        return cls(
+            clips=[clip.clip for clip in clips],
+            files=[clip.file for clip in clips],
+            labels=labels,
+            truth=truth,
+            values=values,
+            speakers=list(map(_source, clips)),
+            speakers_are=_how_known(clips),
+            unseen=(truth < 0) & np.array([bool(clip.label) for clip in clips], bool),
+            confidence=confidence,
+            threshold=threshold,
+        )
+
+    def with_stressed(
+        self, conditions: list[str], verdicts: Mapping[int, Sequence[Any]]
+    ) -> Probabilities:
+        """Add some clips' verdicts in each condition, as [clips, conditions, ...]."""
+        if not verdicts:
+            return self
+        rows = list(verdicts.values())
+        return replace(
+            self,
+            conditions=conditions,
+            stressed=list(verdicts),
+            stressed_values=np.array([[v.probabilities for v in row] for row in rows], np.float32),
+            stressed_confidence=np.array([[v.confidence for v in row] for row in rows], np.float32),
+        )
+
+    @property
+    def right(self) -> NDArray[np.bool_]:
+        """Whether each clip's likeliest language is its own."""
+        right: NDArray[np.bool_] = self.values.argmax(1) == self.truth
+        return right
 
 
 def _source(clip: Clip) -> str:
-    """Only validation clips have had their unnamed sources inferred."""
-    named = clip.speaker if clip.speaker != clip.recording else ""
-    return named or (clip.group if clip.split == "val" else clip.file_hash)
+    """Return what stands for a clip's speaker. A corpus's own test set has no inferred ones."""
+    if clip.speaker not in ("", clip.recording):
+        return clip.speaker
+    return clip.file_hash if clip.given_split == "test" else clip.group or clip.file_hash
+
+
+def _how_known(clips: Sequence[Clip]) -> str:
+    if all(map(has_speaker, clips)):
+        return "named"
+    is_inferred = any(clip.speaker_guessed or "source" in clip.tied_by for clip in clips)
+    return "inferred" if is_inferred else "unknown"
 
 
 def ranked(values: Floats) -> NDArray[np.intp]:
-    """Label ids along the last axis, the likeliest first."""
+    """Return label ids along the last axis, the likeliest first."""
     return np.argsort(-values, axis=-1, kind="stable")
 
 
 def read_probabilities(path: Path) -> Probabilities:
     with np.load(path) as file:
         arrays: dict[str, Any] = dict(file)
-    plain = ("clips", "files", "labels", "speakers", "threshold")
+    plain = "clips files labels speakers speakers_are threshold conditions stressed".split()
     return Probabilities(**arrays | {key: arrays[key].tolist() for key in plain})
 
 

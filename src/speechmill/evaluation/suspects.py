@@ -50,7 +50,7 @@ def find_suspects(
         Suspect.of(clips[at], "not speech", min(1, 0.5 + unlike_speech[at] - NOT_SPEECH))
         for at in np.flatnonzero(unlike_speech > NOT_SPEECH).tolist()
     ]
-    judged = (unlike_speech <= NOT_SPEECH) & [clip.given_split != "test" for clip in clips]
+    judged = (unlike_speech <= NOT_SPEECH) & ["test" not in (c.given_split, c.split) for c in clips]
     return suspects + _wrong_labels(list(compress(clips, judged)), points[judged])
 
 

@@ -32,6 +32,7 @@ def save_model(path: Path, network: str, model: Model) -> None:
         "temperature": model.temperature,
         "open_set": model.open_set,
         "origin": model.origin,
+        "provenance": model.provenance,
     }
     save_tensors(path, content)
 
@@ -47,6 +48,7 @@ def load_model(path: Path, own: OwnClass = None) -> Model:
             content["temperature"],
             content.get("open_set", {}),
             content.get("origin", ""),
+            content.get("provenance", {}),
         )
 
 

@@ -1,13 +1,16 @@
 """Trains any network, from its settings and data to its model file and history."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 
-from speechmill.files import write_csv
+from speechmill.files import write_csv, write_json
 from speechmill.networks.base import Network
 from speechmill.networks.file import save_model
 from speechmill.networks.open_set import fit_open_set
+from speechmill.networks.provenance import provenance_of
 from speechmill.seeds import stable_hash
 from speechmill.settings import ComputeSettings
 from speechmill.training.checkpoint_folder import checkpoint_path, prune
@@ -15,6 +18,21 @@ from speechmill.training.data import LanguageData, PairData
 from speechmill.training.distributed import process_group
 from speechmill.training.language import LanguageTask
 from speechmill.training.loop import Trainer
+from speechmill.training.task import Model, Scores
+
+
+class Trained(NamedTuple):
+    network: str
+    model: Model
+    best: Scores  # on validation, of the weights that were kept
+    history: list[Scores]
+
+    def save(self, model: Path, history: Path, provenance: Path) -> None:
+        save_model(model, self.network, self.model)
+        write_json(provenance, self.model.provenance)
+        header = list(self.history[-1])
+        rows = ([f"{row[k]:.7g}" if k in row else "" for k in header] for row in self.history)
+        write_csv(history, header, rows)
 
 
 def fit(
@@ -22,12 +40,14 @@ def fit(
     data: LanguageData | PairData,
     name: str,
     checkpoints: Path,
-    model: Path,
-    history: Path,
+    run: Mapping[str, Any],
     compute: ComputeSettings,
     threads: int,
-) -> None:
-    """Resumes from a checkpoint of the same settings and data, and keeps the best weights."""
+) -> Trained | None:
+    """Train, resuming from a checkpoint of the same settings and data, and keep the best weights.
+
+    `run` has the settings of the split, to be recorded. Only the first process gets a result.
+    """
     seed = network.seed or 0
     with process_group(compute, threads) as process:
         torch.manual_seed(stable_hash(seed, "weights"))
@@ -35,15 +55,13 @@ def fit(
         checkpoint = checkpoint_path(checkpoints, network.checkpoint_key(data))
         trainer = Trainer(task, process, checkpoint, compute.checkpoint_minutes, name, seed)
         progress = trainer.run(checkpoints.with_name("tensorboard"))
-    if process.rank == 0:
-        prune(checkpoints)
-        # Placed even if nothing was trained, so that the file has the same bytes either way.
-        process.hardware.place(task.network).load_state_dict(progress.best_weights)
-        trained = task.model(progress.best)
-        if isinstance(task, LanguageTask) and isinstance(data, LanguageData):
-            logs = trainer.validating(task.val_logs)
-            trained.open_set = fit_open_set(trained, data, logs)
-        save_model(model, network.name, trained)
-        header = list(progress.history[-1])
-        rows = ([f"{row[k]:.7g}" if k in row else "" for k in header] for row in progress.history)
-        write_csv(history, header, rows)
+    if process.rank != 0:
+        return None
+    prune(checkpoints)
+    # Placed even if nothing was trained, so that the file has the same bytes either way.
+    process.hardware.place(task.network).load_state_dict(progress.best_weights)
+    model = task.model(progress.best)
+    if isinstance(task, LanguageTask) and isinstance(data, LanguageData):
+        model.open_set = fit_open_set(model, data, trainer.validating(task.val_logs))
+    model.provenance = provenance_of(model, network, task, data, run)
+    return Trained(network.name, model, progress.best, progress.history)

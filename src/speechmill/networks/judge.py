@@ -1,7 +1,9 @@
 """A language model with what it takes to decline an answer. Prediction and ONNX share it."""
 
 import math
+from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -32,10 +34,23 @@ class Judge(nn.Module):
         return logits
 
     def confidence(self, features: Tensor, probabilities: Tensor, samples: Tensor) -> Tensor:
-        """Below `threshold`, the language is none of the model's. `samples` counts the clip's."""
+        """Return how sure the model is of a clip of so many `samples`."""
         if isinstance(self.network, Whisper) and "languages" in self.model.open_set:
-            return likeness(self.model, self.model.open_set["languages"], features, samples)[0]
-        return probabilities.max()
+            sure = likeness(self.model, self.model.open_set["languages"], features, samples)[0]
+        else:
+            sure = probabilities.max()
+        return sure - self._doubt(samples / self.model.frontend.rate)
+
+    def _doubt(self, seconds: Tensor) -> Tensor:
+        """Return how much surer the model has to be of short speech.
+
+        That was fitted at a few lengths, and goes with the logarithm of the length between them.
+        """
+        doubt = torch.zeros_like(seconds)
+        for (short, more), (long, less) in pairwise(self.model.open_set.get("short_speech", [])):
+            towards_short = (long / seconds.clamp(short, long)).log() / math.log(long / short)
+            doubt = doubt + towards_short * (more - less)
+        return doubt
 
 
 def standardised(head: Head, embeddings: Tensor) -> Tensor:

@@ -23,8 +23,10 @@ MOST_BYTES = 2**31 - 2**24  # protobuf's limit, less room for the graph
 PLACEHOLDER, PRODUCER = "Window", "speechmill"
 
 
-def exported(module: nn.Module, example: Tensor, *, lengths: tuple[int, int]) -> onnx.ModelProto:
-    """For samples [time], of any of those `lengths`."""
+def exported(
+    module: nn.Module, example: Tensor, *others: Tensor, lengths: tuple[int, int]
+) -> onnx.ModelProto:
+    """Export a module that takes samples [time] of any of those `lengths`, and `others`."""
     _halve_exact_weights(module)
     if (size := sum(weight.nbytes for weight in module.state_dict().values())) > MOST_BYTES:
         raise SpeechmillError(f"its weights take {size / 1e9:.1f} GB, and an ONNX file holds 2.1")
@@ -34,8 +36,8 @@ def exported(module: nn.Module, example: Tensor, *, lengths: tuple[int, int]) ->
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
             program = torch.onnx.export(
                 module.eval().requires_grad_(False),
-                (example,),
-                dynamic_shapes=({0: time},),
+                (example, *others),
+                dynamic_shapes=({0: time}, *[None] * len(others)),
                 opset_version=OPSET,
                 verbose=False,
                 # Its rewriting takes adding 1e-8 for adding nothing, so that silence gives NaN.
@@ -77,7 +79,8 @@ def looped(text: str, window: onnx.ModelProto, about: Mapping[str, str]) -> byte
         if node.op_type != PLACEHOLDER:
             nodes.append(node)
             continue
-        nodes += [_copy(node.input[0], window.graph.input[0].name), *window.graph.node]
+        nodes += map(_copy, node.input, [own.name for own in window.graph.input], strict=True)
+        nodes += window.graph.node
         nodes += map(
             _copy, [output.name for output in window.graph.output], node.output, strict=True
         )

@@ -39,6 +39,7 @@ identify (float[time] samples) => (float[{classes}] probabilities, float confide
     whole = Div(rounded, length)
     count = Max(whole, one)
     taken = Clip(total, shortest, length)
+    heard = Min(total, length)
     steps = Range(zero, taken, one)
     spare = Sub(total, length)
     latest = Max(spare, zero)
@@ -53,7 +54,7 @@ identify (float[time] samples) => (float[{classes}] probabilities, float confide
         places = Add(start, steps)
         repeated = Mod(places, total)
         clip = Gather(never_empty, repeated)
-        own, own_confidence, own_odds, share = Window(clip)
+        own, own_confidence, own_odds, share = Window(clip, heard)
     }}>
     likeliest = ReduceMax <keepdims = 0> (odds, windows)
     too_short = Less(given, fewest)
@@ -83,8 +84,11 @@ class Window(nn.Module):
         self.views = [fixed_view(self.frontend, "", number) for number in range(count)]
         self.destinations = torch.tensor(np.array([destinations(v.alpha) for v in self.views]))
 
-    def forward(self, wave: Tensor) -> tuple[Tensor, ...]:
-        """A window's probabilities, confidence, log-odds of speech, and share of sound."""
+    def forward(self, wave: Tensor, heard: Tensor) -> tuple[Tensor, ...]:
+        """Return a window's probabilities, confidence, log-odds of speech, and share of sound.
+
+        `heard` counts its samples before a short recording was repeated.
+        """
         scaled = wave.nan_to_num(0, 0, 0) * FULL_SCALE
         samples = scaled.round().clamp(-FULL_SCALE, FULL_SCALE - 1)
         silent = samples.unfold(0, FRAME, FRAME).var(1, correction=0).amax(0) < SILENCE**2
@@ -95,7 +99,7 @@ class Window(nn.Module):
         length = self.frontend.clip_samples
         repeated = samples.repeat(math.ceil(length / self.frontend.lengths[0]))
         whole = repeated[torch.arange(length)]  # the exporter would not know a slice's length
-        confidence = self.judge.confidence(features, probabilities, share * samples.shape[0])
+        confidence = self.judge.confidence(features, probabilities, share * heard)
         return (
             torch.where(silent, 1 / len(probabilities), probabilities),
             torch.where(silent, 0, confidence),
@@ -126,6 +130,6 @@ def as_onnx(model: Model) -> bytes:
     )
     about = {"labels": json.dumps(model.labels), "rate": str(frontend.rate)}
     about["threshold"] = repr(model.open_set.get("threshold", 0.0))
-    return looped(
-        text, exported(Window(model), torch.zeros(length), lengths=frontend.lengths), about
-    )
+    about["provenance"] = json.dumps(model.provenance)
+    example = torch.zeros(length), torch.tensor(length)
+    return looped(text, exported(Window(model), *example, lengths=frontend.lengths), about)

@@ -51,4 +51,4 @@ def add_set(
         lacking = "clean" if not file else "noisy" if noisy and not partner else ""
         files = clean.files.get(file, ""), partners.get(partner, "")
         problem = UNPAIRED.format(lacking) if lacking else ""
-        found.pairs.append(Pair(*files, source, who, side, rejected=problem))
+        found.pairs.append(Pair(*files, source, who, side, rejected=problem, speaker_guessed=True))

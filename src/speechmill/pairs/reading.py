@@ -8,6 +8,7 @@ from pathlib import Path
 from speechmill.corpus.folder import Folder, real_path
 from speechmill.corpus.names import one_spelling_of_speakers, unique_names
 from speechmill.corpus.propose.pair_lists import listed_speakers, read_pair_list
+from speechmill.corpus.propose.pair_names import speakers_past_prefix
 from speechmill.corpus.propose.pair_sets import SETTING, sets_in
 from speechmill.corpus.propose.tree import Tree
 from speechmill.corpus.questions import ask
@@ -170,9 +171,10 @@ def _settle_speakers(found: Pairs, settings: PairSettings) -> None:
     listed = [at for at, pair in enumerate(found.pairs) if lists.get(pair.source)]
     paths = (map(os.path.normpath, found.paths_of(found.pairs[at])) for at in listed)
     guessed = listed_speakers([(clean, noisy) for clean, noisy in paths]) if listed else []
-    speakers = [pair.speaker for pair in found.pairs]
     for at, speaker in zip(listed, guessed, strict=True):
-        speakers[at] = speakers[at] or speaker
+        if not found.pairs[at].speaker:
+            found.pairs[at] = found.pairs[at]._replace(speaker=speaker, speaker_guessed=True)
+    speakers = speakers_past_prefix(found.pairs)
 
     spelt = one_spelling_of_speakers(speakers)
     as_set = {name.casefold(): name for name in [*settings.test_speakers, *settings.val_speakers]}
@@ -182,7 +184,11 @@ def _settle_speakers(found: Pairs, settings: PairSettings) -> None:
             known = first_few(sorted(set(speakers)))
             raise SpeechmillError(f"enhancement.{key}: no speaker {unknown[0]} among {known}")
     found.pairs = [
-        pair._replace(speaker=who, split="test" if who in settings.test_speakers else pair.split)
+        pair._replace(
+            speaker=who,
+            speaker_guessed=pair.speaker_guessed and not as_set,  # the user knows them, then
+            split="test" if who in settings.test_speakers else pair.split,
+        )
         for pair, who in zip(found.pairs, speakers, strict=True)
     ]
 

@@ -19,6 +19,8 @@ def screen_pairs(pairs: Iterable[Pair], reports: Iterable[Iterable[Utterance]]) 
         if reason := pair.unused or pair.rejected:
             fate = "unused" if pair.unused else "rejected"
             return Utterance(pair.name, pair.noisy or pair.clean, split=fate, reason=reason)
-        return decoded[pair.name]._replace(speaker=pair.speaker, given_split=pair.split)
+        return decoded[pair.name]._replace(
+            speaker=pair.speaker, speaker_guessed=int(pair.speaker_guessed), given_split=pair.split
+        )
 
     return [*map(screened, pairs), *(row for row in found if row.split == "noise")]

@@ -1,6 +1,6 @@
 """What decoding keeps of each clip's sound, so that clips can be compared without their audio."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
@@ -41,6 +41,13 @@ def write_traits(path: Path, traits: Sequence[Traits]) -> None:
             frames=np.concatenate([np.zeros(0, np.uint16), *(own.frames for own in marks)]),
             codes=np.concatenate([np.zeros(0, np.uint64), *(own.codes for own in marks)]),
         )
+
+
+def write_timbres(path: Path, timbres: Mapping[str, Timbre]) -> None:
+    """Write only what `Timbres` reads."""
+    values = np.array(list(timbres.values()), np.float16).reshape(-1, SIZE)
+    with path.open("wb") as file:
+        np.savez(file, clips=np.array(list(timbres), str), timbres=values)
 
 
 def read_column(paths: Sequence[Path], name: str) -> NDArray[Any]:

@@ -17,6 +17,8 @@ CHANGES = (
     r"noise|noisy|music|babble",
 )
 CHANGE = re.compile(rf"(?:^|[_ -])(?:{'|'.join(CHANGES)})(?=$|[_ -])", re.IGNORECASE)
+SEPARATOR = re.compile(r"[_ .+-]")
+MOST_VARIANTS = 20  # of one recording. More names that start with its own are a series
 
 
 def variants(recordings: Iterable[Recording]) -> Iterator[list[str]]:
@@ -30,6 +32,21 @@ def variants(recordings: Iterable[Recording]) -> Iterator[list[str]]:
         if original in changed:
             sets[original].append(row.name)
     yield from (names for names in sets.values() if len(names) > 1)
+    yield from _with_longer_names(rows)
+
+
+def _with_longer_names(rows: list[Recording]) -> Iterator[list[str]]:
+    """Yield each recording with the few whose names only add to its own, as u1_slow does to u1."""
+    by_name = {(row.label, without_tag(row.name)): row.name for row in rows}
+    additions = defaultdict(list)
+    for row in rows:
+        # Spans of one file are named after it, and are tied as that file's.
+        for separator in SEPARATOR.finditer("" if row.span else without_tag(row.name)):
+            if original := by_name.get((row.label, row.name[: separator.start()])):
+                additions[original].append(row.name)
+    for original, names in additions.items():
+        if len(names) <= MOST_VARIANTS:
+            yield [original, *names]
 
 
 def _original(row: Recording) -> str:

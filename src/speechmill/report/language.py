@@ -11,7 +11,7 @@ from speechmill.audio.resampling import resample
 from speechmill.audio.samples import Samples
 from speechmill.corpus.clips import Clip
 from speechmill.evaluation.comparison import compare
-from speechmill.evaluation.probabilities import read_probabilities
+from speechmill.evaluation.probabilities import Probabilities, read_probabilities
 from speechmill.evaluation.suspects import Suspect
 from speechmill.report import figures, media
 from speechmill.sampling import PICTURE_RATE
@@ -80,13 +80,16 @@ def models_section(
         return None
     best = max(metrics, key=lambda name: metrics[name]["val"]["accuracy"])
     part = "test" if metrics[best]["test"].get("accuracy", 1) < 1 else "val"  # where it errs
+    results = {key: read_probabilities(path) for key, path in probabilities.items()}
+    networks = {name: own for name, own in metrics.items() if name in settings}
     return {
         "metrics": metrics,
-        "comparison": compare({n: own for n, own in metrics.items() if n in settings}, settings),
+        "comparison": compare(networks, settings, results) if networks else [],
+        "leading": "test" if "accuracy" in metrics[best]["test"] else "val",
         "best": best,
         "part": part,
         "confusions": {name: _confusion(scores[part]) for name, scores in metrics.items()},
-        "mistakes": _worst_mistakes(probabilities[best, part], clips, sounds),
+        "mistakes": _worst_mistakes(results[best, part], clips, sounds),
     }
 
 
@@ -108,9 +111,11 @@ def _confusion(scores: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _worst_mistakes(path: Path, clips: Sequence[Clip], sounds: Sounds) -> list[dict[str, Any]]:
+def _worst_mistakes(
+    result: Probabilities, clips: Sequence[Clip], sounds: Sounds
+) -> list[dict[str, Any]]:
     """The wrong answers that gave the true language the least probability."""
-    result, by_name = read_probabilities(path), {clip.clip: clip for clip in clips}
+    by_name = {clip.clip: clip for clip in clips}
     rows = [by_name[name] for name in result.clips]
     guesses = result.values.argmax(1)
     wrong = np.flatnonzero((result.truth >= 0) & (guesses != result.truth))

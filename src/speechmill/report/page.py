@@ -18,15 +18,19 @@ def render_page(
     rejected: list[dict[str, str]], benchmarks: Path, config: dict[str, Any], **sections: object
 ) -> str:
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"duration": duration, "show": _show}
+    environment.filters |= {"duration": duration, "show": _show, "yaml": _as_yaml}
     return environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8")).render(
         **sections,
         rejected=rejected[:REJECTS_SHOWN],
         causes=Counter(row["reason"].partition(":")[0] for row in rejected),
         stages=_stages(benchmarks),
-        config=yaml.safe_dump(config, sort_keys=False, allow_unicode=True),
+        config=config,
         versions=versions(LIBRARIES),
     )
+
+
+def _as_yaml(settings: object) -> str:
+    return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
 
 
 def _show(value: float | None, style: str = "") -> str:

@@ -5,18 +5,38 @@ from importlib.util import find_spec
 from typing import Any
 
 from speechmill.config import ENHANCER
-from speechmill.corpus.clips import SCORED_PARTS
 from speechmill.errors import first_few
-from speechmill.split.notices import LEAK_NOTICE, one_source_notice, set_aside_notice
+from speechmill.split.notices import (
+    CHANNEL_NOTICE,
+    leak_notice,
+    one_source_notice,
+    set_aside_notice,
+)
+
+SPEAKERS_ARE = {
+    "named": "",
+    "inferred": "; speakers only inferred",
+    "unknown": "; speakers unknown",
+}
 
 
 def audit_lines(audit: dict[str, Any]) -> Iterator[str]:
-    leak = audit["leak"]
-    yield "  channel    alone gets {accuracy:.1%} on validation; chance is {chance:.1%}".format(
-        **leak
-    )
-    if leak["high"]:
-        yield f"  LEAK       {LEAK_NOTICE}"
+    voices, channel = audit["voices"], audit["leak"]
+    for side, reading in voices.items():
+        if reading["high"]:
+            yield f"  LEAK       {leak_notice(side, reading['matched'])}"
+        else:
+            yield (
+                f"  voices     {reading['matched']:.0%} of {side} clips sound like one in "
+                f"training; strangers may reach {reading['limit']:.0%}"
+            )
+    if channel:
+        yield (
+            f"  channel    alone gets {channel['accuracy']:.1%} on validation; "
+            f"chance is {channel['chance']:.1%}"
+        )
+    if channel and channel["high"]:
+        yield f"  SHORTCUT   {CHANNEL_NOTICE}"
     for shortcut in audit["shortcuts"]:
         yield f"  SHORTCUT   classes differ in more than language: {shortcut}"
 
@@ -38,6 +58,8 @@ def split_lines(split: dict[str, Any]) -> Iterator[str]:
         yield f"  SET ASIDE  {set_aside_notice(split['set_aside'])}"
     if labels := first_few(split["one_source"]):
         yield f"  ONE SOURCE {one_source_notice(labels)}"
+    if untested := first_few(split["untested"]):
+        yield f"  NO TEST    too few clips or speakers to hold a test set out of {untested}"
     if topped_up := first_few(split["topped_up"]):
         yield f"  topped up  validation from training, as the corpus has too little in {topped_up}"
     if unknown := first_few(split["unknown_test_labels"]):
@@ -54,9 +76,12 @@ def review_lines(review: dict[str, Any]) -> Iterator[str]:
 def score_lines(scores: dict[str, Any], title: str) -> Iterator[str]:
     if "accuracy" in scores:
         yield (
-            f"  {title} accuracy {scores['accuracy']:6.1%}  top 3 {scores['top3']:6.1%}  "
-            f"Final score: {scores['score']} / {scores['max_score']}"
+            f"  {title} accuracy {_with_interval(scores)}, mean over classes "
+            f"{scores['class_mean']:.1%}{SPEAKERS_ARE[scores['speakers_are']]}"
         )
+    if conditions := scores.get("conditions"):
+        shown = (f"{name} {own['accuracy']:.0%}" for name, own in conditions.items())
+        yield f"  {title} on {conditions['whole']['clips']} clips: {', '.join(shown)}"
     if own := scores.get("open_set"):
         yield (
             f"  {title} {own['unseen_declined']:.1%} of {own['unseen_clips']} clips in other "
@@ -64,9 +89,29 @@ def score_lines(scores: dict[str, Any], title: str) -> Iterator[str]:
         )
 
 
+def never_recognised_lines(scores: dict[str, Any], title: str) -> Iterator[str]:
+    if labels := first_few(scores.get("never_recognised", [])):
+        yield f"  {title} never recognises {labels}"
+
+
+def column_lines(scores: dict[str, Any], title: str) -> Iterator[str]:
+    for name, values in scores.get("columns", {}).items():
+        shown = (f"{value} {own['accuracy']:.0%}" for value, own in values.items())
+        yield f"  {title} by {name}: {first_few(shown, 8)}"
+
+
+def _with_interval(scores: dict[str, Any]) -> str:
+    low, high = scores["accuracy_interval"]
+    return f"{scores['accuracy']:6.1%} (95% interval {low:.0%} to {high:.0%})"
+
+
 def model_lines(metrics: dict[str, Any], name: str) -> Iterator[str]:
-    for part in SCORED_PARTS:
-        yield from score_lines(metrics[part], f"{name:<10} {part:<4}")
+    leading = "test" if "accuracy" in metrics["test"] else "val"
+    for part in ("test", "val"):
+        title = f"{name:<10} {part:<4}"
+        yield from score_lines(metrics[part], title)
+        if part == leading:
+            yield from never_recognised_lines(metrics[part], title)
     if metrics["val"]["near_chance"]:
         yield (
             f"  {name:<10} is near chance, as far as {metrics['val']['clips']} validation clips "

@@ -1,48 +1,28 @@
-"""Divides clips into training, validation and test: equally per class, and without leaks."""
+"""Divides clips into training, validation and test, keeping apart all the voices that it can."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from itertools import chain
 
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.sides import HELD_OUT
-from speechmill.errors import SpeechmillError, first_few
+from speechmill.errors import SpeechmillError
+from speechmill.prepare.clues import NO_CLUES, Clues
 from speechmill.prepare.traits import Timbres
 from speechmill.seeds import stable_hash
 from speechmill.settings import SplitSettings
-from speechmill.split.groups import hold_out, overshoot
+from speechmill.split.counts import TooFew, goals_for
+from speechmill.split.crossing import sources_across_classes
+from speechmill.split.groups import overshoot
 from speechmill.split.named_voices import (
     NamedVoices,
     classes_of_speakers,
     find_named_voices,
     with_speakers,
 )
+from speechmill.split.sides import Classes, Split, fill_sides, needs_test_set, own_sides, sizes_of
 from speechmill.split.ties import Inferred, grouped, infer_sources
 
-RECIPE_TRAIN, RECIPE_VAL = 306, 70
-FEW = 10  # validation clips of a class
-MAX_UNUSED = 0.75
-Classes = dict[str, list[Clip]]
-
-
-class TooFew(SpeechmillError):
-    """These classes have too few clips, recordings or speakers for both sides."""
-
-    def __init__(self, message: str, labels: list[str]) -> None:
-        super().__init__(message)
-        self.labels = labels
-
-
-@dataclass
-class Split:
-    labels: list[str]
-    train: list[Clip] = field(default_factory=list)
-    val: list[Clip] = field(default_factory=list)
-    test: list[Clip] = field(default_factory=list)
-    unused: list[Clip] = field(default_factory=list)  # each with its reason
-    topped_up: list[str] = field(default_factory=list)  # classes whose own validation was too small
-    set_aside: dict[str, int] = field(default_factory=dict)  # classes, with their clips
-    one_source: list[str] = field(default_factory=list)  # classes that have it on both sides
-    voices: NamedVoices = field(default_factory=NamedVoices)  # the speakers found in the paths
+LEAST_TRAINING = 0.7  # of the clips that would train, if sources are to be tied across classes
 
 
 def divide(
@@ -52,72 +32,130 @@ def divide(
     *,
     seed: int,
     timbres: Timbres | None = None,
+    clues: Clues = NO_CLUES,
 ) -> Split:
-    """Return the split, with speakers found in the names and sources in the sound if need be.
-
-    Ties that are only inferred give way where they would leave no split. Those of the classes at
-    fault go first, and sources before copies.
-    """
+    """Return the split. With `timbres`, unnamed speakers are found from the names and the sound."""
     if settings.order == "hashed":
         clips = sorted(clips, key=lambda clip: stable_hash(seed, "split", clip.clip))
-    voices, apart = NamedVoices(), dict[str, str]()
-    if timbres and settings.separate == "speakers":
-        voices = find_named_voices(clips, timbres)
-        apart = _separable(clips, voices.speakers, labels, settings)
-    clips = grouped(with_speakers(clips, apart), settings, inferred := Inferred())
-    spoken = classes_of_speakers(clips, apart)
-    with_voices = set().union(*spoken)
-    not_apart = set().union(*classes_of_speakers(clips, voices.speakers)) - with_voices
-    pool, val = _keep_own_splits(clips, labels, Split([]))
-    train_goal, val_goal = _goals(pool, val, settings)
-    least = train_goal if isinstance(settings.train_per_class, int) else -(-train_goal // 2)
-    if timbres and settings.separate == "speakers":
-        # Sources are found class by class, and would chain such speakers into one group.
-        crossed = set().union(*(own for own in spoken if len(own) > 1))
-        inferred = infer_sources(
-            pool,
-            [label for label in labels if len(val[label]) < val_goal and label not in crossed],
-            timbres,
-            lambda label, sizes: overshoot(sizes, val_goal - len(val[label]), least),
-        )
+    if not (timbres and settings.separate == "speakers"):
+        return _giving_way(grouped(clips, settings, Inferred()), labels, settings, Inferred())
 
-    def split_with(ties: Inferred) -> Split:
-        split = _divide(
-            grouped(clips, settings, ties) if ties.sources or ties.untied else clips,
-            labels,
-            settings,
-        )
-        overlapping = {clip.label for clip in clips if clip.clip in ties.untied}
-        shared = (ties.one_source - with_voices) | overlapping | not_apart
-        split.one_source = sorted(shared.intersection(labels))
-        split.voices = voices
+    voices = find_named_voices(clips, timbres, clues)
+    apart = _separable(clips, voices, labels, settings)
+    clips = grouped(with_speakers(clips, apart), settings, Inferred())
+    split = _with_sources(clips, labels, settings, timbres, apart)
+    with_voices = set[str]().union(*classes_of_speakers(clips, apart))
+    gave_way = set[str]().union(*classes_of_speakers(clips, voices.speakers)) - with_voices
+    split.one_source = sorted(gave_way.intersection(labels).union(split.one_source))
+    split.voices = voices
+    return split
+
+
+def as_frozen(clips: Sequence[Clip], settings: SplitSettings) -> Split:
+    """Return the split that the clips come with, neither trimmed nor topped up."""
+    labels = sorted({clip.label for clip in clips if clip.given_split != "test"})
+    split, free, val = own_sides(grouped(clips, settings, Inferred()), labels)
+    split.train = list(chain(*free.values()))
+    split.val = list(chain(*val.values()))
+    return split
+
+
+def _with_sources(
+    clips: Sequence[Clip],
+    labels: Sequence[str],
+    settings: SplitSettings,
+    timbres: Timbres,
+    found: dict[str, str],
+) -> Split:
+    """Return the split of grouped clips, with those that sound like one source tied too.
+
+    `found` has the speakers that the names gave, by clip.
+    """
+    _, free, val = own_sides(clips, labels)
+    goals = goals_for(sizes_of(free), sizes_of(val), settings)
+    lacking = {label: goals.val[label] - len(val[label]) for label in labels}
+    has_to_test = needs_test_set(clips, settings)
+    to_divide = [label for label in labels if has_to_test or lacking[label] > 0]
+    # Sources are found class by class, and would chain speakers of several classes into one group.
+    crossed = set[str]().union(*(own for own in classes_of_speakers(clips, found) if len(own) > 1))
+    to_divide = [label for label in to_divide if label not in crossed]
+
+    if split := _across_classes(clips, {c: free[c] for c in to_divide}, labels, settings, timbres):
         return split
+    is_exact = isinstance(settings.train_per_class, int)
+    least = goals.train if is_exact else (goals.train + 1) // 2
+    inferred = infer_sources(
+        free, to_divide, timbres, lambda label, sizes: overshoot(sizes, lacking[label], least)
+    )
+    return _giving_way(clips, labels, settings, inferred, found)
 
-    while True:
+
+def _across_classes(
+    clips: Sequence[Clip],
+    to_divide: Classes,
+    labels: Sequence[str],
+    settings: SplitSettings,
+    timbres: Timbres,
+) -> Split | None:
+    """Return a split for voices that speak in several classes, if they do and there is one."""
+    for inferred in sources_across_classes(list(chain(*to_divide.values())), timbres):
         try:
-            return split_with(inferred)
+            split = fill_sides(grouped(clips, settings, inferred), labels, settings)
+            untied = fill_sides(clips, labels, settings)
+        except SpeechmillError:
+            continue
+        if len(split.train) >= LEAST_TRAINING * len(untied.train):
+            return split
+    return None
+
+
+def _giving_way(
+    clips: Sequence[Clip],
+    labels: Sequence[str],
+    settings: SplitSettings,
+    inferred: Inferred,
+    found: Collection[str] = (),
+) -> Split:
+    """Return the split of grouped clips, with as many of the inferred ties as leave one.
+
+    Those of the classes at fault go first, and sources before copies. The clips whose speakers
+    were `found` stay apart without sources.
+    """
+    while True:
+        has_changes = inferred.sources or inferred.untied
+        tied = grouped(clips, settings, inferred) if has_changes else clips
+        try:
+            split = fill_sides(tied, labels, settings)
+            break
         except SpeechmillError as problem:
-            short = problem.labels if isinstance(problem, TooFew) else labels
-            looser = inferred.loosened({label: pool[label] for label in short})
-            looser = looser or inferred.loosened(pool)
+            _, free, val = own_sides(clips, labels)
+            goals_for(sizes_of(free), sizes_of(val), settings)  # no loosening adds clips
+            at_fault = problem.labels if isinstance(problem, TooFew) else labels
+            looser = inferred.loosened({label: free[label] for label in at_fault})
+            looser = looser or inferred.loosened(free)
             if not looser:
                 raise
             inferred = looser
+    overlapping = {clip.label for clip in clips if clip.clip in inferred.untied}
+    with_voices = {clip.label for clip in clips if clip.clip in found}
+    split.one_source = sorted(((inferred.one_source - with_voices) | overlapping) & set(labels))
+    return split
 
 
 def _separable(
-    clips: Sequence[Clip], speakers: dict[str, str], labels: Sequence[str], settings: SplitSettings
+    clips: Sequence[Clip], voices: NamedVoices, labels: Sequence[str], settings: SplitSettings
 ) -> dict[str, str]:
-    """Return as many of the clips' found `speakers` as leave a split.
+    """Return as many of the found speakers as leave a split, by clip.
 
     Those of the corpus's own test set give way first, then those of its validation set, and then
     those of the classes at fault.
     """
+    speakers = voices.speakers
     without_copies = Inferred(untied={clip.clip for clip in clips if clip.copy_of})
     while speakers:
         named = grouped(with_speakers(clips, speakers), settings, without_copies)
         try:
-            _divide(named, labels, settings)
+            fill_sides(named, labels, settings)
             break
         except SpeechmillError as problem:
             short = problem.labels if isinstance(problem, TooFew) else labels
@@ -133,126 +171,3 @@ def _separable(
         )
         speakers = {name: who for name, who in speakers.items() if name not in giving_way}
     return speakers
-
-
-def _divide(clips: Sequence[Clip], labels: Sequence[str], settings: SplitSettings) -> Split:
-    split = Split(list(labels))
-    pool, val = _keep_own_splits(clips, labels, split)
-    train_goal, val_goal = _goals(pool, val, settings)
-    if any(val.values()):
-        split.topped_up = [label for label in labels if len(val[label]) < val_goal]
-
-    first = train_goal if settings.order == "listed" else 0
-    held = hold_out(
-        {
-            label: [clip.group for clip in members[first:] + members[:first]]
-            for label, members in pool.items()
-        },
-        {label: max(0, val_goal - len(val[label])) for label in labels},
-        train_goal,
-    )
-    train: Classes = {}
-    for label, members in pool.items():
-        train[label] = [clip for clip in members if clip.group not in held]
-        val[label] += [clip for clip in members if clip.group in held]
-
-    need_train = train_goal if isinstance(settings.train_per_class, int) else 1
-    # Whole speakers may fall short of the goal, but validation is never a token.
-    need_val = max(1, min(val_goal // 2, FEW)) if settings.val_per_class == "auto" else val_goal
-    if short := [c for c in labels if len(train[c]) < need_train or len(val[c]) < need_val]:
-        raise TooFew(_cannot_separate(short, pool, need_train, need_val, settings), short)
-    val_count = min(val_goal, *map(len, val.values()))
-    train_count = min(train_goal, *map(len, train.values()))
-    for label in labels:
-        keep = len(train[label]) if settings.train_per_class == "all" else train_count
-        split.train += train[label][:keep]
-        split.val += val[label][:val_count]
-        spare = train[label][keep:] + val[label][val_count:]
-        split.unused += [c._replace(reason="over the equal count for each class") for c in spare]
-    if settings.train_per_class == "auto":
-        _refuse_waste(train, val, kept=train_count + val_count)
-    return split
-
-
-def _keep_own_splits(
-    clips: Sequence[Clip], labels: Sequence[str], split: Split
-) -> tuple[Classes, Classes]:
-    """Place the test clips; return the clips free to train on and the corpus's validation clips.
-
-    Where a corpus's own sides share a group, the side that is held out the most keeps it.
-    """
-    pool: Classes = {label: [] for label in labels}
-    val: Classes = {label: [] for label in labels}
-    owners: dict[str, str] = {}
-    sounds: set[str] = set()
-    for clip in sorted(clips, key=lambda clip: -HELD_OUT[clip.given_split]):
-        side = clip.given_split
-        owner = owners.setdefault(clip.group, side)
-        if side == "test":
-            split.test.append(clip)
-        elif clip.sound_hash in sounds:
-            split.unused.append(clip._replace(reason="the same audio as another clip"))
-        elif HELD_OUT[owner] > HELD_OUT[side]:
-            reason = f"its speaker or recording is also in the {owner} set"
-            split.unused.append(clip._replace(reason=reason))
-        else:
-            (val if side == "val" else pool)[clip.label].append(clip)
-        sounds.add(clip.sound_hash)
-    return pool, val
-
-
-def _goals(pool: Classes, own_val: Classes, settings: SplitSettings) -> tuple[int, int]:
-    """The training and validation clips a class would get if no clips were tied together."""
-    train, val = settings.train_per_class, settings.val_per_class
-    sizes = {label: len(pool[label]) + len(own_val[label]) for label in pool}
-    if val == "auto":
-        smallest = min(sizes.values())
-        if isinstance(train, int):
-            usual = min(round(train * RECIPE_VAL / RECIPE_TRAIN), smallest - train)
-        else:
-            usual = round(smallest * RECIPE_VAL / (RECIPE_TRAIN + RECIPE_VAL))
-        if any(own_val.values()):
-            usual = min(usual, RECIPE_VAL)
-        enough = max(1, min(usual, max(usual / 2, FEW)))
-        val = max(1, min(len(own) if len(own) >= enough else usual for own in own_val.values()))
-    left = {label: len(pool[label]) - max(0, val - len(own_val[label])) for label in pool}
-    if not isinstance(train, int):
-        train = max(1, min(left.values()))
-    if short := [label for label in pool if left[label] < train]:
-        raise TooFew(
-            f"too few usable clips for {train} training and {val} validation a class in "
-            f"{first_few(f'{label} ({sizes[label]})' for label in short)}, "
-            "not counting duplicates or clips whose speaker or recording is in a held-out set; "
-            "add clips, name the class in classes.drop, lower split.train_per_class and "
-            "split.val_per_class, or accept shared speakers with split.separate: recordings",
-            short,
-        )
-    return train, val
-
-
-def _cannot_separate(
-    short: list[str], pool: Classes, train: int, val: int, settings: SplitSettings
-) -> str:
-    named = any(clip.speaker for label in short for clip in pool[label])
-    by_speaker = named and settings.separate == "speakers"
-    unit, looser = ("speakers", "recordings") if by_speaker else ("recordings", "clips")
-    fewer = "lower split.train_per_class and split.val_per_class, " if max(train, val) > 1 else ""
-    return (
-        f"too few {unit} in {first_few(short)} to put {train} clip(s) in training "
-        f"and {val} from other {unit} in validation; add more, name the class in classes.drop, "
-        f"{fewer}or set split.separate: {looser} and expect validation to flatter the model"
-    )
-
-
-def _refuse_waste(train: Classes, val: Classes, *, kept: int) -> None:
-    sizes = {label: len(train[label]) + len(val[label]) for label in train}
-    total = sum(sizes.values())
-    if (unused := total - kept * len(sizes)) > MAX_UNUSED * total:
-        small = sorted(sizes, key=lambda label: (len(train[label]), label))
-        small = [label for label in small if sizes[label] < total / len(sizes) / 4] or small[:1]
-        raise SpeechmillError(
-            f"equal classes would leave {unused} of {total} clips unused, because of "
-            f"{first_few(f'{label} ({sizes[label]} clips)' for label in small)}; name the "
-            "small classes in classes.drop, set split.train_per_class: all to keep every clip, "
-            "or set it to a number"
-        )

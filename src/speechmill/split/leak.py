@@ -1,32 +1,46 @@
-"""The leak meter: what a model that hears only the channel scores on the validation clips."""
+"""The leak meter: whether held-out voices also train, and whether the channel gives the class."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from speechmill.corpus.clips import Clip
+from speechmill.corpus.clips import SCORED_PARTS, Clip
 from speechmill.prepare.traits import Timbres
+from speechmill.split.recurrence import evenly, nearest, recurrence
 from speechmill.split.sources import directions
 
-MOST_TRIED, AT_ONCE = 2000, 8192  # validation clips; training clips
+MOST_TRIED = 2000  # validation clips
 HIGH = 0.2  # of the way from chance to perfect
 SURE = 2.5  # standard errors above chance
 
 
-def measure_leak(clips: Sequence[Clip], timbres: Timbres) -> dict[str, Any]:
-    """Each validation clip is given the label of the training clip with the nearest timbre."""
-    train, val = ([clip for clip in clips if clip.split == part] for part in ("train", "val"))
-    val = val[:: -(-len(val) // MOST_TRIED)]
-    centre = timbres.of(train[:: -(-len(train) // AT_ONCE)]).mean(0)
-    tried = directions(timbres.of(val), centre)
-    best, nearest = np.full(len(val), -np.inf), np.zeros(len(val), int)
-    for start in range(0, len(train), AT_ONCE):
-        likeness = tried @ directions(timbres.of(train[start : start + AT_ONCE]), centre).T
-        better = (top := likeness.max(1)) > best
-        best[better], nearest[better] = top[better], start + likeness[better].argmax(1)
-    right = sum(train[at].label == clip.label for at, clip in zip(nearest, val, strict=True))
-    accuracy, chance = right / len(val), 1 / len({clip.label for clip in train})
-    luck = SURE * (chance * (1 - chance) / len(val)) ** 0.5
-    high = accuracy - chance > max(luck, HIGH * (1 - chance))
+def measure_voices(clips: Sequence[Clip], timbres: Timbres) -> dict[str, dict[str, Any]]:
+    """Measure how many clips of each held-out side sound like a voice in training."""
+    train = [clip for clip in clips if clip.split == "train"]
+    readings = {}
+    for side in SCORED_PARTS:
+        reading = recurrence([clip for clip in clips if clip.split == side], train, timbres)
+        if reading.clips:
+            readings[side] = reading._asdict()
+    return readings
+
+
+def measure_channel(clips: Sequence[Clip], timbres: Timbres) -> dict[str, Any] | None:
+    """Score a model that gives each validation clip the label of the nearest training timbre."""
+    train = [clip for clip in clips if clip.split == "train"]
+    val = evenly([clip for clip in clips if clip.split == "val"], MOST_TRIED)
+    if not val:
+        return None
+    sounds = timbres.of(train)
+    centre = sounds.mean(0)
+    likest = nearest(directions(timbres.of(val), centre), directions(sounds, centre))
+    guesses = np.array([train[at].label for at in likest])
+    truth = np.array([clip.label for clip in val])
+    # The mean over classes, since always guessing the largest would beat chance otherwise.
+    classes, sizes = np.unique(truth, return_counts=True)
+    accuracy = float(np.mean([(guesses[truth == label] == label).mean() for label in classes]))
+    chance = 1 / len(classes)
+    error = float((chance * (1 - chance) / sizes).sum() ** 0.5 / len(classes))
+    high = accuracy - chance > max(SURE * error, HIGH * (1 - chance))
     return {"clips": len(val), "accuracy": accuracy, "chance": chance, "high": high}

@@ -1,7 +1,8 @@
-"""The parts of a recording's path that might name its speaker."""
+"""The parts of a recording's path, and the columns, that might name its speaker."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from speechmill.corpus.archives.names import as_unpacked
@@ -43,6 +44,21 @@ class Part(NamedTuple):
         return f"{self.unit}s {self.start + 1} to {self.start + self.length} of the {whole}"
 
 
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One of the user's own columns."""
+
+    heading: str
+    values: Mapping[str, str]  # by recording
+    unit = "column"
+
+    def of(self, clip: Clip) -> str:
+        return self.values.get(clip.recording, "")
+
+    def __str__(self) -> str:
+        return f"the column {self.heading}"
+
+
 def possible_parts() -> Iterator[Part]:
     """Yield every part that is worth trying, the plainest first."""
     for unit in ("folder", "word", "run"):
@@ -60,12 +76,12 @@ def possible_parts() -> Iterator[Part]:
             yield Part("character", start, width)
 
 
-def cuts_a_running_number(part: Part, clips: Sequence[Clip]) -> bool:
+def cuts_a_running_number(part: Part | Column, clips: Sequence[Clip]) -> bool:
     """Tell whether a part changes where the names just count on, as from clip0099 to clip0100.
 
     One speaker's recordings often follow each other, so such a part goes with the voice too.
     """
-    if part.unit != "character":
+    if isinstance(part, Column) or part.unit != "character":
         return False
     values = {}
     for clip in clips:

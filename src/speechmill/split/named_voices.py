@@ -1,4 +1,4 @@
-"""Finds speakers in the paths of recordings: the names propose, and the sound confirms.
+"""Finds speakers in a corpus's paths and columns: the names propose, and the sound confirms.
 
 The sound alone cannot tell who is speaking, but it tells well whether a part of the names does.
 If that part is the speaker, a clip nearly always shares it with the clip that sounds most like it.
@@ -8,23 +8,26 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from speechmill.audio.timbre import own_spread
-from speechmill.corpus.clips import Clip
+from speechmill.corpus.clips import Clip, has_speaker
+from speechmill.corpus.propose.columns import ask_about_speakers
+from speechmill.prepare.clues import NO_CLUES, Clues
 from speechmill.prepare.connected import connect
 from speechmill.prepare.traits import Timbres
 from speechmill.settings import SplitSettings
-from speechmill.split.name_parts import Part, cuts_a_running_number, possible_parts
+from speechmill.split.agreement import agreement_of
+from speechmill.split.name_parts import Column, Part, cuts_a_running_number, possible_parts
 from speechmill.split.sources import Numbers, directions, nearest_outside
-from speechmill.split.ties import Inferred, grouped, has_speaker
+from speechmill.split.ties import Inferred, grouped
 
 FEWEST_HEARD, MOST_HEARD = 12, 2400  # recordings
 STRETCHES, THINNING = 8, 3  # of a larger corpus, one in three is heard, in eight places
 LEAST_AGREEMENT = 0.4  # of the way from chance to always
+REFUTED = 0.25  # likewise: a column that surely stays below this names no speakers
 SURE = 4.5  # standard errors above chance, since some hundred parts are tried
 CLEARLY_BETTER = 1.1  # times the evidence for a plainer part
 SMALL_GROUP = 0.1  # of the recordings. A larger group may be a sex, or a whole source corpus
@@ -34,35 +37,42 @@ MOST_PARTS = 3  # as a take lies in a session, and that belongs to a speaker
 
 @dataclass
 class NamedVoices:
-    parts: list[Part] = field(default_factory=list)  # the finest first
+    parts: list[Part | Column] = field(default_factory=list)  # the finest first
     speakers: dict[str, str] = field(default_factory=dict)  # by clip
 
 
-class Agreement(NamedTuple):
-    """How far recordings share a part with their nearest neighbours."""
+def find_named_voices(
+    clips: Sequence[Clip], timbres: Timbres, clues: Clues = NO_CLUES
+) -> NamedVoices:
+    """Return the speakers that paths or columns give, for the clips that have none."""
+    unnamed = [clip for clip in clips if not has_speaker(clip)]
+    found = NamedVoices()
+    for corpus in [f"{name}/" for name in clues.corpora] or [""]:
+        own = [clip for clip in unnamed if clip.file.startswith(corpus)]
+        voices = voices_of(own, sample_to_hear(own, MOST_HEARD, clues), timbres, clues)
+        found.parts += voices.parts
+        found.speakers |= {clip: corpus + name for clip, name in voices.speakers.items()}
+    return found
 
-    share: float  # of the way from chance to always
-    errors: float  # standard errors above chance
-    evidence: float  # grows with the agreements, and with how unlikely each is
 
+def voices_of(
+    clips: Sequence[Clip], heard: Sequence[Clip], timbres: Timbres, clues: Clues
+) -> NamedVoices:
+    """Return the speakers of one corpus's clips, judged by the timbres of those that were `heard`.
 
-def find_named_voices(clips: Sequence[Clip], timbres: Timbres) -> NamedVoices:
-    """Return the speakers that the paths name, if the corpus does not name them already."""
-    clips = [clip for clip in clips if not has_speaker(clip)]
-    heard = grouped(_sample(clips), SplitSettings(separate="recordings"), Inferred())
-    if len(heard) < FEWEST_HEARD:
-        return NamedVoices()
-    parts = _confirmed_parts(heard, timbres)
+    Asks about a column that looks like speakers, if the sound neither confirms nor refutes that.
+    """
+    heard = grouped(heard, SplitSettings(separate="recordings"), Inferred())
+    columns = [Column(heading, values) for heading, values in clues.columns.items()]
+    parts = _confirmed_parts(heard, timbres, columns) if len(heard) >= FEWEST_HEARD else []
     parts = list(takewhile(lambda part: not cuts_a_running_number(part, clips), parts))
     if not parts:
+        for column in columns:
+            is_doubtful = column.heading in clues.doubtful and any(map(column.of, clips))
+            if is_doubtful and not _is_refuted(column, heard, timbres):
+                raise ask_about_speakers("", column.heading, column.values.values())
         return NamedVoices()
-    values = [[part.of(clip) for part in parts] for clip in clips]
-    voices = connect([(at, text) for at, text in enumerate(own) if text] for own in values)
-    names: dict[int, str] = {}
-    for voice, own in zip(voices, values, strict=True):
-        if name := own[-1]:
-            names[voice] = min(name, names.get(voice, name))
-    speakers = {c.clip: names[v] for c, v in zip(clips, voices, strict=True) if v in names}
+    speakers = _speakers_by(parts, clips)
     return NamedVoices() if _folders_say_as_much(clips, speakers) else NamedVoices(parts, speakers)
 
 
@@ -94,32 +104,46 @@ def _folders_say_as_much(clips: Sequence[Clip], speakers: dict[str, str]) -> boo
     return all(len(own) == 1 and "" not in own for own in folders.values())
 
 
-def _sample(clips: Sequence[Clip]) -> list[Clip]:
+def _speakers_by(parts: list[Part | Column], clips: Sequence[Clip]) -> dict[str, str]:
+    """Join the clips that share any of the parts, and name each set after its coarsest part."""
+    values = [[part.of(clip) for part in parts] for clip in clips]
+    voices = connect([(at, text) for at, text in enumerate(own) if text] for own in values)
+    names: dict[int, str] = {}
+    for voice, own in zip(voices, values, strict=True):
+        if name := own[-1]:
+            names[voice] = min(name, names.get(voice, name))
+    return {c.clip: names[v] for c, v in zip(clips, voices, strict=True) if v in names}
+
+
+def sample_to_hear(clips: Sequence[Clip], most: int, clues: Clues) -> list[Clip]:
     """Return each recording's first clip; or some that lie together, as one speaker's often do."""
+    likely = clues.columns[clues.doubtful[0]] if clues.doubtful else {}
     firsts = [clip for clip in clips if clip.clip == clip.recording]
-    firsts.sort(key=lambda clip: (clip.file, clip.clip))
-    if len(firsts) <= MOST_HEARD:
+    firsts.sort(key=lambda clip: (likely.get(clip.recording, ""), clip.file, clip.clip))
+    if len(firsts) <= most:
         return firsts
     rng, chosen = np.random.default_rng(0), []
     for stretch in np.array_split(np.arange(len(firsts)), STRETCHES):
-        wanted = MOST_HEARD // STRETCHES
+        wanted = most // STRETCHES
         chosen += rng.permutation(stretch[: THINNING * wanted])[:wanted].tolist()
     return [firsts[at] for at in sorted(chosen)]
 
 
-def _confirmed_parts(clips: list[Clip], timbres: Timbres) -> list[Part]:
+def _confirmed_parts(
+    clips: list[Clip], timbres: Timbres, columns: list[Column]
+) -> list[Part | Column]:
     """Return the part that goes best with the voice, and then those that still do beyond it."""
     sounds = timbres.of(clips)
     units = directions(sounds, sounds.mean(0))
     labels = _numbered([clip.label for clip in clips])
     groups = _numbered([clip.group for clip in clips])
-    candidates = _recurring_parts(clips)
-    found: list[Part] = []
+    candidates = _recurring_parts(clips, columns)
+    found: list[Part | Column] = []
     while candidates and len(found) < MOST_PARTS and groups.max() > 0:
         neighbours = nearest_outside(units, groups)
         best, most = None, 0.0
         for part, values in candidates.items():
-            agreement = _agreement(values, neighbours, labels, groups)
+            agreement = agreement_of(values, neighbours, labels, groups)
             if agreement.share < LEAST_AGREEMENT or agreement.errors < SURE:
                 continue
             if best and part.unit == "character" and best.unit != "character":
@@ -134,43 +158,32 @@ def _confirmed_parts(clips: list[Clip], timbres: Timbres) -> list[Part]:
     return found
 
 
-def _recurring_parts(clips: list[Clip]) -> dict[Part, Numbers]:
-    """Return each clip's value of each part, as a number, for the parts that differ and recur."""
-    by_values: dict[bytes, tuple[Part, Numbers]] = {}
-    for part in possible_parts():
-        # A path that lacks the part shares it with no other.
-        values = _numbered([part.of(clip) or f"/{clip.clip}" for clip in clips])
+def _is_refuted(column: Column, clips: list[Clip], timbres: Timbres) -> bool:
+    """Tell whether the sound shows, beyond luck, that a column does not go with the voice."""
+    groups = _numbered([clip.group for clip in clips])
+    if len(clips) < FEWEST_HEARD or groups.max() == 0:
+        return False
+    sounds = timbres.of(clips)
+    neighbours = nearest_outside(directions(sounds, sounds.mean(0)), groups)
+    labels = _numbered([clip.label for clip in clips])
+    return agreement_of(_values(column, clips), neighbours, labels, groups).at_most < REFUTED
+
+
+def _recurring_parts(clips: list[Clip], columns: list[Column]) -> dict[Part | Column, Numbers]:
+    """Return each clip's value of each part, for the parts that differ and recur."""
+    by_values: dict[bytes, tuple[Part | Column, Numbers]] = {}
+    parts: list[Part | Column] = [*columns, *possible_parts()]
+    for part in parts:
+        values = _values(part, clips)
         recurring = np.bincount(values)[values] > 1
         if values.max() > 0 and recurring.mean() > 0.5:
             by_values.setdefault(values.tobytes(), (part, values))
     return dict(by_values.values())
 
 
-def _agreement(values: Numbers, neighbours: Numbers, labels: Numbers, groups: Numbers) -> Agreement:
-    """Chance is for a random clip of the neighbour's class, so that the label itself scores 0."""
-    theirs = labels[neighbours]
-    in_class = _count([labels], [theirs]) - _count([labels, groups], [theirs, groups])
-    fitting = _count([labels, values], [theirs, values])
-    fitting -= _count([labels, values, groups], [theirs, values, groups])
-    has_partner = _count([values], [values]) > _count([values, groups], [values, groups])
-    chance = (fitting / in_class)[has_partner]
-    agrees = (values == values[neighbours])[has_partner]
-    excess = float(agrees.sum() - chance.sum())
-    # Two clips are often each other's nearest, which doubles the variance.
-    variance = 2 * float((chance * (1 - chance)).sum())
-    return Agreement(
-        share=excess / max(1, float((1 - chance).sum())),
-        errors=excess / max(1, variance) ** 0.5,
-        evidence=float(-np.log(chance[agrees]).sum()),
-    )
-
-
-def _count(columns: list[Numbers], wanted: list[Numbers]) -> Numbers:
-    """For each row of the `wanted` columns, count the rows of `columns` that equal it."""
-    shape = [len(columns[0])] * len(columns)
-    rows = np.sort(np.ravel_multi_index(columns, shape))
-    keys = np.ravel_multi_index(wanted, shape)
-    return rows.searchsorted(keys, "right") - rows.searchsorted(keys, "left")
+def _values(part: Part | Column, clips: list[Clip]) -> Numbers:
+    """Number each clip's value of a part. A clip that lacks it shares it with no other."""
+    return _numbered([part.of(clip) or f"/{clip.clip}" for clip in clips])
 
 
 def _could_be_people(

@@ -4,10 +4,17 @@ from collections.abc import Mapping
 
 from speechmill.errors import first_few
 
-LEAK_NOTICE = (
-    "the voice, the room or the microphone gives the class away, so a model can score well on "
-    "validation without learning language. Name the speakers, or record each class in more ways"
+CHANNEL_NOTICE = (
+    "the long-term spectrum gives the class away, so a model can score well by the voice, the room "
+    "or the microphone. Record each class in more ways"
 )
+
+
+def leak_notice(side: str, matched: float) -> str:
+    return (
+        f"at least {matched:.0%} of {side} clips share a voice or a source with training, so their "
+        "accuracy flatters the model. Name the speakers, in a table or a pattern"
+    )
 
 
 def set_aside_notice(sizes: Mapping[str, int | str]) -> str:

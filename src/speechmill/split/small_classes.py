@@ -5,9 +5,12 @@ from collections.abc import Sequence
 
 from speechmill.corpus.clips import Clip
 from speechmill.errors import SpeechmillError, first_few
+from speechmill.prepare.clues import NO_CLUES, Clues
 from speechmill.prepare.traits import Timbres
 from speechmill.settings import SplitSettings
-from speechmill.split.divide import Split, TooFew, divide
+from speechmill.split.counts import TooFew
+from speechmill.split.divide import as_frozen, divide
+from speechmill.split.sides import Split
 
 # With `min_clips: auto`, a class under both of these would shrink every class's validation set.
 FEW_CLIPS, SHARE_OF_MEAN = 10, 0.25
@@ -21,12 +24,17 @@ def divide_classes(
     *,
     seed: int,
     timbres: Timbres | None = None,
+    clues: Clues = NO_CLUES,
 ) -> Split:
     """The split of the classes that are large enough. The others' clips are unused."""
     sizes = Counter(clip.label for clip in clips if clip.given_split != "test")
     if not sizes:
         raise SpeechmillError("no labelled recording could be used; see rejected.csv")
+    if clues.frozen:
+        return as_frozen(clips, settings)
     usual = min(FEW_CLIPS, SHARE_OF_MEAN * sizes.total() / len(sizes))
+    if settings.val_per_class == 0:
+        usual = 1
     least = min_clips if isinstance(min_clips, int) else usual
     aside = {label for label, size in sizes.items() if size < least}
     if aside and len(sizes) - len(aside) < 2:
@@ -38,8 +46,9 @@ def divide_classes(
         aside = set()
     while True:
         kept = [clip for clip in clips if clip.label not in aside or clip.given_split == "test"]
+        labels = sorted(sizes.keys() - aside)
         try:
-            split = divide(kept, sorted(sizes.keys() - aside), settings, seed=seed, timbres=timbres)
+            split = divide(kept, labels, settings, seed=seed, timbres=timbres, clues=clues)
             break
         except TooFew as problem:
             aside |= set(problem.labels)

@@ -36,7 +36,7 @@ def nearest_outside(units: Vectors, groups: Numbers) -> Numbers:
 def is_one_source(timbres: Vectors, seconds: Seconds, groups: Sequence[str]) -> bool:
     """Whether the groups differ no more than one source's clips do."""
     numbers = np.unique(groups, return_inverse=True)[1]
-    means = _means(timbres, numbers)
+    means = means_of(timbres, numbers)
     spreads = np.square(means - means.mean(0)).sum(1) / own_spread(np.bincount(numbers, seconds))
     return bool(spreads.clip(max=4).mean() < ONE_SOURCE * (1 - 1 / len(means)))
 
@@ -48,14 +48,22 @@ def voices(timbres: Vectors, seconds: Seconds, centre: Vectors) -> Vectors:
     return directions(timbres, centre) * np.float32(USUAL_SHARE / share)
 
 
-def clusterings(units: Vectors, groups: Sequence[str]) -> list[Numbers]:
-    """A cluster for each clip, at each of `LIKENESSES`, by average linkage. No group is divided."""
+def joined_to_nearest(units: Vectors, groups: Sequence[str]) -> Numbers:
+    """Return a cluster for each clip, in which every group has the group that is likest it."""
+    clusters = np.unique(groups, return_inverse=True)[1]
+    return _with_nearest(means_of(units, clusters), np.random.default_rng(0), least=0)[clusters]
+
+
+def clusterings(
+    units: Vectors, groups: Sequence[str] | Numbers, likenesses: Sequence[float] = LIKENESSES
+) -> list[Numbers]:
+    """Return a cluster for each clip at each likeness, by average linkage. No group is divided."""
     clusters, result = np.unique(groups, return_inverse=True)[1], list[Numbers]()
     rng = np.random.default_rng(0)
     if clusters.max() >= BLOCK:
-        clusters = _with_nearest(_means(units, clusters), rng)[clusters]
-    while left := LIKENESSES[len(result) :]:
-        means = _means(units, clusters)
+        clusters = _with_nearest(means_of(units, clusters), rng, least=NEAR)[clusters]
+    while left := likenesses[len(result) :]:
+        means = means_of(units, clusters)
         if len(means) <= BLOCK:
             return result + [merged[clusters] for merged in _merged(means, left)]
         # Other blocks each time, so that clips which one division parts may meet in the next.
@@ -66,9 +74,9 @@ def clusterings(units: Vectors, groups: Sequence[str]) -> list[Numbers]:
     return result
 
 
-def _with_nearest(means: Vectors, rng: np.random.Generator) -> Numbers:
+def _with_nearest(means: Vectors, rng: np.random.Generator, *, least: float) -> Numbers:
     """Joins each to the likest that some random trees find, before blocks can part the two."""
-    likeness, nearest = np.full(len(means), NEAR, np.float32), np.arange(len(means))
+    likeness, nearest = np.full(len(means), least, np.float32), np.arange(len(means))
     for _ in range(TREES):
         for leaf in _blocks(means, np.arange(len(means)), LEAF, rng):
             np.fill_diagonal(cosines := means[leaf] @ means[leaf].T.copy(), 0)
@@ -78,7 +86,8 @@ def _with_nearest(means: Vectors, rng: np.random.Generator) -> Numbers:
     return np.unique(connect(enumerate(nearest.tolist())), return_inverse=True)[1]
 
 
-def _means(units: Vectors, clusters: Numbers) -> Vectors:
+def means_of(units: Vectors, clusters: Numbers) -> Vectors:
+    """Return the mean vector of each cluster."""
     sums = np.stack([np.bincount(clusters, column) for column in units.T], 1)
     means: Vectors = (sums / np.bincount(clusters)[:, None]).astype(np.float32)
     return means

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from speechmill.corpus.clips import Clip
+from speechmill.corpus.clips import Clip, has_speaker
 from speechmill.prepare.connected import connect
 from speechmill.prepare.traits import Timbres
 from speechmill.settings import SplitSettings
@@ -101,8 +101,3 @@ def infer_sources(
             clip.clip: sources[n] for clip, n in zip(clips, numbers, strict=True) if n in sources
         }
     return inferred
-
-
-def has_speaker(clip: Clip) -> bool:
-    """Tell whether the corpus names it. Kaldi names the utterance where it knows no speaker."""
-    return clip.speaker not in ("", clip.recording) and not clip.speaker_guessed

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_128
 
 from speechmill.audio.samples import Samples, fill, to_length
-from speechmill.corpus.clips import Clip, Segment
+from speechmill.corpus.clips import Clip, Segment, hash_of_side
 from speechmill.errors import DamagedFile
 from speechmill.settings import Frontend
 from speechmill.spectrogram.picture import Pixels, png_name
@@ -77,6 +77,13 @@ class LanguageData:
             for part in ("train", "val")
         )
 
+    def hashes(self) -> dict[str, str]:
+        """Return a hash of each side's sounds and labels, as in `splits/summary.json`."""
+        return {
+            "train": hash_of_side(self.train.rows, "train"),
+            "val": hash_of_side(self.val.rows, "val"),
+        }
+
     def key(self, *settings: object) -> str:
         rows = [(part.names, part.classes.tolist()) for part in (self.train, self.val)]
         start = self.start and _weights_in(self.start)
@@ -98,6 +105,11 @@ class PairData:
     def samples(self, segment: Segment, side: str) -> Samples:
         whole = read_waveform(self.stores[int(segment.shard)], pair_key(segment.clip, side))
         return fill(whole[segment.start :], self.frontend.clip_samples)
+
+    def hashes(self) -> dict[str, str]:
+        """Return a hash of the names and the starts of each side's segments."""
+        sides = {"train": self.train, "val": self.val}
+        return {side: _key([(s.clip, s.start) for s in own], []) for side, own in sides.items()}
 
     def key(self, *settings: object) -> str:
         segments = self.train + self.val

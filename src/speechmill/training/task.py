@@ -30,6 +30,7 @@ class Model:
     temperature: float = 1.0
     open_set: dict[str, Any] = field(default_factory=dict)  # see `networks.judge`
     origin: str = ""  # of downloaded weights, as `name@commit`
+    provenance: dict[str, Any] = field(default_factory=dict)  # see `networks.provenance`
 
 
 class Task(ABC):

@@ -19,6 +19,8 @@ class Choices:
     settings: dict[str, Any] = field(default_factory=dict)  # the layout, patterns and so on
     columns: dict[str, dict[str, str]] = field(default_factory=dict)  # table: heading: role or ""
     splits: dict[str, str] = field(default_factory=dict)  # as in the setting corpus.splits
+    possible_speakers: list[str] = field(default_factory=list)  # columns for the sound to judge
+    is_frozen: bool = False  # the labels are the clips.csv of an earlier run
 
     def add_table(self, table: Table) -> None:
         roles = {heading: role for role, heading in table.roles.items()}
@@ -41,6 +43,7 @@ class Choices:
             if len(headings) == 1 and (heading := headings.pop()):
                 settings[f"{role}_column"] = heading
         with_role = {heading for own in tables for heading in own if own[heading]}
+        with_role.update(self.possible_speakers)
         if others := sorted({heading for own in tables for heading in own} - with_role):
             settings["ignore_columns"] = others
         return settings | ({"splits": self.splits} if self.splits else {})

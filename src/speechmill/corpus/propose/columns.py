@@ -1,13 +1,13 @@
 """Judges a table's other columns by their values: the split, speakers, and merged cells."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from speechmill.corpus.questions import ask
 from speechmill.corpus.sides import ABBREVIATION, Splits, likely_side, split_named
 from speechmill.corpus.words import simplified, words
-from speechmill.errors import first_few
+from speechmill.errors import Question, first_few
 
 MAYBE_SPEAKER = re.compile(
     "speak|spk|talker|participant|subject|person|client|user|reader|voice|author|actor|"
@@ -28,6 +28,7 @@ DESCRIPTIVE = frozenset(
 CIRCUMSTANCES = set("city country device environment genre microphone region source".split())
 TEXTS = {"sentence", "text", "transcript", "transcription"}
 FEW_SPLITS = 12
+ENOUGH_TO_HEAR = 60  # rows
 LONGEST_NAME = 300  # characters
 Columns = Mapping[str, Sequence[str]]  # each heading's cells
 
@@ -84,16 +85,28 @@ def likely_sides(heading: str, values: Sequence[str], *, has_others: bool) -> di
     return sides
 
 
-def refuse_possible_speakers(table: str, unread: Columns, labels: Sequence[str]) -> None:
-    """Ask about a column that may name speakers, in a table that is not known to name any."""
+def possible_speakers(table: str, unread: Columns, labels: Sequence[str]) -> list[str]:
+    """Return the columns that look like speakers, for the sound to judge.
+
+    Asks at once if the table is too small for that, or the column's cells are merged.
+    """
     texts = [cells for heading, cells in unread.items() if not TEXTS.isdisjoint(words(heading))]
+    found = []
     for heading, cells in unread.items():
         if is_descriptive(heading) or not _could_be_speakers(heading, cells, labels):
             continue
-        if simplified(heading) != "id" or not any(_pair_off(cells, own, labels) for own in texts):
-            shown = first_few(sorted(set(cells) - {""}), 3)
-            answers = {"corpus.speaker_column": heading, "corpus.ignore_columns": [heading]}
-            raise ask(f"{table}: the column {heading} ({shown}) may name speakers", answers)
+        if simplified(heading) == "id" and any(_pair_off(cells, own, labels) for own in texts):
+            continue
+        if len(cells) < ENOUGH_TO_HEAR or unmerged(list(cells), labels) != list(cells):
+            raise ask_about_speakers(f"{table}: ", heading, cells)
+        found.append(heading)
+    return found
+
+
+def ask_about_speakers(where: str, heading: str, cells: Iterable[str]) -> Question:
+    shown = first_few(sorted(set(cells) - {""}), 3)
+    answers = {"corpus.speaker_column": heading, "corpus.ignore_columns": [heading]}
+    return ask(f"{where}the column {heading} ({shown}) may name speakers", answers)
 
 
 def find_known_speakers(unread: Columns, speakers: Collection[str]) -> str | None:

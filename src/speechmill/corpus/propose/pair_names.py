@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from speechmill.corpus.recording import Pair
 from speechmill.corpus.sides import split_named
 from speechmill.corpus.suffixes import stem
 from speechmill.corpus.words import WORD, is_container, words
@@ -37,13 +38,23 @@ def says_nothing(name: str) -> bool:
     return generic or is_container(name) or bool(LEVEL.fullmatch(name))
 
 
-def speaker_in_name(clean: str, noisy: str = "") -> str:
+def speaker_in_name(clean: str, noisy: str = "", *, skipped: int = 0) -> str:
     """Return what stands before the first `_` or `-`, passing over words such as clean."""
     if reader := READER.search(stem(noisy)) or READER.search(stem(clean)):
         return reader[0]
     tokens = re.split("[_-]", re.sub(r"(?i)^(speaker|spk)[_-]", r"\1", stem(clean)))
     tokens = [t for t in tokens if not says_nothing(t) and not (split_named(t) and t.islower())]
-    return tokens[0] if len(tokens) > 1 else ""
+    return tokens[skipped] if len(tokens) > skipped + 1 else ""
+
+
+def speakers_past_prefix(pairs: Sequence[Pair]) -> list[str]:
+    """Return each pair's speaker. A guess that all share, as in vctk_p232_001, is no speaker."""
+    first = speakers = [pair.speaker for pair in pairs]
+    skipped = 0
+    while len(set(speakers) - {""}) == 1 and all(pair.speaker_guessed for pair in pairs):
+        speakers = [speaker_in_name(pair.clean, pair.noisy, skipped=skipped) for pair in pairs]
+        skipped += 1
+    return speakers if any(speakers) else first
 
 
 def match(cleans: Sequence[str], noisies: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -51,7 +51,8 @@ def describe_table(
     if not any(table.cells("speaker")) and "speaker" not in in_paths:
         folders = [file.rpartition("/")[0] for file in table.cells("file")]
         classes = table.cells("label") if "label" in table.roles else folders
-        columns.refuse_possible_speakers(name, unread_columns(table, corpus), classes)
+        unread = unread_columns(table, corpus)
+        choices.possible_speakers += columns.possible_speakers(name, unread, classes)
     if grid.records is None and FILE not in table.columns:
         _fill_merged_cells(table, folder)
     add_sides(table, splits, choices)

@@ -1,0 +1,90 @@
+"""The `clips.csv` of an earlier run, given back as the labels to repeat its split."""
+
+from speechmill.corpus.clips import PARTS, Clip
+from speechmill.corpus.folder import Folder
+from speechmill.corpus.locate import locate
+from speechmill.corpus.recording import MISSING, NO_COLUMNS, Recording
+from speechmill.corpus.tables.grid import Grid
+from speechmill.corpus.tables.headings import TITLE_ROWS
+from speechmill.corpus.tables.spans import span_of
+from speechmill.corpus.words import simplified
+from speechmill.errors import SpeechmillError, UnusableAudio
+from speechmill.files import from_text
+
+OURS = {simplified(name): name for name in Clip._fields}
+NEEDED = {"clip", "file", "start", "seconds", "label", "split", "given_split", "file_hash"}
+Cells = dict[str, str]
+
+
+def is_clip_table(grid: Grid) -> bool:
+    return _header_at(grid) is not None
+
+
+def read_clip_table(grid: Grid, folder: Folder, *, has_own_test: bool) -> list[Recording]:
+    """Return a recording for each clip. With `has_own_test`, the config gives those test clips."""
+    at = _header_at(grid) or 0
+    header = _headings(grid.rows[at][1])
+    blanks = dict.fromkeys([*Clip._fields, *header], "")
+    lines = {}
+    for line, texts in grid.rows[at + 1 :]:
+        cells = blanks | dict(zip(header, map(from_text, texts), strict=False))
+        if not (has_own_test and cells["given_split"].casefold() == "test"):
+            lines[line] = cells
+    _refuse_namesakes(grid, list(lines.values()))
+    files = locate(folder, [cells["file"] for cells in lines.values()])
+    rows = []
+    for (line, cells), file in zip(lines.items(), files, strict=True):
+        if cells["split"].casefold() not in (*PARTS, "unused"):
+            raise SpeechmillError(
+                f"{grid.path}, line {line}: the split should be train, val, test or unused"
+            )
+        rows.append(_recording(cells, file))
+    lengths = (row.span[1] - row.span[0] for row in rows if row.span and row.span[1])
+    folder.longest_exported = max(lengths, default=0)
+    return rows
+
+
+def _header_at(grid: Grid) -> int | None:
+    for at, (_, cells) in enumerate(grid.rows[:TITLE_ROWS]):
+        if NEEDED.issubset(_headings(cells)):
+            return at
+    return None
+
+
+def _headings(cells: list[str]) -> list[str]:
+    return [OURS.get(simplified(cell), cell) for cell in cells]
+
+
+def _refuse_namesakes(grid: Grid, rows: list[Cells]) -> None:
+    """A test file in a folder of its own may have the path of a training file."""
+    hashes = {row["file"]: row["file_hash"] for row in rows if row["given_split"] != "test"}
+    for row in rows:
+        if row["given_split"] == "test" and hashes.get(row["file"]) not in (None, row["file_hash"]):
+            raise SpeechmillError(
+                f"{grid.path}: {row['file']} stands for a test file and for another; "
+                "set corpus.test_audio as it was in the run that made this table"
+            )
+
+
+def _recording(cells: Cells, file: str | None) -> Recording:
+    side = cells["split"].casefold()
+    # An inferred source stays one, so that intervals still count it once.
+    is_source = "source" in cells["tied_by"] and not cells["speaker"]
+    own = {name: text for name, text in cells.items() if name and name not in Clip._fields}
+    row = Recording(
+        file or cells["file"],
+        cells["label"],
+        speaker=cells["group"] if is_source else cells["speaker"],
+        speaker_guessed=is_source or cells["speaker_guessed"] == "1",
+        split="" if side == "unused" else side,
+        name=cells["clip"],
+        origin=cells["file_hash"],
+        columns=own or NO_COLUMNS,
+    )
+    if side == "unused":
+        return row._replace(unused=cells["reason"] or "unused in the frozen split")
+    try:
+        span = span_of(cells["start"], "", cells["seconds"], 1)
+    except UnusableAudio as reason:
+        return row._replace(rejected=str(reason))
+    return row._replace(span=span, rejected="" if file else MISSING)

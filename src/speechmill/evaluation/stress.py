@@ -1,0 +1,38 @@
+"""Hears some held-out clips again: shorter, over a telephone line, and in noise."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from speechmill.audio.conditions import in_condition
+from speechmill.audio.samples import Samples
+from speechmill.corpus.clips import Clip
+from speechmill.corpus.names import folded
+from speechmill.evaluation.classifier import Classifier, Verdict
+from speechmill.seeds import stable_hash
+
+MOST_CLIPS = 300  # each is heard about three and a half times as long as it lasts
+
+
+def clips_to_stress(clips: Sequence[Clip], labels: Sequence[str]) -> list[int]:
+    """Return the positions of some clips in the model's classes, as many of each as there are."""
+    known, taken, turns = set(map(folded, labels)), Counter[str](), {}
+    for at in sorted(range(len(clips)), key=lambda at: stable_hash("stress", clips[at].clip)):
+        label = folded(clips[at].label)
+        if label in known:
+            turns[at] = taken[label]
+            taken[label] += 1
+    return sorted(sorted(turns, key=turns.__getitem__)[:MOST_CLIPS])
+
+
+def stressed(
+    classifier: Classifier, samples: Samples, plain: Verdict, conditions: Sequence[str]
+) -> list[Verdict]:
+    """Return a clip's verdict in each condition. `plain` is that on the clip as it is."""
+    frontend = classifier.model.frontend
+    heard = samples[: frontend.clip_samples]
+    verdicts = []
+    for name in conditions:
+        changed = in_condition(heard, frontend.rate, name)
+        is_unchanged = len(changed) == len(heard) and (changed == heard).all()
+        verdicts.append(plain if is_unchanged else classifier.predict(changed))
+    return verdicts

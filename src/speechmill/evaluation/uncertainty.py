@@ -1,0 +1,72 @@
+"""Intervals and tests that take speakers, and not clips, to be independent."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Z = 1.959964  # for 95 %
+RESAMPLES = 2000
+Groups = NDArray[np.intp]
+
+
+class Difference(NamedTuple):
+    mean: float
+    low: float  # these two bound a 95 % interval
+    high: float
+    p: float  # two-sided
+
+
+def numbered(groups: ArrayLike) -> Groups:
+    """Number the groups from 0."""
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def accuracy_interval(right: ArrayLike, groups: ArrayLike) -> tuple[float, float]:
+    """Return the 95 % interval of an accuracy. `right` is each clip's score, from 0 to 1."""
+    scores = np.asarray(right, float)
+    worth = _independent_clips(scores, numbered(groups))
+    return wilson_interval(scores.mean() * worth, worth)
+
+
+def wilson_interval(right: float, total: float) -> tuple[float, float]:
+    """Return the 95 % interval of an accuracy over independent trials."""
+    centre = (right + Z * Z / 2) / (total + Z * Z)
+    half = Z * math.sqrt(max(0, right * (total - right)) / total + Z * Z / 4) / (total + Z * Z)
+    return max(0.0, float(centre - half)), min(1.0, float(centre + half))
+
+
+def paired_difference(differences: ArrayLike, groups: ArrayLike) -> Difference:
+    """Compare two models, from the difference of their scores on each clip.
+
+    The interval comes from drawing groups with replacement. The p-value comes from swapping the
+    two models within random groups, which stays exact when there are few.
+    """
+    numbers = numbered(groups)
+    sums, sizes = np.bincount(numbers, np.asarray(differences, float)), np.bincount(numbers)
+    rng, means, as_large = np.random.default_rng(0), [], 0
+    for _ in range(RESAMPLES):
+        drawn = rng.integers(len(sums), size=len(sums))
+        means.append(sums[drawn].sum() / sizes[drawn].sum())
+        swapped = sums @ rng.choice([-1, 1], len(sums))
+        as_large += bool(abs(swapped) >= abs(sums.sum()) - 1e-9)
+    low, high = np.quantile(means, [0.025, 0.975]).tolist()
+    return Difference(float(sums.sum() / sizes.sum()), low, high, (as_large + 1) / (RESAMPLES + 1))
+
+
+def _independent_clips(right: NDArray[np.float64], groups: Groups) -> float:
+    """Return how many independent clips these are worth, by Korn and Graubard (1998).
+
+    It is never less than if each group's clips were all right or all wrong together.
+    """
+    sizes, share = np.bincount(groups), right.mean()
+    least = len(right) ** 2 / np.square(sizes).sum()
+    if least == len(right) or len(sizes) < 2 or share in (0, 1):
+        return float(least)
+    from scipy.special import stdtrit  # it is slow to import
+
+    errors = np.square(np.bincount(groups, right - share)).sum() / len(right) ** 2
+    variance = errors * len(sizes) / (len(sizes) - 1)
+    worth = min(len(right), share * (1 - share) / max(variance, 1e-12))
+    return float(max(least, worth * (Z / stdtrit(len(sizes) - 1, 0.975)) ** 2))

@@ -1,0 +1,31 @@
+"""What made a model. It travels in the model's file, and the report shows it."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from speechmill.machine import versions
+from speechmill.networks.base import Network
+from speechmill.training.data import LanguageData, PairData
+from speechmill.training.task import Model, Task
+
+LIBRARIES = ("torch", "numpy", "av")
+
+
+def provenance_of(
+    model: Model,
+    network: Network,
+    task: Task,
+    data: LanguageData | PairData,
+    run: Mapping[str, Any],
+) -> dict[str, Any]:
+    """Describe a training, with its `auto` settings resolved. `run` has those of the split."""
+    resolved = vars(network) | {"steps": task.steps, "learning_rate": task.learning_rate}
+    facts = {
+        "versions": versions(LIBRARIES) | {"recipe": str(network.version)},
+        "settings": {"model": resolved, "frontend": model.frontend, **run},
+        "encoder": model.origin or network.pretrained,
+        "split": data.hashes(),
+    }
+    plain: dict[str, Any] = json.loads(json.dumps(facts, default=vars))
+    return plain
