@@ -1,6 +1,7 @@
 """Makes the demo's synthetic speech and noise. Needs the espeak-ng and ffmpeg commands.
 
-Every voice speaks every language, so a voice says nothing about the language.
+Every voice speaks every language, so a voice says nothing about the language. Each has a
+microphone and a room of its own, as real speakers do.
 """
 
 import csv
@@ -13,6 +14,7 @@ import numpy as np
 HERE = Path(__file__).parent
 SECONDS, RATE = 10, 22_050
 CLIPS_A_VOICE = 2
+BANDS, MICROPHONE_DB, POSTURE_DB, HISS_DB = 40, 4, 4, -45
 VOICES = (
     "m1 m2 m3 m4 m5 m6 m7 m8 f1 f2 f3 f4 f5 adam linda Andy Annie steph paul max "
     "Alex Alicia Andrea antonio aunty benjamin boris Denis ed Gene john Lee"
@@ -67,12 +69,32 @@ LANGUAGES = {
 }
 
 
-def write_mp3(path: Path, source: list[str], data: bytes) -> None:
+def write_mp3(path: Path, data: bytes) -> None:
+    """Encode float32 samples."""
+    source = ["-f", "f32le", "-ar", str(RATE)]
     path.parent.mkdir(exist_ok=True)
     output = ["-t", str(SECONDS), "-b:a", "16k", "-bitexact", str(path)]
     subprocess.run(
         ["ffmpeg", "-v", "error", "-y", *source, "-i", "-", *output], input=data, check=True
     )
+
+
+def filtered(wave: np.ndarray, decibels: np.ndarray) -> np.ndarray:
+    """Apply gains that are spread evenly from 0 to 8 kHz."""
+    hertz = np.fft.rfftfreq(len(wave), 1 / RATE)
+    curve = np.interp(hertz, np.linspace(0, 8000, len(decibels)), decibels)
+    return np.fft.irfft(np.fft.rfft(wave) * 10 ** (curve / 20), len(wave))
+
+
+def recorded(wav: bytes, voice: str, take: int) -> bytes:
+    """Return espeak-ng's speech as the voice's microphone hears it. The speaker moves a little."""
+    own, today = (np.random.default_rng([*voice.encode(), *more]) for more in ([], [0, take]))
+    microphone, room = own.normal(0, MICROPHONE_DB, (2, BANDS))
+    speech = np.frombuffer(wav[44:], "<i2")[: SECONDS * RATE]
+    speech = filtered(speech, microphone + today.normal(0, POSTURE_DB, BANDS))
+    hiss = filtered(today.normal(size=len(speech)), room)
+    wave = speech / speech.std() + hiss / hiss.std() * 10 ** (HISS_DB / 20)
+    return (0.06 * wave).astype("<f4").tobytes()
 
 
 def speak(folder: str, table: str, voices: list[str], rng: random.Random) -> None:
@@ -91,7 +113,9 @@ def speak(folder: str, table: str, voices: list[str], rng: random.Random) -> Non
                 ". ".join(sentences),
             ]
             name = f"{voice.lower()}_{number}.mp3"
-            write_mp3(HERE / folder / name, [], subprocess.check_output(command))
+            write_mp3(
+                HERE / folder / name, recorded(subprocess.check_output(command), voice, number)
+            )
             rows.append((name, language, voice.lower()))
     with (HERE / table).open("w", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows([("file", "language", "speaker"), *rows])
@@ -113,7 +137,7 @@ def make_noise(rng: np.random.Generator) -> None:
     }
     for name, wave in noises.items():
         samples = (0.1 * wave / wave.std()).astype("<f4").tobytes()
-        write_mp3(HERE / "noise" / f"{name}.mp3", ["-f", "f32le", "-ar", str(RATE)], samples)
+        write_mp3(HERE / "noise" / f"{name}.mp3", samples)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,12 @@
 
 import json
 import shutil
+from importlib.metadata import version
 
 import pytest
-from helpers import LABELS, save, speech, speechmill, write
+from helpers import BRIEF, LABELS, save, speech, speechmill, write
+
+from speechmill.networks.file import load_model
 
 
 def close(wanted):
@@ -53,3 +56,30 @@ def test_another_corpus_may_have_other_languages_and_bad_files(finished, tmp_pat
     shutil.rmtree(tmp_path / "test")
     done = speechmill("evaluate", finished.output / "models/tdnn/model.pt", tmp_path)
     assert done.returncode == 1 and done.stderr.count("\n") == 1 and "no audio" in done.stderr
+
+
+def test_a_model_and_the_report_say_what_made_it(finished):
+    provenance = load_model(finished.output / "models/tdnn/model.pt").provenance
+    hashes = json.loads((finished.output / "splits/summary.json").read_text())["hashes"]
+    assert provenance["split"] == {"train": hashes["train"], "val": hashes["val"]}
+    assert provenance["settings"]["model"]["learning_rate"] == 0.004
+    assert provenance["versions"]["torch"] == version("torch")
+    page = (finished.output / "report.html").read_text()
+    assert "What made phasen" in page and page.count(hashes["val"]) == 4
+    assert "Shorter, on the telephone and in noise" in page
+
+
+def test_the_test_set_that_a_run_drew_is_scored_again_and_by_the_users_columns(project):
+    labels = project.with_corpus(12).labels()
+    table = [
+        f"{file},{label},{'fm'[at // 2 % 2]}" for at, (file, label) in enumerate(labels.items())
+    ]
+    write(project.folder, {"labels.csv": "\n".join(["file,language,sex", *table])})
+    models = {"tdnn": {"width": 16, **BRIEF}}
+    printed = project.configure(train=["tdnn"], models=models, split={"test_per_class": 4}).run()
+    assert printed.index("tdnn       test accuracy") < printed.index("tdnn       val  accuracy")
+    wanted = json.loads((project.output / "models/tdnn/metrics.json").read_text())["test"]
+    assert wanted["clips"] == 8 and wanted["columns"]["sex"].keys() == {"f", "m"}
+    scores, said = evaluate(project, "tdnn", "config.yaml")
+    assert scores == {"test": close(wanted)} and "test by sex: f " in said
+    assert "<h3>By sex</h3>" in (project.output / "report.html").read_text()

@@ -4,15 +4,19 @@ import json
 import re
 import statistics
 
+import numpy as np
 import pytest
 import yaml
 from helpers import LABELS, REPOSITORY, Project, jobs_in, rows, speechmill, write
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from speechmill.config import load_config
+from speechmill.corpus.clips import Clip
 from speechmill.errors import SpeechmillError
+from speechmill.evaluation.classifier import Verdict
 from speechmill.evaluation.comparison import as_table, compare
 from speechmill.evaluation.identifier import Identifier
+from speechmill.evaluation.probabilities import Probabilities
 from speechmill.networks.own.source import code_hash
 
 pytestmark = pytest.mark.xdist_group("own")
@@ -99,7 +103,17 @@ def test_the_comparison_gives_means_deviations_and_the_settings_that_differ():
     }
     scores = dict(zip(settings, (0.5, 0.7, 0.8, 0.9), strict=True))
     metrics = {name: {"val": {"accuracy": own}, "test": {}} for name, own in scores.items()}
-    header, table = as_table(compare(metrics, settings))
+    clips = [Clip(str(n), "", label="x", file_hash=str(n)) for n in range(10)]
+    results = {}
+    for name, accuracy in scores.items():
+        verdicts = [Verdict(np.eye(2)[int(n >= 10 * accuracy)], 1) for n in range(10)]
+        results[name, "val"] = Probabilities.of(clips, ["x", "y"], verdicts, 0)
+        results[name, "test"] = Probabilities.of([], ["x", "y"], [], 0)
+    header, table = as_table(compare(metrics, settings, results))
+    worse = dict(zip(header, table[0], strict=True))
+    assert (worse["against"], worse["val_difference"]) == ("from_a from_b", -0.25)
+    assert worse["val_p"] == pytest.approx(2 / 16, abs=0.03) and worse["test_p"] is None
+    assert worse["val_accuracy_low"] < 0.6 < worse["val_accuracy_high"]
     assert (
         header[:7]
         == "models runs seeds start_from dropout val_accuracy_mean val_accuracy_sd".split()

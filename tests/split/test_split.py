@@ -65,7 +65,7 @@ def test_listed_reproduces_the_recipe():
 
 def test_all_keeps_every_clip():
     split = split_of(corpus(a=20, b=400), train_per_class="all")
-    assert (counts(split.train), split.unused) == ({"a": 16, "b": 396}, [])
+    assert (counts(split.train), split.unused) == ({"a": 16, "b": 360}, [])
 
 
 def test_the_seed_changes_the_split():

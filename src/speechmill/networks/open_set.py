@@ -23,14 +23,17 @@ def fit_open_set(model: Model, data: LanguageData, val_logs: Floats) -> dict[str
     """`val_logs` are the model's log-probabilities for the validation clips."""
     fitted: dict[str, Any] = {}
     confidence = calibrated(val_logs, model.temperature).max(1)
+    # However sure a model was of its few validation voices, this probability is an answer.
+    highest = (1 + 1 / len(model.labels)) / 2
     if isinstance(whisper := model.network, Whisper):
         fitted["languages"] = _language_directions(whisper, data.train, len(model.labels))
-        confidence = np.empty(len(data.val))
+        confidence, highest = np.empty(len(data.val)), np.inf
         for at, clip in enumerate(data.val.rows):
             clean = _embeddings(data.val, [at])[:, 0]
             samples = torch.tensor(clip.seconds * SPEECH_RATE)
             confidence[at] = likeness(model, fitted["languages"], clean, samples)[0]
-    return fitted | {"threshold": fit_threshold(confidence[val_logs.argmax(1) == data.val.classes])}
+    threshold = fit_threshold(confidence[val_logs.argmax(1) == data.val.classes])
+    return fitted | {"threshold": min(threshold, highest)}
 
 
 def _language_directions(whisper: Whisper, clips: Clips, classes: int) -> Tensor:

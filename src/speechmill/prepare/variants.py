@@ -32,7 +32,7 @@ def variants(recordings: Iterable[Recording]) -> Iterator[list[str]]:
         if original in changed:
             sets[original].append(row.name)
     yield from (names for names in sets.values() if len(names) > 1)
-    yield from _with_longer_names(rows)
+    yield from _with_longer_names([row for row in rows if not CHANGE.search(row.name)])
 
 
 def _with_longer_names(rows: list[Recording]) -> Iterator[list[str]]:

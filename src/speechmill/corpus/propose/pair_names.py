@@ -12,6 +12,7 @@ from speechmill.corpus.words import WORD, is_container, words
 SIDES = ("clean", "noisy")
 FILE_ID = re.compile(r"fileid_\d+$")  # how the DNS challenge's names end
 READER = re.compile(r"reader_\d+")  # and how its read speech names the speaker
+LONGEST_PREFIX = 3  # words that every name may start with, before its speaker
 LEVEL = re.compile(r"snr\w*[\d._-]+(db)?|[\d.-]+_?db", re.IGNORECASE)
 NO_SPEAKER = re.compile(
     r"clean|clip|file|fileid|mix|mixed|mixture|noisy|pair|read|rec|recording|sample|seg|segment|"
@@ -49,12 +50,14 @@ def speaker_in_name(clean: str, noisy: str = "", *, skipped: int = 0) -> str:
 
 def speakers_past_prefix(pairs: Sequence[Pair]) -> list[str]:
     """Return each pair's speaker. A guess that all share, as in vctk_p232_001, is no speaker."""
-    first = speakers = [pair.speaker for pair in pairs]
-    skipped = 0
-    while len(set(speakers) - {""}) == 1 and all(pair.speaker_guessed for pair in pairs):
+    given = [pair.speaker for pair in pairs]
+    if len(set(given) - {""}) != 1 or not all(pair.speaker_guessed for pair in pairs):
+        return given
+    for skipped in range(LONGEST_PREFIX + 1):
         speakers = [speaker_in_name(pair.clean, pair.noisy, skipped=skipped) for pair in pairs]
-        skipped += 1
-    return speakers if any(speakers) else first
+        if len(set(speakers) - {""}) > 1:
+            return speakers
+    return given
 
 
 def match(cleans: Sequence[str], noisies: Sequence[str]) -> Iterator[tuple[str, str]]:
