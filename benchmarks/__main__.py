@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks import data_rows, format_rows, model_rows
 from benchmarks.harness import REPOSITORY, Bench, as_wav16k, audio_files, compare
-from speechmill.machine import usable_cores
+from speechmill.runtime.machine import usable_cores
 
 ROWS = data_rows.ROWS | format_rows.ROWS | model_rows.ROWS
 

@@ -72,7 +72,7 @@ def loading(bench: Bench) -> Row:
     from torch.utils.data import DataLoader, Dataset, RandomSampler
 
     from benchmarks.png_folder import PngFolder
-    from speechmill.dataset import SpectrogramDataset
+    from speechmill.training.datasets import SpectrogramDataset
 
     _prepare(bench, "stored", bench.views)
     os.sync()

@@ -12,7 +12,7 @@ from benchmarks.harness import audio_files
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.mix import mix
 from speechmill.audio.resampling import resample
-from speechmill.evaluation.identifier import NO_SPEECH, Identifier
+from speechmill.inference.identifier import NO_SPEECH, Identifier
 
 RATE, PHONE_RATE, SNR_DB = 16_000, 8000, 5
 

@@ -5,5 +5,5 @@ corpus:
   test_audio: languages/testingdata
   test_list: languages/testingData.csv
   test_answers: languages/testingAnswers.csv
-split: {train_per_class: all}
+split: {train_per_class: all, val_per_class: 8}
 train: [main, augmented, tdnn]

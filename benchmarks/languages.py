@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from benchmarks.harness import REPOSITORY, SPEECHMILL, Bench, Row, audio_files, compare, timed
-from speechmill.files import read_json
-from speechmill.machine import usable_cores
+from speechmill.runtime.files import read_json
+from speechmill.runtime.machine import usable_cores
 
 WHISPER = "openai/whisper-small"
 SETTINGS = yaml.safe_load((REPOSITORY / "benchmarks/from_scratch.yaml").read_text())

@@ -15,14 +15,14 @@ import yaml
 
 from benchmarks.harness import REPOSITORY, SPEECHMILL, Bench, audio_files, timed
 from speechmill.audio.samples import write_wav
-from speechmill.files import write_csv
 from speechmill.prepare.shards import CLIPS_A_SHARD
+from speechmill.runtime.files import write_csv
 
 # Seconds for each clip, from `python -m benchmarks.splitting`, of the jobs over the whole corpus.
 A_CLIP = {"copies": 2.7e-5, "screen": 2.3e-5, "split": 1.1e-4, "audit": 1.8e-5, "rejected": 5e-6}
 SNAKEFILE = """
-import speechmill.machine
-speechmill.machine.usable_cores = lambda: {cores}
+import speechmill.runtime.machine
+speechmill.runtime.machine.usable_cores = lambda: {cores}
 from speechmill.workflow import command as commands, console
 real, console.summarise, console.check_space = commands.command, id, lambda *_: ""
 commands.command = lambda engine, script, *rest, **named: {command}

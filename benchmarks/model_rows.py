@@ -8,7 +8,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.harness import REPOSITORY, SPEECHMILL, Bench, Row, timed
-from speechmill.machine import thread_settings
+from speechmill.runtime.machine import thread_settings
 
 TINY = {"steps": 1, "batch_size": 2}
 MODELS = {"main": TINY, "augmented": TINY, "tdnn": TINY}

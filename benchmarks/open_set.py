@@ -15,8 +15,8 @@ import yaml
 from benchmarks.harness import SPEECHMILL, timed
 from speechmill.audio.decode import AudioFile
 from speechmill.cli.files import each_file
-from speechmill.evaluation.identifier import UNKNOWN, Identifier
-from speechmill.files import read_csv, write_csv
+from speechmill.inference.identifier import UNKNOWN, Identifier
+from speechmill.runtime.files import read_csv, write_csv
 
 KNOWN, RATE = 8, 16_000
 RECORDINGS, SECONDS = 4, 120  # that switch, for each choice

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from benchmarks.harness import SPEECHMILL, audio_files, timed
-from speechmill.files import read_csv, write_csv
+from speechmill.runtime.files import read_csv, write_csv
 
 COPIES = {
     "32k.mp3": ["-b:a", "32k"],

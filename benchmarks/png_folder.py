@@ -8,7 +8,7 @@ from PIL import Image
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from speechmill.files import read_csv
+from speechmill.runtime.files import read_csv
 from speechmill.spectrogram.picture import png_name
 
 

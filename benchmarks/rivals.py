@@ -188,7 +188,7 @@ def denoise(output: Path, model_file: str, corpus: str) -> None:
 
 def scoring(output: Path, results: str) -> None:
     from speechmill.evaluation.quality import quality
-    from speechmill.files import read_csv
+    from speechmill.runtime.files import read_csv
     from speechmill.store.waveforms import pair_key, read_waveform
 
     for row in read_csv(Path(results, "enhancement/splits/test.csv")):

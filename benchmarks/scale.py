@@ -11,7 +11,7 @@ import yaml
 from benchmarks.harness import REPOSITORY, SPEECHMILL, audio_files
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.samples import write_wav
-from speechmill.files import read_json, write_csv
+from speechmill.runtime.files import read_json, write_csv
 
 RATE, CLASSES = 8000, 176
 SPEECH = np.concatenate(

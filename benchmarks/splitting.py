@@ -15,8 +15,8 @@ from speechmill.audio.landmarks import Landmarks
 from speechmill.audio.timbre import SIZE
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.recording import Recording
-from speechmill.files import listing_bytes, read_rows, write_rows
 from speechmill.prepare.traits import Traits, write_traits
+from speechmill.runtime.files import listing_bytes, read_rows, write_rows
 
 CLIPS, LARGE, USUAL, SHARDS, COPY_EVERY = 660_000, 100_000, 3200, 1000, 100
 

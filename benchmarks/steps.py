@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 
 from speechmill.check.pace import Way, pace
-from speechmill.config import load_config
+from speechmill.config.loading import load_config
 from speechmill.corpus.clips import Clip, Segment
-from speechmill.files import read_lines, read_rows
-from speechmill.machine import tune_memory
+from speechmill.runtime.files import read_lines, read_rows
+from speechmill.runtime.machine import tune_memory
 from speechmill.training.data import LanguageData, PairData
 from speechmill.training.hardware import choose_hardware
 

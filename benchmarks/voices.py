@@ -17,14 +17,14 @@ from speechmill.audio.conditions import in_noise, piece_of
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.resampling import resample
 from speechmill.audio.samples import Samples
+from speechmill.config.sampling import SPEECH_RATE
+from speechmill.config.settings import SplitSettings
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.recording import Recording
-from speechmill.files import read_csv
 from speechmill.prepare.screen import screen
 from speechmill.prepare.traits import Timbres, traits_of, write_traits
-from speechmill.sampling import SPEECH_RATE
-from speechmill.seeds import stable_hash
-from speechmill.settings import SplitSettings
+from speechmill.runtime.files import read_csv
+from speechmill.runtime.seeds import stable_hash
 from speechmill.split.copies import find_copies
 from speechmill.split.leak import measure_voices
 from speechmill.split.small_classes import divide_classes

@@ -4,5 +4,5 @@ corpus:
   labels: languages/withSpeakers.csv
   test_audio: languages/testingdata
   test_answers: languages/testingAnswers.csv
-split: {train_per_class: all}
+split: {train_per_class: all, val_per_class: 8}
 train: [whisper]

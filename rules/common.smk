@@ -12,10 +12,10 @@ HOME = Path(str(workflow.current_basedir)).resolve().parent
 if (HOME / "src").is_dir():
     sys.path.insert(0, str(HOME / "src"))
 
-from speechmill import costs
-from speechmill.config import ENHANCER, ENSEMBLE
-from speechmill.errors import one_line_errors
-from speechmill.machine import MOST_THREADS, gpu_devices, usable_cores
+from speechmill.workflow import costs
+from speechmill.config.whole import ENHANCER, ENSEMBLE
+from speechmill.runtime.errors import one_line_errors
+from speechmill.runtime.machine import MOST_THREADS, gpu_devices, usable_cores
 from speechmill.workflow import console
 from speechmill.workflow.command import command
 from speechmill.workflow.engine import attach

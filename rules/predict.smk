@@ -19,7 +19,7 @@ rule predict_clips:
         "../envs/train.yaml"
     threads: MANY_THREADS
     resources:
-        **needs(lambda w: costs.predicting(CLIPS, settings.frontend(w.name).views)),
+        **needs(lambda w: costs.testing(settings.models[w.name], settings.frontend(w.name), CLIPS)),
     params:
         script=script("predict_clips", gpus=1),
         version=3,

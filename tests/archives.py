@@ -9,14 +9,14 @@ import numpy as np
 from helpers import speech
 
 from speechmill.audio.samples import wav_bytes
-from speechmill.config import load_config
+from speechmill.config.loading import load_config
+from speechmill.config.sampling import PICTURE_RATE as RATE
 from speechmill.corpus.recording import Recording
-from speechmill.files import read_listing
-from speechmill.inputs import read_inputs
 from speechmill.prepare.decoding import Decoder
 from speechmill.prepare.screen import screen
 from speechmill.prepare.shards import Source
-from speechmill.sampling import PICTURE_RATE as RATE
+from speechmill.runtime.files import read_listing
+from speechmill.workflow.inputs import read_inputs
 
 
 def sound(seed, seconds=0.6):

@@ -21,9 +21,9 @@ import yaml
 from speechmill.audio.decode import AudioFile
 from speechmill.cli import init as init_command
 from speechmill.cli import parser
-from speechmill.config import load_config, merge
+from speechmill.config.loading import load_config, merge
 from speechmill.corpus.manifest import read_manifest
-from speechmill.errors import SpeechmillError
+from speechmill.runtime.errors import SpeechmillError
 
 REPOSITORY = Path(__file__).parents[1]
 SHARED = REPOSITORY.parent / "shared"

@@ -12,7 +12,7 @@ from helpers import jobs_in, released_project, spoken
 from released import answers
 
 from benchmarks.kills import prepared_bytes
-from speechmill.evaluation.identifier import Identifier
+from speechmill.inference.identifier import Identifier
 from speechmill.networks.file import load_model
 from speechmill.training.checkpoint import load_checkpoint
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from speechmill.workflow.script import Output, run
 
 from speechmill.corpus.clips import Clip
-from speechmill.files import read_rows, write_csv, write_json
 from speechmill.prepare.traits import Timbres
+from speechmill.runtime.files import read_rows, write_csv, write_json
 from speechmill.split.audit import audit
 from speechmill.split.leak import measure_channel, measure_voices
 

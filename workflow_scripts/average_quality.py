@@ -5,7 +5,7 @@ from pathlib import Path
 from speechmill.workflow.script import Output, run
 
 from speechmill.evaluation.measures import read_scores, summary_of
-from speechmill.files import write_json
+from speechmill.runtime.files import write_json
 
 
 def main(scores: list[Path], part: str, means: Output) -> None:

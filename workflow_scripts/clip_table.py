@@ -5,8 +5,8 @@ from pathlib import Path
 from speechmill.workflow.script import Output, run
 
 from speechmill.corpus.clips import Clip
-from speechmill.files import read_rows, write_csv
 from speechmill.prepare.own_columns import OwnColumns
+from speechmill.runtime.files import read_rows, write_csv
 
 
 def main(clips: Path, columns: Path, table: Output) -> None:

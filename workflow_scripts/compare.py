@@ -7,7 +7,7 @@ from speechmill.workflow.script import Output, run
 
 from speechmill.evaluation.comparison import as_table, compare
 from speechmill.evaluation.probabilities import read_probabilities
-from speechmill.files import read_json, write_csv
+from speechmill.runtime.files import read_json, write_csv
 
 
 def main(

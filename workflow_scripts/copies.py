@@ -5,7 +5,7 @@ from pathlib import Path
 from speechmill.workflow.script import Output, run
 
 from speechmill.corpus.clips import Copy
-from speechmill.files import write_lines, write_rows
+from speechmill.runtime.files import write_lines, write_rows
 from speechmill.split.copies import find_copies
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from speechmill.workflow.script import Output, run
 
-from speechmill.files import read_csv
 from speechmill.report.figures import curves
+from speechmill.runtime.files import read_csv
 
 
 def main(history: Path, name: str, plot: Output) -> None:

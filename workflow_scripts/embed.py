@@ -8,12 +8,12 @@ from speechmill.workflow.script import Output, Store, run
 import torch
 
 from speechmill.audio.samples import to_length
+from speechmill.config.settings import AudioSettings, ComputeSettings, Frontend
 from speechmill.corpus.clips import Clip
-from speechmill.files import read_rows
 from speechmill.networks.whisper.embedding import embeddings_of
 from speechmill.networks.whisper.pretrained import load_encoder
-from speechmill.progress import report_share
-from speechmill.settings import AudioSettings, ComputeSettings, Frontend
+from speechmill.runtime.files import read_rows
+from speechmill.runtime.progress import report_share
 from speechmill.store.database import write_store
 from speechmill.store.embeddings import VIEWS, embeddings_record
 from speechmill.store.waveforms import read_waveform

@@ -8,15 +8,15 @@ import numpy as np
 import torch
 
 from speechmill.audio.samples import Samples
+from speechmill.config.sampling import SPEECH_RATE
+from speechmill.config.settings import ComputeSettings
 from speechmill.corpus.clips import Utterance
-from speechmill.evaluation.denoiser import Denoiser
-from speechmill.files import read_rows
-from speechmill.progress import report_share
-from speechmill.sampling import SPEECH_RATE
-from speechmill.settings import ComputeSettings
+from speechmill.inference.denoiser import Denoiser
+from speechmill.runtime.files import read_rows
+from speechmill.runtime.progress import report_share
+from speechmill.runtime.threads import in_threads
 from speechmill.store.folders import write_wavs
 from speechmill.store.waveforms import pair_key, read_waveform
-from speechmill.threads import in_threads
 
 
 def main(

@@ -7,8 +7,8 @@ from speechmill.workflow.script import Output, run
 from speechmill.corpus.clips import SCORED_PARTS
 from speechmill.evaluation.metrics import scores_of
 from speechmill.evaluation.probabilities import read_probabilities
-from speechmill.files import write_json
 from speechmill.prepare.own_columns import OwnColumns
+from speechmill.runtime.files import write_json
 
 
 def main(probabilities: list[Path], columns: Path, metrics: Output) -> None:

@@ -9,8 +9,8 @@ from speechmill.workflow.script import Output, Store, run
 
 from speechmill.corpus.clips import PARTS, Clip
 from speechmill.export.shards import Corpus, deal
-from speechmill.files import read_lines, read_rows
 from speechmill.prepare.own_columns import OwnColumns
+from speechmill.runtime.files import read_lines, read_rows
 
 
 def main(

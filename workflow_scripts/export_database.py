@@ -7,12 +7,12 @@ from pathlib import Path
 from speechmill.workflow.script import Output, Store, run
 
 from speechmill.corpus.clips import Clip
-from speechmill.files import read_lines, read_rows, write_lines
-from speechmill.seeds import stable_hash
+from speechmill.runtime.files import read_lines, read_rows, write_lines
+from speechmill.runtime.seeds import stable_hash
+from speechmill.runtime.threads import in_threads
 from speechmill.spectrogram.picture import png_name
 from speechmill.store.database import close_stores, read_record, write_store
 from speechmill.store.datum import datum_pixels, raw_datum
-from speechmill.threads import in_threads
 
 BATCH = 48
 

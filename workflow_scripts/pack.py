@@ -4,7 +4,7 @@ from pathlib import Path
 
 from speechmill.workflow.script import Output, run
 
-from speechmill.errors import DamagedFile
+from speechmill.runtime.errors import DamagedFile
 from speechmill.store.database import write_store
 from speechmill.store.datum import encoded_datum
 from speechmill.store.folders import files_in

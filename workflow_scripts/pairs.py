@@ -6,14 +6,14 @@ from pathlib import Path
 from speechmill.workflow.script import Output, run
 
 from speechmill.audio.timbre import timbre_of
+from speechmill.config.sampling import SPEECH_RATE
+from speechmill.config.settings import Mixing
 from speechmill.corpus.clips import Utterance
-from speechmill.files import read_listing, write_rows
 from speechmill.pairs.decoding import PairDecoder
 from speechmill.pairs.shards import PairSource
 from speechmill.prepare.shards import Source
 from speechmill.prepare.traits import write_timbres
-from speechmill.sampling import SPEECH_RATE
-from speechmill.settings import Mixing
+from speechmill.runtime.files import read_listing, write_rows
 from speechmill.store.database import write_store
 from speechmill.store.waveforms import pair_key, waveform_record
 

@@ -9,12 +9,12 @@ from speechmill.workflow.script import Output, Store, run
 import torch
 
 from speechmill.audio.conditions import condition_names
+from speechmill.config.settings import ComputeSettings
 from speechmill.corpus.clips import SCORED_PARTS, Clip
-from speechmill.evaluation.classifier import Classifier, Verdict
 from speechmill.evaluation.probabilities import Probabilities, write_predictions
 from speechmill.evaluation.stress import clips_to_stress, stressed
-from speechmill.files import read_rows
-from speechmill.settings import ComputeSettings
+from speechmill.inference.classifier import Classifier, Verdict
+from speechmill.runtime.files import read_rows
 from speechmill.store.sounds import read_sound
 from speechmill.training.batches import load, loader_workers
 from speechmill.training.data import Clips

@@ -5,7 +5,7 @@ from pathlib import Path
 from speechmill.workflow.script import Output, run
 
 from speechmill.corpus.clips import Clip, Utterance
-from speechmill.files import read_rows, write_csv
+from speechmill.runtime.files import read_rows, write_csv
 
 BRANCHES = {"rejected": "enhancement", "noise": "noise"}
 

@@ -7,14 +7,14 @@ from speechmill.workflow.script import Output, Store, run
 import torch
 
 from speechmill.audio.non_speech import non_speech
+from speechmill.config.settings import ComputeSettings
 from speechmill.corpus.clips import Clip, Copy
 from speechmill.evaluation.review import PROBLEMS, review
 from speechmill.evaluation.suspects import Suspect
-from speechmill.files import read_rows, write_json, write_rows
 from speechmill.networks.whisper.embedding import embeddings_of
 from speechmill.networks.whisper.pretrained import load_encoder
 from speechmill.prepare.screen import EXCLUDED
-from speechmill.settings import ComputeSettings
+from speechmill.runtime.files import read_rows, write_json, write_rows
 from speechmill.store.embeddings import read_embeddings
 from speechmill.training.hardware import choose_hardware
 

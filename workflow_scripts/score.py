@@ -6,7 +6,7 @@ from speechmill.workflow.script import Output, Store, run
 
 from speechmill.corpus.clips import Utterance
 from speechmill.evaluation.quality import quality
-from speechmill.files import read_rows, write_json
+from speechmill.runtime.files import read_rows, write_json
 from speechmill.store.folders import WavFolder
 from speechmill.store.waveforms import pair_key, read_waveform
 

@@ -6,8 +6,8 @@ from speechmill.workflow.script import Output, run
 
 from speechmill.corpus.clips import Clip, Copy, Exclusion
 from speechmill.corpus.recording import Recording
-from speechmill.files import read_lines, read_listing, read_rows, write_rows
 from speechmill.prepare.screen import screen
+from speechmill.runtime.files import read_lines, read_listing, read_rows, write_rows
 
 
 def main(

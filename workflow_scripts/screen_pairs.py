@@ -6,8 +6,8 @@ from speechmill.workflow.script import Output, run
 
 from speechmill.corpus.clips import Utterance
 from speechmill.corpus.recording import Pair
-from speechmill.files import read_listing, read_rows, write_rows
 from speechmill.pairs.screen import screen_pairs
+from speechmill.runtime.files import read_listing, read_rows, write_rows
 
 
 def main(pairs: Path, decoded: list[Path], utterances: Output) -> None:

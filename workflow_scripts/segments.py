@@ -5,15 +5,15 @@ from pathlib import Path
 
 from speechmill.workflow.script import Output, run
 
+from speechmill.config.sampling import SPEECH_RATE
+from speechmill.config.settings import PairSplitSettings
 from speechmill.corpus.clips import PARTS, Segment, Utterance
-from speechmill.files import read_rows, write_json, write_rows
 from speechmill.pairs.divide import divide_pairs
 from speechmill.pairs.segments import index_segments
 from speechmill.pairs.voices import with_found_speakers
 from speechmill.prepare.screen import check_rejected_share
 from speechmill.prepare.traits import Timbres
-from speechmill.sampling import SPEECH_RATE
-from speechmill.settings import PairSplitSettings
+from speechmill.runtime.files import read_rows, write_json, write_rows
 
 
 def main(

@@ -1,13 +1,12 @@
 """Draws the PNGs of each WAV in a folder."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from speechmill.workflow.script import Output, run
 
-from speechmill.processes import in_processes
-from speechmill.settings import Frontend
+from speechmill.config.settings import Frontend
+from speechmill.runtime.processes import in_processes
 from speechmill.spectrogram.draw import draw_clip
 from speechmill.spectrogram.picture import png_name
 from speechmill.spectrogram.png import encode_png
@@ -27,5 +26,4 @@ def main(wavs: Path, picture: Frontend, pngs: Output, threads: int = 1) -> None:
 
 
 if __name__ == "__main__":
-    sys.modules["scipy.linalg"] = None  # type: ignore[assignment]  # numba would import it, unused
     run(main)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from speechmill.workflow.script import Output, log, run
 
+from speechmill.config.settings import SplitSettings
 from speechmill.corpus.clips import PARTS, Clip, hash_of_side
-from speechmill.files import read_rows, write_csv, write_json, write_lines, write_rows
 from speechmill.prepare.clues import Clues
 from speechmill.prepare.screen import check_rejected_share
 from speechmill.prepare.traits import Timbres
-from speechmill.settings import SplitSettings
+from speechmill.runtime.files import read_rows, write_csv, write_json, write_lines, write_rows
 from speechmill.split.notices import set_aside_notice
 from speechmill.split.sides import Split
 from speechmill.split.small_classes import divide_classes

@@ -5,7 +5,7 @@ from pathlib import Path
 from speechmill.workflow.script import Output, run
 
 from speechmill.evaluation.measures import MEASURES, read_scores
-from speechmill.files import write_csv
+from speechmill.runtime.files import write_csv
 
 
 def main(noisy: list[Path], enhanced: list[Path], table: Output) -> None:

@@ -5,11 +5,11 @@ from typing import Any
 
 from speechmill.workflow.script import Output, Store, run
 
+from speechmill.config.models.phasen import PhasenSettings
+from speechmill.config.settings import ComputeSettings, Frontend
 from speechmill.corpus.clips import Segment
-from speechmill.files import read_rows
 from speechmill.networks.fitting import fit
-from speechmill.networks.phasen import PhasenSettings
-from speechmill.settings import ComputeSettings, Frontend
+from speechmill.runtime.files import read_rows
 from speechmill.training.data import PairData
 
 

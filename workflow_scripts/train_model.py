@@ -6,13 +6,13 @@ from typing import Any
 
 from speechmill.workflow.script import Output, Store, run
 
+from speechmill.config.models import language_network
+from speechmill.config.settings import ComputeSettings, Frontend
 from speechmill.corpus.clips import Clip
-from speechmill.evaluation.classifier import Classifier
-from speechmill.evaluation.short_speech import fit_short_speech
-from speechmill.files import read_lines, read_rows
-from speechmill.networks import language_network
+from speechmill.inference.classifier import Classifier
+from speechmill.inference.short_speech import fit_short_speech
 from speechmill.networks.fitting import fit
-from speechmill.settings import ComputeSettings, Frontend
+from speechmill.runtime.files import read_lines, read_rows
 from speechmill.store.sounds import read_sound
 from speechmill.training.data import LanguageData
 

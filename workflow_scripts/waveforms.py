@@ -4,12 +4,12 @@ from pathlib import Path
 
 from speechmill.workflow.script import Output, run
 
+from speechmill.config.settings import AudioSettings
 from speechmill.corpus.clips import Clip
-from speechmill.files import read_listing, write_rows
 from speechmill.prepare.decoding import Decoder
 from speechmill.prepare.shards import Source
 from speechmill.prepare.traits import write_traits
-from speechmill.settings import AudioSettings
+from speechmill.runtime.files import read_listing, write_rows
 from speechmill.store.database import write_store
 from speechmill.store.waveforms import waveform_record
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from speechmill.workflow.script import Output, Store, run
 
+from speechmill.config.settings import Frontend, restore
 from speechmill.corpus.clips import Clip, Utterance
 from speechmill.evaluation.measures import MEASURES, read_scores
 from speechmill.evaluation.suspects import Suspect
-from speechmill.files import read_csv, read_json, read_rows
 from speechmill.report import enhancement, language, media
 from speechmill.report.page import render_page
-from speechmill.settings import Frontend, restore
+from speechmill.runtime.files import read_csv, read_json, read_rows
 
 
 def main(

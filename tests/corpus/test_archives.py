@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from speechmill.corpus.unopened import NOT_OPENED, NOT_UNPACKED
-from speechmill.errors import SpeechmillError
+from speechmill.runtime.errors import SpeechmillError
 
 FILES = {f"{n}.wav": wav(n) for n in range(6)}
 

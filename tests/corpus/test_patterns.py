@@ -9,9 +9,9 @@ from helpers import REPOSITORY, manifest, offers, speechmill, write
 from hypothesis import given
 from hypothesis import strategies as st
 
+from speechmill.config.settings import SplitSettings
 from speechmill.corpus.pattern import Pattern, escaped, literal
-from speechmill.errors import Question, SpeechmillError
-from speechmill.settings import SplitSettings
+from speechmill.runtime.errors import Question, SpeechmillError
 from speechmill.split.ties import Inferred, grouped
 
 FILES = ["train/de/ann_1.wav", "train/en/bob_2_b.WAV", "dev/de/cy_3.wav"]

@@ -18,7 +18,7 @@ from helpers import init, manifest, save, write
 from speechmill.corpus import folder as folders
 from speechmill.corpus.formats import sampled_release
 from speechmill.corpus.formats.pipes import read_pipe
-from speechmill.errors import Question, SpeechmillError
+from speechmill.runtime.errors import Question, SpeechmillError
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SPLITS = ["train"] * 8 + ["val"] * 2 + ["test"] * 2

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from speechmill.corpus.folder import Document
 from speechmill.corpus.formats.kaldi import read_mapping
-from speechmill.errors import SpeechmillError
-from speechmill.files import read_csv, write_csv
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.runtime.files import read_csv, write_csv
 
 CLIPS = {"a1": "Korean South", "a2": "Korean South", "b1": "Võro", "b2": "Võro"}
 TABLE = "file,language\n" + "".join(f"sub/{name}.wav,{label}\n" for name, label in CLIPS.items())

@@ -5,8 +5,8 @@ import yaml
 from archives import wav, zip_of
 from helpers import rows, speechmill, write
 
-from speechmill.config import load_config
-from speechmill.errors import SpeechmillError
+from speechmill.config.loading import load_config
+from speechmill.runtime.errors import SpeechmillError
 
 
 def test_corpora_share_classes_and_duplicates_but_not_speakers(project):

@@ -6,7 +6,7 @@ import pytest
 from archives import RATE, Decoded, sound, wav
 from helpers import init, manifest, offers, write
 
-from speechmill.errors import Question
+from speechmill.runtime.errors import Question
 
 
 def spans(folder, table, name="l.csv", **corpus):

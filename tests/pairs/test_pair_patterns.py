@@ -8,12 +8,12 @@ from archives import tar_of, zip_of
 from helpers import init, rows, spoken, write
 
 from speechmill.audio.samples import wav_bytes
-from speechmill.config import load_config
-from speechmill.errors import SpeechmillError
+from speechmill.config.loading import load_config
+from speechmill.config.settings import Mixing
 from speechmill.pairs.decoding import PairDecoder
 from speechmill.pairs.reading import read_pairs
 from speechmill.pairs.shards import deal_pairs
-from speechmill.settings import Mixing
+from speechmill.runtime.errors import SpeechmillError
 
 VOICES = ["f2", "m7", "m8", "paul"]
 

@@ -6,9 +6,9 @@ from helpers import ffmpeg, needs, rows, save, speech, write
 
 from speechmill.audio.align import in_step
 from speechmill.audio.mix import Noise
-from speechmill.config import load_config
-from speechmill.errors import Question, UnusableAudio
+from speechmill.config.loading import load_config
 from speechmill.pairs.reading import read_pairs
+from speechmill.runtime.errors import Question, UnusableAudio
 from speechmill.store.waveforms import pair_key, read_waveform
 
 CLEAN = speech(0, 3)

@@ -5,9 +5,9 @@ import pytest
 from helpers import BRIEF, rows, save, spoken
 
 from speechmill.audio.additive import is_additive
+from speechmill.config.models.phasen import PhasenSettings
+from speechmill.config.settings import AudioSettings, Frontend
 from speechmill.corpus.clips import Segment
-from speechmill.networks.phasen import PhasenSettings
-from speechmill.settings import AudioSettings, Frontend
 from speechmill.store.database import write_store
 from speechmill.store.waveforms import pair_key, waveform_record
 from speechmill.training.data import PairData

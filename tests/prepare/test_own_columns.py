@@ -11,8 +11,8 @@ from archives import parquet_of, tar_of
 from helpers import jobs_in, manifest, save, speech, write
 from lhotse.supervision import AlignmentItem
 
-from speechmill.dataset import WaveformDataset
-from speechmill.files import read_csv
+from speechmill.runtime.files import read_csv
+from speechmill.training.datasets import WaveformDataset
 
 LONG = 'Ein "Satz",\nund noch einer. ' * 8000 + "Ende"
 FORMATS = ["parquet", "webdataset", "lhotse"]

@@ -12,12 +12,12 @@ from speechmill.audio.given import InMemory
 from speechmill.audio.resampling import resample
 from speechmill.audio.samples import wav_bytes
 from speechmill.audio.wav import plain_wav
+from speechmill.config.sampling import FRAME_AT
+from speechmill.config.settings import AudioSettings
 from speechmill.corpus.scan import scan
 from speechmill.prepare.decoding import Decoder
 from speechmill.prepare.shards import Source
 from speechmill.prepare.traits import write_traits
-from speechmill.sampling import FRAME_AT
-from speechmill.settings import AudioSettings
 from speechmill.split.copies import find_copies
 
 

@@ -4,10 +4,10 @@ import yaml
 from helpers import jobs_in, manifest, rows, save, speech, speechmill, write
 from test_split import clip, corpus, counts
 
-from speechmill.config import load_config
+from speechmill.config.loading import load_config
+from speechmill.config.settings import SplitSettings
 from speechmill.corpus.manifest import read_manifest
-from speechmill.errors import SpeechmillError
-from speechmill.settings import SplitSettings
+from speechmill.runtime.errors import SpeechmillError
 from speechmill.split.small_classes import divide_classes
 
 CODES = ["de", "at", "no", "sv", "7"]

@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from voices import talk
 
+from speechmill.config.settings import SplitSettings
 from speechmill.corpus.clips import Clip
-from speechmill.errors import SpeechmillError
-from speechmill.files import write_rows
-from speechmill.settings import SplitSettings
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.runtime.files import write_rows
 from speechmill.split.small_classes import divide_classes
 
 

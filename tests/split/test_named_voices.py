@@ -10,13 +10,13 @@ from voices import RATE, talk
 
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.timbre import SIZE, timbre_of
+from speechmill.config.settings import SplitSettings
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.suffixes import stem
 from speechmill.prepare.screen import screen
 from speechmill.prepare.traits import Timbres
 from speechmill.prepare.variants import variants
-from speechmill.settings import SplitSettings
 from speechmill.split.small_classes import divide_classes
 
 VOICES, TAKES = 8, 8

@@ -6,11 +6,11 @@ from helpers import SHARED, manifest, needs_shared
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from speechmill.config.settings import SplitSettings
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.recording import Recording
-from speechmill.errors import SpeechmillError
 from speechmill.prepare.screen import screen
-from speechmill.settings import SplitSettings
+from speechmill.runtime.errors import SpeechmillError
 from speechmill.split.divide import divide
 
 

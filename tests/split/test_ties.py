@@ -11,12 +11,12 @@ from voices import RATE, talk
 
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.timbre import SIZE, timbre_of
+from speechmill.config.settings import SplitSettings
 from speechmill.corpus.clips import Clip, Copy
 from speechmill.corpus.recording import Recording
-from speechmill.errors import DamagedFile
 from speechmill.prepare.screen import screen
 from speechmill.prepare.traits import Timbres, traits_of, write_traits
-from speechmill.settings import SplitSettings
+from speechmill.runtime.errors import DamagedFile
 from speechmill.split import sources
 from speechmill.split.copies import find_copies
 from speechmill.split.divide import divide

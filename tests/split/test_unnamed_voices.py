@@ -9,15 +9,15 @@ from helpers import init, manifest, offers, rows, save, write
 from voices import RATE, talk
 
 from speechmill.audio.timbre import timbre_of
+from speechmill.config.settings import SplitSettings
 from speechmill.corpus.clips import Clip, Utterance
 from speechmill.corpus.propose.pair_names import speakers_past_prefix
 from speechmill.corpus.recording import Pair, Recording
-from speechmill.errors import Question
 from speechmill.pairs.voices import with_found_speakers
 from speechmill.prepare.clues import Clues
 from speechmill.prepare.traits import Timbres
 from speechmill.prepare.variants import variants
-from speechmill.settings import SplitSettings
+from speechmill.runtime.errors import Question
 from speechmill.split.leak import measure_voices
 from speechmill.split.small_classes import divide_classes
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from speechmill.audio.measure import FRAME, frame_levels
 from speechmill.audio.samples import Samples
-from speechmill.errors import UnusableAudio
-from speechmill.sampling import SPEECH_RATE
+from speechmill.config.sampling import SPEECH_RATE
+from speechmill.runtime.errors import UnusableAudio
 
 FFT = 1 << 15
 MAX_DELAY = SPEECH_RATE // 2

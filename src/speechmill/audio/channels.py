@@ -7,8 +7,8 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from speechmill.errors import UnusableAudio
-from speechmill.settings import Channel
+from speechmill.config.settings import Channel
+from speechmill.runtime.errors import UnusableAudio
 
 TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 OPPOSED = -0.5  # the correlation below which a channel counts as wired the wrong way round

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from speechmill.audio.measure import SILENCE, SILENCE_DB, frame_levels, is_silent
 from speechmill.audio.samples import Samples, Tape
-from speechmill.errors import SilentAudio, UnusableAudio
-from speechmill.sampling import FRAME_AT, longest_whole
-from speechmill.settings import AudioSettings
+from speechmill.config.sampling import FRAME_AT, longest_whole
+from speechmill.config.settings import AudioSettings
+from speechmill.runtime.errors import SilentAudio, UnusableAudio
 
 WINDOW = 60  # seconds, as are CLICK and LONGEST_WAIT
 MARGIN = 7  # frames of 23 ms that are kept on each side of a sound

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from speechmill.audio.samples import FULL_SCALE, Samples, quantise
 
+MOST_STRESSED = 300  # held-out clips that are heard in these conditions
 LENGTHS = (1, 3, 10)  # seconds
 TELEPHONE_RATE, TELEPHONE_BAND = 8000, (300, 3400)  # Hz
 MU, MU_LEVELS = 255, 127  # of G.711's 8-bit companding

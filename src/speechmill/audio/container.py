@@ -12,7 +12,7 @@ import av
 from av.container import InputContainer
 
 from speechmill.audio.given import InMemory, Media
-from speechmill.errors import UnreadableAudio, UnusableAudio
+from speechmill.runtime.errors import UnreadableAudio, UnusableAudio
 
 PLAYLIST = re.compile(rb"(\xef\xbb\xbf)?\s*(#EXTM3U|ffconcat|\[playlist\]|<\?xml.*<MPD)", re.S)
 FORMATS_THAT_OPEN_OTHER_FILES = {"concat", "dash", "hls", "imf", "sdp", "vobsub"}

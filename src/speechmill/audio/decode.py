@@ -13,9 +13,9 @@ from speechmill.audio.container import Part, open_media, parts_of
 from speechmill.audio.given import Media
 from speechmill.audio.resampling import to_samples
 from speechmill.audio.samples import FULL_SCALE, Samples, Tape
-from speechmill.errors import UnreadableAudio, UnusableAudio
-from speechmill.sampling import FRAME_AT, PICTURE_RATE, SPEECH_RATE
-from speechmill.settings import Channel
+from speechmill.config.sampling import FRAME_AT, PICTURE_RATE, SPEECH_RATE
+from speechmill.config.settings import Channel
+from speechmill.runtime.errors import UnreadableAudio, UnusableAudio
 
 BLOCK = 1 << 15
 MAX_BAD_READS = 100  # in a row, before the rest of a file is given up

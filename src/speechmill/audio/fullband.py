@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from speechmill.sampling import SPEECH_RATE
+from speechmill.config.sampling import SPEECH_RATE
 
 Wave = NDArray[np.float32]
 FRAME, HOP = 320, 160

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from speechmill.audio.samples import wav_bytes
-from speechmill.errors import SpeechmillError
+from speechmill.runtime.errors import SpeechmillError
 
 
 class InMemory(NamedTuple):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_128_hexdigest
 
 from speechmill.audio.samples import FULL_SCALE, Samples, fill
-from speechmill.sampling import FRAME_AT
+from speechmill.config.sampling import FRAME_AT
 
 FRAME = 1024
 SILENCE_DB = -60

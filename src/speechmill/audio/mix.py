@@ -6,7 +6,7 @@ import numpy as np
 
 from speechmill.audio.measure import FRAME, SILENCE, SILENCE_DB, frame_levels
 from speechmill.audio.samples import Samples
-from speechmill.errors import SilentAudio, UnusableAudio
+from speechmill.runtime.errors import SilentAudio, UnusableAudio
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # it looks for an ffmpeg command, which mixing does not use

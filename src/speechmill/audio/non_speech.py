@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speechmill.audio.samples import Samples, quantise
-from speechmill.sampling import SPEECH_RATE
+from speechmill.config.sampling import SPEECH_RATE
 
 Wave = NDArray[np.float64]
 

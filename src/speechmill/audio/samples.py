@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from speechmill.errors import DamagedFile, UnusableAudio
+from speechmill.runtime.errors import DamagedFile, UnusableAudio
 
 Samples = NDArray[np.int16]
 FULL_SCALE = 32768

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from speechmill.audio.measure import FRAME, frame_levels, frames_of, hann
 from speechmill.audio.samples import Samples
-from speechmill.sampling import FRAME_AT, PICTURE_RATE
+from speechmill.config.sampling import FRAME_AT, PICTURE_RATE
 
 BINS, CEPSTRA = 186, 64  # up to 8 kHz
 SIZE = 2 * CEPSTRA

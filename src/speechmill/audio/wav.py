@@ -11,8 +11,8 @@ import numpy as np
 
 from speechmill.audio.given import InMemory, Media
 from speechmill.audio.samples import Samples
-from speechmill.errors import UnreadableAudio, UnusableAudio
-from speechmill.sampling import FRAME_AT
+from speechmill.config.sampling import FRAME_AT
+from speechmill.runtime.errors import UnreadableAudio, UnusableAudio
 
 PLAIN = struct.Struct("<4s4x8sIHHI4xHH")  # up to the end of the format chunk
 BLOCK_BYTES = 1 << 21

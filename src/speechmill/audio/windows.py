@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from speechmill.audio.samples import Samples, Tape
-from speechmill.errors import UnusableAudio
-from speechmill.sampling import longest_whole
+from speechmill.config.sampling import longest_whole
+from speechmill.runtime.errors import UnusableAudio
 
 
 def windows(

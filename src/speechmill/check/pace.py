@@ -6,7 +6,7 @@ from itertools import batched, repeat
 from typing import Literal
 
 from speechmill.check.stock import stock_step
-from speechmill.errors import SpeechmillError
+from speechmill.runtime.errors import SpeechmillError
 from speechmill.training.batches import draws, load, loader_workers
 from speechmill.training.hardware import Hardware
 from speechmill.training.step import TrainStep

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from speechmill.audio.non_speech import non_speech
 from speechmill.audio.samples import fill
+from speechmill.config.models.base import Network
+from speechmill.config.models.cnn import CnnSettings
+from speechmill.config.models.phasen import PhasenSettings
+from speechmill.config.models.tdnn import TdnnSettings
+from speechmill.config.settings import AudioSettings, AugmentSettings, Frontend, Mode, Schedule
 from speechmill.corpus.clips import Clip, Segment
-from speechmill.networks.base import Network
-from speechmill.networks.cnn import CnnSettings
-from speechmill.networks.phasen import PhasenSettings
-from speechmill.networks.tdnn import TdnnSettings
 from speechmill.networks.whisper.module import Whisper
-from speechmill.settings import AudioSettings, AugmentSettings, Frontend, Mode, Schedule
 from speechmill.spectrogram.draw import draw_clip
 from speechmill.spectrogram.picture import png_name
 from speechmill.spectrogram.png import encode_png

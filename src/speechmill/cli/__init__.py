@@ -6,8 +6,8 @@ import sys
 from importlib import import_module
 
 from speechmill import __version__
-from speechmill.errors import SpeechmillError, in_one_line
-from speechmill.machine import thread_settings, tune_memory
+from speechmill.runtime.errors import SpeechmillError, in_one_line
+from speechmill.runtime.machine import thread_settings, tune_memory
 
 SNAKEMAKE_COMMANDS = {
     "demo": "run the whole workflow on a small synthetic corpus",

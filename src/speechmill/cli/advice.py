@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from speechmill import costs
-from speechmill.config import Config, load_config
-from speechmill.machine import Cost, Machine
-from speechmill.networks.whisper import WhisperSettings
+from speechmill.config.loading import load_config
+from speechmill.config.models.whisper import WhisperSettings
+from speechmill.config.whole import Config
+from speechmill.runtime.machine import Cost, Machine
+from speechmill.workflow import costs
 
 PATIENCE = 3600  # seconds, for a first result
 DISK_SHARE = 0.8  # of what is free
@@ -115,7 +116,7 @@ def _language_work(config: Config, clips: int, seconds: float, trains: bool) -> 
     work += [costs.pictures(f, clips) for f in frontends if f.reads_pngs] * 2  # PNGs and stores
     for name in config.train if trains else []:
         model = config.models[name]
-        work += [model.cost(clips), costs.predicting(clips, config.frontend(name).views)]
+        work += [model.cost(clips), costs.testing(model, config.frontend(name), clips)]
         work += [costs.embedding(clips, seconds)] * bool(model.pretrained)
     return work
 

@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 
 import av
 
-from speechmill.errors import SpeechmillError
-from speechmill.machine import MOST_THREADS, gpu_cards, usable_cores, versions
-from speechmill.settings import ComputeSettings
+from speechmill.config.settings import ComputeSettings
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.runtime.machine import MOST_THREADS, gpu_cards, usable_cores, versions
 
 LIBRARIES = ("snakemake", "av", "lmdb", "numpy", "numba", "torch")
 SECONDS, BENCHMARK_SECONDS = 0.7, 3

@@ -15,11 +15,11 @@ from speechmill.audio.given import Media
 from speechmill.audio.samples import write_wav
 from speechmill.audio.signature import is_signed, sign
 from speechmill.cli.files import STANDARD, audio_in, each_file, opened, without_threads
-from speechmill.errors import SpeechmillError, UnusableAudio
-from speechmill.evaluation.denoiser import Denoiser
-from speechmill.files import replacing
-from speechmill.sampling import SPEECH_RATE
-from speechmill.settings import Channel
+from speechmill.config.sampling import SPEECH_RATE
+from speechmill.config.settings import Channel
+from speechmill.inference.denoiser import Denoiser
+from speechmill.runtime.errors import SpeechmillError, UnusableAudio
+from speechmill.runtime.files import replacing
 
 
 def main(options: Namespace) -> int:

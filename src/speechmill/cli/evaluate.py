@@ -17,20 +17,17 @@ import yaml
 from speechmill.audio.conditions import condition_names
 from speechmill.cli.files import each_file, without_threads
 from speechmill.cli.pair_parts import find_pair_parts
-from speechmill.config import Config, load_config
+from speechmill.config.loading import load_config
+from speechmill.config.whole import Config
 from speechmill.corpus.clips import Clip, Utterance
 from speechmill.corpus.propose.parts import Section, find_parts
 from speechmill.corpus.recording import Recording
-from speechmill.errors import Question, SpeechmillError, first_few, say
-from speechmill.evaluation.classifier import Classifier, Verdict
-from speechmill.evaluation.denoiser import Denoiser
 from speechmill.evaluation.measures import Quality, summary_of
 from speechmill.evaluation.metrics import scores_of
 from speechmill.evaluation.probabilities import Probabilities
 from speechmill.evaluation.stress import clips_to_stress, stressed
-from speechmill.files import read_rows
-from speechmill.inputs import exclusions_of, manifest_of, noises_in
-from speechmill.machine import usable_cores
+from speechmill.inference.classifier import Classifier, Verdict
+from speechmill.inference.denoiser import Denoiser
 from speechmill.networks.file import identifies_languages
 from speechmill.pairs.decoding import PairDecoder
 from speechmill.pairs.reading import read_pairs
@@ -45,6 +42,10 @@ from speechmill.report.summary import (
     quality_lines,
     score_lines,
 )
+from speechmill.runtime.errors import Question, SpeechmillError, first_few, say
+from speechmill.runtime.files import read_rows
+from speechmill.runtime.machine import usable_cores
+from speechmill.workflow.inputs import exclusions_of, manifest_of, noises_in
 
 Scores = dict[str, Any]
 

@@ -14,8 +14,8 @@ import torch
 
 from speechmill.audio.given import Media, as_media
 from speechmill.corpus.folder import Folder
-from speechmill.errors import SpeechmillError
-from speechmill.machine import usable_cores
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.runtime.machine import usable_cores
 
 STANDARD = Path("-")  # input or output
 MAX_PROCESSES = 16  # each holds a network's activations

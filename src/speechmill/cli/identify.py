@@ -8,9 +8,9 @@ from itertools import islice
 from pathlib import Path
 
 from speechmill.cli.files import STANDARD, audio_in, each_file, opened, without_threads
-from speechmill.errors import SpeechmillError
-from speechmill.evaluation.identifier import NO_SPEECH, UNKNOWN, Answer, Identifier, Span
-from speechmill.files import as_text
+from speechmill.inference.identifier import NO_SPEECH, UNKNOWN, Answer, Identifier, Span
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.runtime.files import as_text
 
 
 def main(options: Namespace) -> int:

@@ -13,11 +13,11 @@ from speechmill.cli import advice
 from speechmill.cli.pair_parts import find_pair_parts
 from speechmill.cli.run import DEFAULT_CONFIG, HOME
 from speechmill.cli.survey import survey_language, survey_pairs
-from speechmill.config import merge
+from speechmill.config.loading import merge
 from speechmill.corpus.propose.parts import Section
-from speechmill.errors import Question, SpeechmillError
-from speechmill.machine import Machine, duration, this_machine
 from speechmill.output.space import amount
+from speechmill.runtime.errors import Question, SpeechmillError
+from speechmill.runtime.machine import Machine, duration, this_machine
 
 HEADING = "# The other settings are in speechmill's docs/configuration.md.\noutput: results\n"
 CLUSTER = Machine(cores=32, gpu=True, bfloat16=True)

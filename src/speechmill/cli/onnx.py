@@ -5,12 +5,12 @@ from argparse import Namespace
 from importlib.util import find_spec
 from pathlib import Path
 
-from speechmill.errors import SpeechmillError, say
-from speechmill.files import replacing
+from speechmill.inference.onnx import denoiser, identifier
+from speechmill.inference.onnx.graph import is_ours
 from speechmill.networks.file import load_model
 from speechmill.networks.phasen.module import Phasen
-from speechmill.onnx import denoiser, identifier
-from speechmill.onnx.graph import is_ours
+from speechmill.runtime.errors import SpeechmillError, say
+from speechmill.runtime.files import replacing
 
 
 def main(options: Namespace) -> int:

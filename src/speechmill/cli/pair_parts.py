@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from speechmill.config.sampling import SPEECH_RATE
 from speechmill.corpus.archives.names import as_unpacked, unpacked_path
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.pattern import escaped, literal
@@ -17,9 +18,8 @@ from speechmill.corpus.sides import split_named
 from speechmill.corpus.suffixes import stem, without_suffix
 from speechmill.corpus.tables.text import AUDIO_NAME, first_words
 from speechmill.corpus.words import words
-from speechmill.errors import SpeechmillError, UnusableAudio
 from speechmill.pairs.published import published_settings
-from speechmill.sampling import SPEECH_RATE
+from speechmill.runtime.errors import SpeechmillError, UnusableAudio
 
 NOISE_WORDS = {"noise", "noises", "musan", "demand"}
 HEARD = 12  # recordings of a folder, to tell whether it holds speech

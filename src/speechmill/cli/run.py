@@ -1,23 +1,20 @@
 """`speechmill run`, `demo` and `recover`: Snakemake, pointed at the packaged workflow."""
 
 import os
-import re
 import runpy
 import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 
 import yaml
 
 from speechmill import snakefile
-from speechmill.caches import cache_in_working_folder, can_write_in, usual_cache
-from speechmill.errors import SpeechmillError
+from speechmill.runtime.caches import cache_in_working_folder, can_write_in, usual_cache
+from speechmill.runtime.errors import SpeechmillError
 from speechmill.workflow.terminal import terminal
 
 DEFAULT_CONFIG = "speechmill.yaml"
-SLURM_REPORT = "snakemake_executor_plugin_slurm.efficiency_report"
 HOME = Path(snakefile()).parent
 
 
@@ -48,10 +45,6 @@ def main(command: str, arguments: list[str]) -> int:
     if command == "recover" and (unlock := subprocess.run([*snakemake, "--unlock"])).returncode:
         sys.exit(unlock.returncode)
     terminal.hush()
-    if not (os.environ.get("SNAKEMAKE_PROFILE") or re.search("profile|slurm", " ".join(arguments))):
-        # Snakemake imports every plugin, and this part of one spends 0.3 s importing pandas.
-        sys.modules[SLURM_REPORT] = unused = ModuleType(SLURM_REPORT)
-        vars(unused)["create_efficiency_report"] = None
     sys.argv = snakemake[2:]
     runpy.run_module("snakemake", run_name="__main__")
     return 0

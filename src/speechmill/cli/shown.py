@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from speechmill.corpus.propose.choices import Choices
 from speechmill.corpus.recording import Pair, Recording
-from speechmill.errors import first_few
 from speechmill.prepare.own_columns import as_text
+from speechmill.runtime.errors import first_few
 
 MOST_LINES = 3  # of each kind
 LONGEST_VALUE = 24  # characters

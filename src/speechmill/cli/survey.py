@@ -10,7 +10,9 @@ from speechmill.cli.advice import Size
 from speechmill.cli.shown import show, show_choices, show_left_out, show_pairs, show_recordings
 from speechmill.cli.trial_split import classes_set_aside, every_class_splits
 from speechmill.cli.trial_voices import as_settings, listen_for_speakers
-from speechmill.config import Config, load_config
+from speechmill.config.loading import load_config
+from speechmill.config.settings import AudioSettings, PairSettings, each
+from speechmill.config.whole import Config
 from speechmill.corpus.clips import Utterance
 from speechmill.corpus.folder import Packed
 from speechmill.corpus.losses import check_lost_share
@@ -19,12 +21,11 @@ from speechmill.corpus.propose.parts import Section, find_parts
 from speechmill.corpus.questions import ask
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.scan import estimate_seconds
-from speechmill.errors import SpeechmillError, first_few
 from speechmill.pairs.divide import divide_pairs
 from speechmill.pairs.reading import read_pairs
 from speechmill.prepare.clues import clues_in
 from speechmill.prepare.shards import estimate_clips
-from speechmill.settings import AudioSettings, PairSettings, each
+from speechmill.runtime.errors import SpeechmillError, first_few
 from speechmill.split.notices import set_aside_notice
 
 SHORT_SHARE = 0.05  # of the recordings; if more are under the usual minimum, that is their nature

@@ -9,18 +9,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from speechmill.config import Config
+from speechmill.config.sampling import SPEECH_RATE
+from speechmill.config.settings import SplitSettings
+from speechmill.config.whole import Config
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.listed import Roots
 from speechmill.corpus.names import nth_clip
 from speechmill.corpus.recording import Recording
-from speechmill.errors import Question, SpeechmillError
 from speechmill.prepare.decoding import Decoder
 from speechmill.prepare.screen import screen
 from speechmill.prepare.shards import deal_recordings
 from speechmill.prepare.traits import write_traits
-from speechmill.sampling import SPEECH_RATE
-from speechmill.settings import SplitSettings
+from speechmill.runtime.errors import Question, SpeechmillError
 from speechmill.split.copies import find_copies
 from speechmill.split.small_classes import FEW_CLIPS, divide_classes
 

@@ -6,18 +6,18 @@ from functools import partial
 import numpy as np
 
 from speechmill.audio.timbre import Timbre, timbre_of
+from speechmill.config.sampling import SPEECH_RATE
+from speechmill.config.settings import each
 from speechmill.corpus.clips import Clip, has_speaker
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.paths import Paths
 from speechmill.corpus.propose.parts import Section
 from speechmill.corpus.recording import Recording
-from speechmill.errors import SpeechmillError, UnusableAudio
-from speechmill.machine import usable_cores
 from speechmill.prepare.clues import Clues
 from speechmill.prepare.traits import Timbres
-from speechmill.processes import in_processes
-from speechmill.sampling import SPEECH_RATE
-from speechmill.settings import each
+from speechmill.runtime.errors import SpeechmillError, UnusableAudio
+from speechmill.runtime.machine import usable_cores
+from speechmill.runtime.processes import in_processes
 from speechmill.split.name_parts import Column
 from speechmill.split.named_voices import NamedVoices, sample_to_hear, voices_of
 from speechmill.split.part_patterns import patterns_with

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from speechmill.config.settings import ClassSettings
 from speechmill.corpus.names import folded
 from speechmill.corpus.recording import Recording
-from speechmill.errors import SpeechmillError, first_few
-from speechmill.settings import ClassSettings
+from speechmill.runtime.errors import SpeechmillError, first_few
 
 
 def choose_classes(rows: list[Recording], settings: ClassSettings) -> list[Recording]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from speechmill.seeds import stable_hash
+from speechmill.runtime.seeds import stable_hash
 
 PARTS = ("train", "val", "test")
 SCORED_PARTS = ("val", "test")

@@ -14,8 +14,8 @@ from speechmill.corpus.suffixes import is_audio
 from speechmill.corpus.tables.headings import HEADINGS, TITLE_ROWS
 from speechmill.corpus.tables.text import table_rows
 from speechmill.corpus.words import simplified
-from speechmill.errors import SpeechmillError, first_few
-from speechmill.files import from_text
+from speechmill.runtime.errors import SpeechmillError, first_few
+from speechmill.runtime.files import from_text
 
 LATER_CLIP = re.compile(r"(.*?)(@\d+)?", re.DOTALL)
 

@@ -15,7 +15,7 @@ from speechmill.corpus.archives.members import Listing, Member
 from speechmill.corpus.archives.names import archive_format, as_unpacked
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.suffixes import NEVER_AUDIO, is_audio, suffix
-from speechmill.errors import SpeechmillError
+from speechmill.runtime.errors import SpeechmillError
 
 MAX_FILES = 5_000_000
 MANY_CLIPS = 1_000_000  # of a Common Voice release, past which a sample is taken from its lists

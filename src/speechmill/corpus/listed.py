@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from speechmill.config.settings import CorpusSettings, each
 from speechmill.corpus.folder import Document, Folder
 from speechmill.corpus.formats.frozen import is_clip_table, read_clip_table
 from speechmill.corpus.lists import grid_of
@@ -21,8 +22,7 @@ from speechmill.corpus.recording import Recording
 from speechmill.corpus.sides import Splits
 from speechmill.corpus.tables.grid import Grid
 from speechmill.corpus.unopened import unopened_recordings
-from speechmill.errors import SpeechmillError, first_few
-from speechmill.settings import CorpusSettings, each
+from speechmill.runtime.errors import SpeechmillError, first_few
 
 Roots = Mapping[str, Folder]
 RECIPES = ("kaldi", "lhotse")  # their folders hold much else, and their audio may lie anywhere

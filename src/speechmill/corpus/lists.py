@@ -3,6 +3,7 @@
 import posixpath
 from typing import NamedTuple
 
+from speechmill.config.settings import CorpusSettings, each
 from speechmill.corpus.folder import Document, Folder
 from speechmill.corpus.formats import fairseq
 from speechmill.corpus.locate import audio_below
@@ -13,8 +14,7 @@ from speechmill.corpus.suffixes import is_audio, stem
 from speechmill.corpus.tables.grid import Grid, read_grid
 from speechmill.corpus.tables.headings import TITLE_ROWS
 from speechmill.corpus.tables.text import rows_without_header
-from speechmill.errors import SpeechmillError
-from speechmill.settings import CorpusSettings, each
+from speechmill.runtime.errors import SpeechmillError
 
 
 class List(NamedTuple):

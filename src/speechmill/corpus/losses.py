@@ -10,7 +10,7 @@ from statistics import median
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.manifest import Manifest
 from speechmill.corpus.questions import ask
-from speechmill.errors import first_few
+from speechmill.runtime.errors import first_few
 
 
 def check_lost_share(manifest: Manifest, *, limit: float) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from speechmill.config.sampling import longest_whole
+from speechmill.config.settings import AudioSettings, ClassSettings, CorpusSettings
 from speechmill.corpus.classes import choose_classes
 from speechmill.corpus.listed import Listed, Roots, list_corpus
 from speechmill.corpus.names import one_spelling, one_spelling_of_speakers, unique_names
@@ -13,10 +15,8 @@ from speechmill.corpus.questions import ask
 from speechmill.corpus.recording import OVER_THE_CAP, Recording
 from speechmill.corpus.repeats import without_repeats
 from speechmill.corpus.suffixes import stem
-from speechmill.errors import SpeechmillError, first_few
-from speechmill.sampling import longest_whole
-from speechmill.seeds import stable_hash
-from speechmill.settings import AudioSettings, ClassSettings, CorpusSettings
+from speechmill.runtime.errors import SpeechmillError, first_few
+from speechmill.runtime.seeds import stable_hash
 
 
 class Manifest(NamedTuple):

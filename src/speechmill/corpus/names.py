@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import compress
 
-from speechmill.seeds import stable_hash
+from speechmill.runtime.seeds import stable_hash
 
 # @ numbers a long recording's clips and ~ starts a tag, so neither may come from a user's name.
 UNSAFE = re.compile(r"[@~/\\\x00-\x1f\x7f-\x9f\ud800-\udfff]|^\.")

@@ -10,7 +10,7 @@ from speechmill.corpus.pattern import Pattern, Values
 from speechmill.corpus.questions import ask, which_split
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.sides import Splits, most_held_out, split_named
-from speechmill.errors import Question, first_few
+from speechmill.runtime.errors import Question, first_few
 
 Match = re.Match[str]
 

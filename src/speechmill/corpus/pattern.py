@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from speechmill.corpus.suffixes import without_suffix
-from speechmill.errors import SpeechmillError
+from speechmill.runtime.errors import SpeechmillError
 
 DROPPED = "_"
 MEANINGFUL = ("label", "speaker", "split", "recording")  # any other name is a column of its own

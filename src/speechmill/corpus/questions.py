@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import yaml
 
 from speechmill.corpus.sides import likely_side
-from speechmill.errors import Question, first_few
+from speechmill.runtime.errors import Question, first_few
 
 SIDES = "train, val, test, unused or none"
 

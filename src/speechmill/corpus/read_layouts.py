@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from speechmill.config.settings import CorpusSettings, each
 from speechmill.corpus.folder import Document, Folder, TooManyFiles
 from speechmill.corpus.formats import kaldi, lhotse, sampled_release
 from speechmill.corpus.formats.embedded import CLASS_NUMBER, grid_of_members
@@ -20,8 +21,7 @@ from speechmill.corpus.sides import Splits
 from speechmill.corpus.tables.grid import Grid
 from speechmill.corpus.tables.headings import HEADINGS
 from speechmill.corpus.words import simplified
-from speechmill.errors import SpeechmillError
-from speechmill.settings import CorpusSettings, each
+from speechmill.runtime.errors import SpeechmillError
 
 NO_AUDIO = "a list whose recordings are not there, or are still packed"
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from speechmill.config.settings import CorpusSettings, each
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.lists import List, audio_of, grid_of, places_of
 from speechmill.corpus.locate import likely_bases, locate, locate_among
@@ -26,8 +27,7 @@ from speechmill.corpus.tables.headings import HEADINGS
 from speechmill.corpus.tables.keyed import by_file
 from speechmill.corpus.tables.table import UNHEADED, Table, recordings_in
 from speechmill.corpus.words import simplified
-from speechmill.errors import Question
-from speechmill.settings import CorpusSettings, each
+from speechmill.runtime.errors import Question
 
 
 @dataclass

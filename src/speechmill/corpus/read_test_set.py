@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from speechmill.config.settings import CorpusSettings, each
 from speechmill.corpus.archives.names import as_unpacked
 from speechmill.corpus.folder import Document, Folder
 from speechmill.corpus.locate import likely_bases, locate
@@ -18,7 +19,6 @@ from speechmill.corpus.sides import Splits, split_named
 from speechmill.corpus.tables.grid import read_grid
 from speechmill.corpus.tables.table import recordings_in
 from speechmill.corpus.words import is_container
-from speechmill.settings import CorpusSettings, each
 
 Rows = dict[tuple[str, Span | None], Recording]  # by their real paths and spans
 

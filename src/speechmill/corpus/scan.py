@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
-from speechmill.errors import DamagedFile, UnreadableAudio
-from speechmill.files import read_json, replacing
+from speechmill.runtime.errors import DamagedFile, UnreadableAudio
+from speechmill.runtime.files import read_json, replacing
 
 READERS = 8  # network file systems reward a few reads at once
 PROBES = 3

@@ -1,1 +1,1 @@
-"""Using trained models, and scoring what they give."""
+"""Scores models, compares them, and reviews a corpus's labels."""

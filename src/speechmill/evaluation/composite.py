@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from speechmill.sampling import SPEECH_RATE
+from speechmill.config.sampling import SPEECH_RATE
 
 Array = NDArray[np.float64]
 FRAME, HOP, FFT, ORDER = 480, 120, 1024, 16

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from statistics import fmean
 
-from speechmill.files import read_json
+from speechmill.runtime.files import read_json
 
 MEASURES = ("pesq", "stoi", "si_sdr", "ssnr", "csig", "cbak", "covl")
 Quality = dict[str, float | None]  # None means that the measure cannot score the utterance

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from speechmill.evaluation.breakdown import by_value
-from speechmill.evaluation.probabilities import Probabilities, ranked
+from speechmill.evaluation.probabilities import Probabilities
 from speechmill.evaluation.uncertainty import accuracy_interval, numbered, wilson_interval
 from speechmill.prepare.own_columns import OwnColumns
-from speechmill.training.calibration import Floats
+from speechmill.training.calibration import Floats, ranked
 
 POINTS = (1000, 400, 160)
 Truth = NDArray[np.int64]

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from speechmill.corpus.clips import Clip, has_speaker
 from speechmill.corpus.names import folded
-from speechmill.files import write_csv
-from speechmill.training.calibration import Floats
+from speechmill.runtime.files import write_csv
+from speechmill.training.calibration import Floats, ranked
 
 
 @dataclass(frozen=True)
@@ -92,11 +92,6 @@ def _how_known(clips: Sequence[Clip]) -> str:
         return "named"
     is_inferred = any(clip.speaker_guessed or "source" in clip.tied_by for clip in clips)
     return "inferred" if is_inferred else "unknown"
-
-
-def ranked(values: Floats) -> NDArray[np.intp]:
-    """Return label ids along the last axis, the likeliest first."""
-    return np.argsort(-values, axis=-1, kind="stable")
 
 
 def read_probabilities(path: Path) -> Probabilities:

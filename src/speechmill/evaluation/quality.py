@@ -7,9 +7,9 @@ import numpy as np
 from pystoi import stoi
 
 from speechmill.audio.samples import FULL_SCALE, Samples
+from speechmill.config.sampling import SPEECH_RATE
 from speechmill.evaluation.composite import Array, composite
 from speechmill.evaluation.measures import Quality, mean_quality
-from speechmill.sampling import SPEECH_RATE
 
 # PESQ's C code has room for 50 stretches of speech, and overruns its memory past them.
 LONGEST_PIECE = 20 * SPEECH_RATE

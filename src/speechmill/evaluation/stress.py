@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from speechmill.audio.conditions import in_condition
+from speechmill.audio.conditions import MOST_STRESSED, in_condition
 from speechmill.audio.samples import Samples
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.names import folded
-from speechmill.evaluation.classifier import Classifier, Verdict
-from speechmill.seeds import stable_hash
-
-MOST_CLIPS = 300  # each is heard about three and a half times as long as it lasts
+from speechmill.inference.classifier import Classifier, Verdict
+from speechmill.runtime.seeds import stable_hash
 
 
 def clips_to_stress(clips: Sequence[Clip], labels: Sequence[str]) -> list[int]:
@@ -21,7 +19,7 @@ def clips_to_stress(clips: Sequence[Clip], labels: Sequence[str]) -> list[int]:
         if label in known:
             turns[at] = taken[label]
             taken[label] += 1
-    return sorted(sorted(turns, key=turns.__getitem__)[:MOST_CLIPS])
+    return sorted(sorted(turns, key=turns.__getitem__)[:MOST_STRESSED])
 
 
 def stressed(

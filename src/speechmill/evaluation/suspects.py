@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speechmill.corpus.clips import Clip
-from speechmill.seeds import stable_hash
+from speechmill.runtime.seeds import stable_hash
 from speechmill.training.calibration import Floats, calibrated, fit_temperature
 
 SAMPLE, AT_ONCE = 2048, 4096  # clips that the principal components are found from; that are read

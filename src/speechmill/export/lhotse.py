@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from speechmill.config.sampling import SPEECH_RATE
 from speechmill.corpus.formats.lhotse import OF_CUT
 from speechmill.corpus.tables.records import Record
 from speechmill.export.shards import Item, Shard
 from speechmill.export.tar import json_line, write_tar
-from speechmill.files import sync
-from speechmill.sampling import SPEECH_RATE
+from speechmill.runtime.files import sync
 
 TRANSCRIPTS = ("transcript", "transcription", "sentence")  # also become Lhotse's text
 

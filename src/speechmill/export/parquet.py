@@ -4,11 +4,11 @@ import json
 from itertools import islice
 from pathlib import Path
 
-from speechmill.errors import needs_extra
+from speechmill.config.sampling import SPEECH_RATE
 from speechmill.export.shards import Item, Shard
-from speechmill.files import sync
 from speechmill.prepare.own_columns import as_text
-from speechmill.sampling import SPEECH_RATE
+from speechmill.runtime.errors import needs_extra
+from speechmill.runtime.files import sync
 
 with needs_extra("parquet", "export: parquet"):
     import pyarrow as pa

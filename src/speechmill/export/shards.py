@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from speechmill.audio.samples import wav_bytes
+from speechmill.config.sampling import SPEECH_RATE
 from speechmill.corpus.clips import Clip
 from speechmill.prepare.own_columns import OwnColumns
-from speechmill.sampling import SPEECH_RATE
-from speechmill.seeds import stable_hash
+from speechmill.runtime.seeds import stable_hash
 from speechmill.store.database import close_stores
 from speechmill.store.waveforms import read_waveform
 

@@ -6,7 +6,7 @@ import tarfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from speechmill.files import sync
+from speechmill.runtime.files import sync
 
 
 def write_tar(path: Path, members: Iterable[tuple[str, bytes]]) -> None:

@@ -9,11 +9,11 @@ from typing import Any
 import torch
 from torch import nn
 
-from speechmill.errors import SpeechmillError
-from speechmill.networks import NETWORKS
+from speechmill.config.models import NETWORKS
+from speechmill.config.models.own_code import import_class
+from speechmill.config.settings import Frontend, restore
 from speechmill.networks.own.module import Own
-from speechmill.networks.own.source import import_class
-from speechmill.settings import Frontend, restore
+from speechmill.runtime.errors import SpeechmillError
 from speechmill.training.task import Model
 from speechmill.training.tensors import load_tensors, save_tensors
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import torch
 
-from speechmill.files import write_csv, write_json
-from speechmill.networks.base import Network
+from speechmill.config.models.base import Network
+from speechmill.config.settings import ComputeSettings
 from speechmill.networks.file import save_model
 from speechmill.networks.open_set import fit_open_set
 from speechmill.networks.provenance import provenance_of
-from speechmill.seeds import stable_hash
-from speechmill.settings import ComputeSettings
+from speechmill.runtime.files import write_csv, write_json
+from speechmill.runtime.seeds import stable_hash
 from speechmill.training.checkpoint_folder import checkpoint_path, prune
 from speechmill.training.data import LanguageData, PairData
 from speechmill.training.distributed import process_group

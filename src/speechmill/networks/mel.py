@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from speechmill.audio.samples import FULL_SCALE
-from speechmill.sampling import PICTURE_RATE, SPEECH_RATE
+from speechmill.config.sampling import PICTURE_RATE, SPEECH_RATE
 from speechmill.spectrogram import picture
 
 FFT, HOP = 400, 160

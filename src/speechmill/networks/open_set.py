@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from speechmill.config.sampling import SPEECH_RATE
 from speechmill.networks.judge import likeness, standardised
 from speechmill.networks.whisper.module import Whisper
-from speechmill.sampling import SPEECH_RATE
 from speechmill.training.calibration import Floats, calibrated, fit_threshold
 from speechmill.training.data import Clips, LanguageData
 from speechmill.training.task import Model

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from speechmill.machine import versions
-from speechmill.networks.base import Network
+from speechmill.config.models.base import Network
+from speechmill.runtime.machine import versions
 from speechmill.training.data import LanguageData, PairData
 from speechmill.training.task import Model, Task
 

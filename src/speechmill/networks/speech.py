@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from speechmill.audio.samples import FULL_SCALE
-from speechmill.errors import needs_extra
-from speechmill.sampling import SPEECH_RATE
+from speechmill.config.sampling import SPEECH_RATE
+from speechmill.runtime.errors import needs_extra
 
 FRAME, CONTEXT = 512, 64  # samples that each decision is about, and that it sees before them
 FFT, HOP, BINS, HIDDEN = 256, 128, 129, 128

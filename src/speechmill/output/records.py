@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
-from speechmill.contents import CHECKSUMS, CONTENTS, foreign_file, is_whole, read_contents
-from speechmill.errors import DamagedFile
-from speechmill.files import replacing
+from speechmill.runtime.contents import CHECKSUMS, CONTENTS, foreign_file, is_whole, read_contents
+from speechmill.runtime.errors import DamagedFile
+from speechmill.runtime.files import replacing
 
 # Without its records, no output could be told from a user's file, so they are kept twice.
 JOURNALS = (".state/records.jsonl", ".state/records-copy")

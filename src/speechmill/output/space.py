@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from speechmill.errors import SpeechmillError
+from speechmill.runtime.errors import SpeechmillError
 
 LEAST_SHARE = 0.75  # of an estimate, that will surely be written
 

@@ -9,10 +9,10 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from speechmill.contents import OUT_OF_DATE
-from speechmill.errors import SpeechmillError
-from speechmill.files import write_lines
 from speechmill.output.records import Records
+from speechmill.runtime.contents import OUT_OF_DATE
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.runtime.files import write_lines
 
 WRITTEN = ".state wav png lmdb encoders splits export models predictions enhancement logs".split()
 SHARD = re.compile(r"/(\d{3,})(\.\w+|/data\.mdb|/format\.json)?$")

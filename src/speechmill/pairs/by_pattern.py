@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from speechmill.config.settings import PairPattern, each
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.paths import Match, Paths, PathSides
 from speechmill.corpus.pattern import Values
 from speechmill.corpus.recording import Pair
 from speechmill.corpus.sides import Splits, most_held_out
-from speechmill.errors import SpeechmillError
 from speechmill.pairs.found import UNPAIRED
-from speechmill.settings import PairPattern, each
+from speechmill.runtime.errors import SpeechmillError
 
 SOURCE = "root"
 UNMATCHED = "it does not match enhancement.pattern"

@@ -10,14 +10,14 @@ from speechmill.audio.decode import AudioFile
 from speechmill.audio.measure import SILENCE_DB, is_silent, sound_hash
 from speechmill.audio.mix import Noise, mix
 from speechmill.audio.samples import Samples
+from speechmill.config.sampling import SPEECH_RATE
+from speechmill.config.settings import Mixing
 from speechmill.corpus.clips import Utterance
-from speechmill.errors import SilentAudio, SpeechmillError, UnreadableAudio, UnusableAudio
 from speechmill.pairs.shards import PairSource
 from speechmill.prepare.media import AnyOrder
 from speechmill.prepare.shards import Roots, Source
-from speechmill.sampling import SPEECH_RATE
-from speechmill.seeds import stable_hash
-from speechmill.settings import Mixing
+from speechmill.runtime.errors import SilentAudio, SpeechmillError, UnreadableAudio, UnusableAudio
+from speechmill.runtime.seeds import stable_hash
 
 MAX_SECONDS = 600
 NOISES_KEPT = 8

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from speechmill.config.settings import PairSplitSettings
 from speechmill.corpus.clips import PARTS, Utterance
 from speechmill.corpus.questions import ask
-from speechmill.errors import SpeechmillError, first_few
 from speechmill.prepare.connected import connect
-from speechmill.seeds import stable_hash
-from speechmill.settings import PairSplitSettings
+from speechmill.runtime.errors import SpeechmillError, first_few
+from speechmill.runtime.seeds import stable_hash
 
 VAL_SHARE = 2 / 28  # as is usual for VoiceBank-DEMAND
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
+from speechmill.config.settings import PairPattern
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.paths import Paths
 from speechmill.corpus.propose.pair_names import side_named
 from speechmill.corpus.propose.published import Row, published
 from speechmill.corpus.recording import Pair
 from speechmill.corpus.sides import Splits
-from speechmill.errors import SpeechmillError
 from speechmill.pairs.by_pattern import pairs_by_pattern
-from speechmill.settings import PairPattern
+from speechmill.runtime.errors import SpeechmillError
 
 SAMPLE = 2000  # files, on which a pattern is tried before it is tried on all
 

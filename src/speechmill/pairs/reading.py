@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from speechmill.config.settings import PairPattern, PairSettings
 from speechmill.corpus.folder import Folder, real_path
 from speechmill.corpus.names import one_spelling_of_speakers, unique_names
 from speechmill.corpus.propose.pair_lists import listed_speakers, read_pair_list
@@ -15,12 +16,11 @@ from speechmill.corpus.questions import ask
 from speechmill.corpus.recording import Pair
 from speechmill.corpus.sides import SIDES, Splits, most_held_out
 from speechmill.corpus.suffixes import stem
-from speechmill.errors import SpeechmillError, first_few
 from speechmill.pairs.by_folders import Side, add_set
 from speechmill.pairs.by_pattern import SOURCE, pairs_by_pattern
 from speechmill.pairs.found import Pairs
 from speechmill.pairs.published import published_settings
-from speechmill.settings import PairPattern, PairSettings
+from speechmill.runtime.errors import SpeechmillError, first_few
 
 EXAMPLE = {"clean": "clean/{speaker}_{name}.wav", "noisy": "noisy/{speaker}_{name}.wav"}
 SOURCES = {"train": "", "test": "test_"}  # and how their settings start

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from speechmill.corpus.folder import Packed
 from speechmill.corpus.recording import Pair
 from speechmill.corpus.scan import Scanned, estimate_seconds, scan
-from speechmill.errors import SpeechmillError
 from speechmill.pairs.found import Pairs
 from speechmill.prepare.shards import (
     Count,
@@ -18,6 +17,7 @@ from speechmill.prepare.shards import (
     shard_of,
     suited_count,
 )
+from speechmill.runtime.errors import SpeechmillError
 
 
 class PairSource(NamedTuple):

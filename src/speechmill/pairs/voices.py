@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from speechmill.config.sampling import SPEECH_RATE
 from speechmill.corpus.clips import Clip, Utterance
 from speechmill.prepare.traits import Timbres
-from speechmill.sampling import SPEECH_RATE
 from speechmill.split.named_voices import find_named_voices
 
 

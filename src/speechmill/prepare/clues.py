@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from speechmill.config.settings import CorpusSettings
 from speechmill.corpus.manifest import Manifest
 from speechmill.corpus.propose.columns import LONGEST_NAME, is_descriptive
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.words import simplified
-from speechmill.files import read_json
-from speechmill.settings import CorpusSettings
+from speechmill.runtime.files import read_json
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,14 @@ from speechmill.audio.given import Media
 from speechmill.audio.measure import describe, sound_hash
 from speechmill.audio.samples import NOTHING, Samples
 from speechmill.audio.wav import PlainWav, plain_wav
+from speechmill.config.settings import AudioSettings, Channel
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.names import nth_clip
-from speechmill.errors import UnreadableAudio, UnusableAudio
 from speechmill.prepare.media import media_of
 from speechmill.prepare.shards import Roots, Source
 from speechmill.prepare.traits import Traits, traits_of
-from speechmill.processes import in_processes
-from speechmill.settings import AudioSettings, Channel
+from speechmill.runtime.errors import UnreadableAudio, UnusableAudio
+from speechmill.runtime.processes import in_processes
 
 if TYPE_CHECKING:
     from speechmill.audio.decode import AudioFile

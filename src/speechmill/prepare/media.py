@@ -12,8 +12,8 @@ from speechmill.audio.given import InMemory, Media
 from speechmill.corpus.archives import format_of
 from speechmill.corpus.archives.members import Read
 from speechmill.corpus.scan import unchanged
-from speechmill.errors import UnreadableAudio, UnusableAudio
 from speechmill.prepare.shards import Roots, Source
+from speechmill.runtime.errors import UnreadableAudio, UnusableAudio
 
 
 def media_of(

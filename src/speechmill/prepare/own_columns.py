@@ -9,7 +9,7 @@ from typing import Any
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.names import recording_of
 from speechmill.corpus.recording import Recording
-from speechmill.files import read_json
+from speechmill.runtime.files import read_json
 
 RESERVED = {*Clip._fields, "audio", "cls", "language"}  # clips.csv and the exports have these
 RENAMED = "source_"  # starts the name of a column that would have one of those names

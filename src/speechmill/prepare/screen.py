@@ -6,10 +6,10 @@ from itertools import groupby
 
 from speechmill.corpus.clips import Clip, Copy, Exclusion, Utterance, shard_name
 from speechmill.corpus.recording import Recording
-from speechmill.errors import SpeechmillError, first_few
 from speechmill.prepare.connected import connect
 from speechmill.prepare.variants import variants
-from speechmill.seeds import stable_hash
+from speechmill.runtime.errors import SpeechmillError, first_few
+from speechmill.runtime.seeds import stable_hash
 
 EXCLUDED = "in the exclude list"
 COMMON = "it holds little but a stretch that many recordings share, such as a jingle"

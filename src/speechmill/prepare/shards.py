@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from speechmill.config.sampling import longest_whole
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.recording import Recording
 from speechmill.corpus.scan import Scanned, estimate_seconds, scan
 from speechmill.corpus.suffixes import stem
-from speechmill.errors import SpeechmillError
-from speechmill.sampling import longest_whole
-from speechmill.seeds import stable_hash
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.runtime.seeds import stable_hash
 
 CLIPS_A_SHARD = 256
 MOST_SHARDS = 1000  # Snakemake spends a millisecond on each job at every start

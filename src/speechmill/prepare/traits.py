@@ -12,7 +12,7 @@ from speechmill.audio.landmarks import Landmarks, find_landmarks
 from speechmill.audio.samples import Samples
 from speechmill.audio.timbre import SIZE, Timbre, timbre_of
 from speechmill.corpus.clips import Clip
-from speechmill.errors import DamagedFile
+from speechmill.runtime.errors import DamagedFile
 
 
 class Traits(NamedTuple):

@@ -6,10 +6,10 @@ from typing import Any
 
 from speechmill.audio.resampling import resample
 from speechmill.audio.samples import Samples, read_wav
+from speechmill.config.sampling import PICTURE_RATE, SPEECH_RATE
 from speechmill.corpus.clips import Utterance
 from speechmill.evaluation.measures import Quality
 from speechmill.report import figures, media
-from speechmill.sampling import PICTURE_RATE, SPEECH_RATE
 from speechmill.spectrogram.draw import draw
 from speechmill.spectrogram.picture import View, columns
 from speechmill.store.waveforms import pair_key, read_waveform

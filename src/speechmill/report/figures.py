@@ -7,7 +7,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from speechmill.sampling import PICTURE_RATE
+from speechmill.config.sampling import PICTURE_RATE
 from speechmill.spectrogram.picture import FFT, HOP, ROWS, Pixels
 
 GREY_RANGE = 80  # decibels below the loudest pixel that are told apart

@@ -9,13 +9,13 @@ import numpy as np
 
 from speechmill.audio.resampling import resample
 from speechmill.audio.samples import Samples
+from speechmill.config.sampling import PICTURE_RATE
+from speechmill.config.settings import Frontend
 from speechmill.corpus.clips import Clip
 from speechmill.evaluation.comparison import compare
 from speechmill.evaluation.probabilities import Probabilities, read_probabilities
 from speechmill.evaluation.suspects import Suspect
 from speechmill.report import figures, media
-from speechmill.sampling import PICTURE_RATE
-from speechmill.settings import Frontend
 from speechmill.spectrogram.draw import draw
 from speechmill.spectrogram.picture import fixed_view
 from speechmill.store.sounds import read_sound

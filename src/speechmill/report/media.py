@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from speechmill.audio.resampling import resample
 from speechmill.audio.samples import Samples
-from speechmill.sampling import SPEECH_RATE
+from speechmill.config.sampling import SPEECH_RATE
 
 LONGEST_SECONDS = 15
 

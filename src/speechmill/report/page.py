@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 from jinja2 import Environment
 
-from speechmill.machine import duration, versions
+from speechmill.runtime.machine import duration, versions
 
 REJECTS_SHOWN = 200
 LIBRARIES = "snakemake av numpy numba isal lmdb protobuf librosa pydub torch pesq pystoi".split()

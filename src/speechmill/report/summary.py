@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from typing import Any
 
-from speechmill.config import ENHANCER
-from speechmill.errors import first_few
+from speechmill.config.whole import ENHANCER
+from speechmill.runtime.errors import first_few
 from speechmill.split.notices import (
     CHANNEL_NOTICE,
     leak_notice,

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from speechmill.audio.samples import Samples, fill
-from speechmill.settings import Frontend
+from speechmill.config.settings import Frontend
 from speechmill.spectrogram.compiled import compiled
 from speechmill.spectrogram.picture import (
     FFT,

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from speechmill.sampling import PICTURE_RATE
-from speechmill.seeds import stable_hash
-from speechmill.settings import Frontend
+from speechmill.config.sampling import PICTURE_RATE
+from speechmill.config.settings import Frontend
+from speechmill.runtime.seeds import stable_hash
 
 FFT, HOP, ROWS, KNEE = 1024, 512, 256, 0.9
 BLACK = 1e-5  # the magnitude at grey level 0; each level is one decibel

@@ -6,7 +6,7 @@ from statistics import fmean, median
 from typing import Any
 
 from speechmill.corpus.clips import Clip
-from speechmill.errors import first_few
+from speechmill.runtime.errors import first_few
 
 Classes = dict[str, list[Clip]]
 HEARD_HZ = 11_025  # no network sees above this

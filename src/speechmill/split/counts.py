@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from speechmill.errors import SpeechmillError, first_few
-from speechmill.settings import SplitSettings
+from speechmill.config.settings import SplitSettings
+from speechmill.runtime.errors import SpeechmillError, first_few
 
 RECIPE_TRAIN, RECIPE_VAL = 306, 70  # clips of a class in the published recipe
 FEW = 10  # validation clips of a class

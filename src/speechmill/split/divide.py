@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 from itertools import chain
 
+from speechmill.config.settings import SplitSettings
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.sides import HELD_OUT
-from speechmill.errors import SpeechmillError
 from speechmill.prepare.clues import NO_CLUES, Clues
 from speechmill.prepare.traits import Timbres
-from speechmill.seeds import stable_hash
-from speechmill.settings import SplitSettings
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.runtime.seeds import stable_hash
 from speechmill.split.counts import TooFew, goals_for
 from speechmill.split.crossing import sources_across_classes
 from speechmill.split.groups import overshoot

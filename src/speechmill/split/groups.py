@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from speechmill.seeds import stable_hash
+from speechmill.runtime.seeds import stable_hash
 
 ATTEMPTS = 30
 

@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from speechmill.audio.timbre import own_spread
+from speechmill.config.settings import SplitSettings
 from speechmill.corpus.clips import Clip, has_speaker
 from speechmill.corpus.propose.columns import ask_about_speakers
 from speechmill.prepare.clues import NO_CLUES, Clues
 from speechmill.prepare.connected import connect
 from speechmill.prepare.traits import Timbres
-from speechmill.settings import SplitSettings
 from speechmill.split.agreement import agreement_of
 from speechmill.split.name_parts import Column, Part, cuts_a_running_number, possible_parts
 from speechmill.split.sources import Numbers, directions, nearest_outside

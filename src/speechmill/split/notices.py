@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from speechmill.errors import first_few
+from speechmill.runtime.errors import first_few
 
 CHANNEL_NOTICE = (
     "the long-term spectrum gives the class away, so a model can score well by the voice, the room "

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from speechmill.config.settings import SplitSettings
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.sides import HELD_OUT
-from speechmill.errors import SpeechmillError, first_few
-from speechmill.settings import SplitSettings
+from speechmill.runtime.errors import SpeechmillError, first_few
 from speechmill.split.counts import (
     Counts,
     TooFew,

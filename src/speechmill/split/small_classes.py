@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from speechmill.config.settings import SplitSettings
 from speechmill.corpus.clips import Clip
-from speechmill.errors import SpeechmillError, first_few
 from speechmill.prepare.clues import NO_CLUES, Clues
 from speechmill.prepare.traits import Timbres
-from speechmill.settings import SplitSettings
+from speechmill.runtime.errors import SpeechmillError, first_few
 from speechmill.split.counts import TooFew
 from speechmill.split.divide import as_frozen, divide
 from speechmill.split.sides import Split

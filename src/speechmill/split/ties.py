@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from speechmill.config.settings import SplitSettings
 from speechmill.corpus.clips import Clip, has_speaker
 from speechmill.prepare.connected import connect
 from speechmill.prepare.traits import Timbres
-from speechmill.settings import SplitSettings
 from speechmill.split.sources import clusterings, is_one_source, voices
 
 FEWEST_CLIPS = 10  # of a class, for its clusters to be worth losing clips over

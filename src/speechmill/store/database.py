@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
-from speechmill.errors import DamagedFile, PassingTrouble, SpeechmillError
-from speechmill.files import read_json, write_json
+from speechmill.runtime.errors import DamagedFile, PassingTrouble, SpeechmillError
+from speechmill.runtime.files import read_json, write_json
 
 FORMAT = 1
 DATA, ABOUT = "data.mdb", "format.json"

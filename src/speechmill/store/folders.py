@@ -6,9 +6,9 @@ from pathlib import Path
 
 from speechmill.audio.measure import sound_hash
 from speechmill.audio.samples import Samples, read_wav, write_wav
-from speechmill.contents import CHECKSUMS, read_contents
-from speechmill.errors import DamagedFile
-from speechmill.files import read_json, write_json
+from speechmill.runtime.contents import CHECKSUMS, read_contents
+from speechmill.runtime.errors import DamagedFile
+from speechmill.runtime.files import read_json, write_json
 
 
 def write_wavs(folder: Path, clips: Iterable[tuple[str, Samples]], rate: int) -> None:

@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 from torch.utils.data import DataLoader, Dataset, default_collate
 
-from speechmill.errors import SpeechmillError
-from speechmill.seeds import stable_hash
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.runtime.seeds import stable_hash
 from speechmill.training.hardware import Hardware
 from speechmill.training.task import Batch, Example
 

@@ -15,6 +15,11 @@ def calibrated(log_probabilities: Floats, temperature: float) -> Floats:
     return probabilities
 
 
+def ranked(values: Floats) -> NDArray[np.intp]:
+    """Return label ids along the last axis, the likeliest first."""
+    return np.argsort(-values, axis=-1, kind="stable")
+
+
 def fit_threshold(confidences: Floats) -> float:
     """The least confidence at which a language is named, from the clips that were named rightly.
 

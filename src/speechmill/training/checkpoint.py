@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from speechmill.errors import SpeechmillError
-from speechmill.files import replacing
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.runtime.files import replacing
 from speechmill.training.task import Scores
 from speechmill.training.tensors import load_tensors, save_tensors
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from xxhash import xxh3_128
 
 from speechmill.audio.samples import Samples, fill, to_length
+from speechmill.config.settings import Frontend
 from speechmill.corpus.clips import Clip, Segment, hash_of_side
-from speechmill.errors import DamagedFile
-from speechmill.settings import Frontend
+from speechmill.runtime.errors import DamagedFile
 from speechmill.spectrogram.picture import Pixels, png_name
 from speechmill.store.database import checksums_of, read_record
 from speechmill.store.datum import datum_pixels

@@ -10,8 +10,8 @@ from datetime import timedelta
 import torch
 from torch import distributed
 
-from speechmill.errors import PassingTrouble
-from speechmill.settings import ComputeSettings
+from speechmill.config.settings import ComputeSettings
+from speechmill.runtime.errors import PassingTrouble
 from speechmill.training.batches import STOP_SIGNALS
 from speechmill.training.hardware import Hardware, choose_hardware
 

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from speechmill.errors import PassingTrouble, SpeechmillError
-from speechmill.settings import ComputeSettings
+from speechmill.config.settings import ComputeSettings
+from speechmill.runtime.errors import PassingTrouble, SpeechmillError
 from speechmill.training.recurrent import spare_recurrent_layers
 
 GPU_BATCH = 64

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from speechmill.errors import SpeechmillError
+from speechmill.runtime.errors import SpeechmillError
 from speechmill.training.calibration import Floats, fit_temperature
 from speechmill.training.data import LanguageData
 from speechmill.training.hardware import Hardware

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import torch
 
-from speechmill.errors import PassingTrouble, SpeechmillError
-from speechmill.machine import duration
-from speechmill.progress import report_news, report_share
-from speechmill.seeds import stable_hash
+from speechmill.runtime.errors import PassingTrouble, SpeechmillError
+from speechmill.runtime.machine import duration
+from speechmill.runtime.progress import report_news, report_share
+from speechmill.runtime.seeds import stable_hash
 from speechmill.training.batches import draws, load, loader_workers
 from speechmill.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from speechmill.training.distributed import Process

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from speechmill.errors import PassingTrouble
+from speechmill.runtime.errors import PassingTrouble
 from speechmill.training.hardware import Hardware, is_as_written
 from speechmill.training.task import Batch, Task
 

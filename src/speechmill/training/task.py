@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from speechmill.settings import Frontend, Schedule
+from speechmill.config.settings import Frontend, Schedule
 from speechmill.training.hardware import Hardware
 from speechmill.training.muon import Muon, is_wide
 

@@ -3,13 +3,13 @@
 import sys
 from pathlib import Path
 
-from speechmill.config import ENSEMBLE
-from speechmill.errors import say
-from speechmill.files import read_json
+from speechmill.config.whole import ENSEMBLE
 from speechmill.output.space import check_space
 from speechmill.output.tidy import WRITTEN
-from speechmill.progress import share_file
 from speechmill.report.summary import SUMMARIES
+from speechmill.runtime.errors import say
+from speechmill.runtime.files import read_json
+from speechmill.runtime.progress import share_file
 from speechmill.workflow.display import Display
 from speechmill.workflow.engine import Engine
 from speechmill.workflow.forecast import Work

@@ -5,8 +5,8 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
-from speechmill.errors import say
-from speechmill.machine import duration
+from speechmill.runtime.errors import say
+from speechmill.runtime.machine import duration
 from speechmill.workflow.forecast import Work, seconds_left
 from speechmill.workflow.terminal import terminal
 

@@ -16,11 +16,11 @@ from snakemake.exceptions import RuleException, WorkflowError
 from snakemake.jobs import Job
 from xxhash import xxh3_64_hexdigest
 
-from speechmill.contents import OUT_OF_DATE
-from speechmill.errors import SpeechmillError, first_few, one_line_errors, say
-from speechmill.machine import Machine, this_machine, usable_cores
 from speechmill.output import tidy
 from speechmill.output.records import Params, Records
+from speechmill.runtime.contents import OUT_OF_DATE
+from speechmill.runtime.errors import SpeechmillError, first_few, one_line_errors, say
+from speechmill.runtime.machine import Machine, this_machine, usable_cores
 from speechmill.training.checkpoint_folder import train_afresh
 from speechmill.workflow.display import Display
 from speechmill.workflow.forecast import Work

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from speechmill.progress import read_share
+from speechmill.runtime.progress import read_share
 
 TRUSTED_SHARE = 0.05  # before that, a job's time is mostly its start-up
 PRIOR_SECONDS = 20  # of evidence that the estimates are right, so that quick jobs cannot sway them

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from speechmill.settings import ComputeSettings
+from speechmill.config.settings import ComputeSettings
 
 DEVICES = "cuda_devices"  # the resource that holds a local job's CUDA_VISIBLE_DEVICES
 

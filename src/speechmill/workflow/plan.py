@@ -8,16 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from speechmill.config import FOLDERS, Config, config_or_demo, load_config
+from speechmill.config.loading import config_or_demo, load_config
+from speechmill.config.validation import refuse_repeated_keys
+from speechmill.config.whole import FOLDERS, Config
 from speechmill.corpus.clips import shard_name
-from speechmill.errors import SpeechmillError, say
-from speechmill.files import read_json, write_json
-from speechmill.inputs import read_inputs, settle
-from speechmill.machine import tune_memory
 from speechmill.output import tidy
 from speechmill.output.records import Records
-from speechmill.seeds import stable_hash
-from speechmill.validation import refuse_repeated_keys
+from speechmill.runtime.errors import SpeechmillError, say
+from speechmill.runtime.files import read_json, write_json
+from speechmill.runtime.machine import tune_memory
+from speechmill.runtime.seeds import stable_hash
+from speechmill.workflow.inputs import read_inputs, settle
 
 SECTION = "speechmill"  # holds our settings, in a config that has others too
 

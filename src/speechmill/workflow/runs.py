@@ -15,8 +15,8 @@ from pathlib import Path
 
 import psutil
 
-from speechmill.errors import DamagedFile, SpeechmillError
-from speechmill.files import read_json, write_json
+from speechmill.runtime.errors import DamagedFile, SpeechmillError
+from speechmill.runtime.files import read_json, write_json
 
 HEARTBEAT_SECONDS = 10
 DEAD_AFTER_SECONDS = 60  # for a run on another machine, whose processes cannot be seen

@@ -13,10 +13,10 @@ from typing import Any
 import psutil
 from snakemake import benchmark
 
-from speechmill.caches import cache_in_working_folder
-from speechmill.errors import say
-from speechmill.machine import gpu_devices
-from speechmill.progress import News, share_file, take_news
+from speechmill.runtime.caches import cache_in_working_folder
+from speechmill.runtime.errors import say
+from speechmill.runtime.machine import gpu_devices
+from speechmill.runtime.progress import News, share_file, take_news
 from speechmill.workflow.gpus import DEVICES, gpu_count, least_used
 from speechmill.workflow.wrapping import wrap
 

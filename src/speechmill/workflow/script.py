@@ -20,13 +20,13 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
-from speechmill.contents import foreign_file, write_contents
-from speechmill.errors import DamagedFile, PassingTrouble, SpeechmillError, in_one_line
-from speechmill.files import sync
-from speechmill.machine import thread_settings, tune_memory
+from speechmill.config.settings import restore
 from speechmill.output.records import ask_to_redo
-from speechmill.progress import end_if_replaced, report_news, report_to, share_file
-from speechmill.settings import restore
+from speechmill.runtime.contents import foreign_file, write_contents
+from speechmill.runtime.errors import DamagedFile, PassingTrouble, SpeechmillError, in_one_line
+from speechmill.runtime.files import sync
+from speechmill.runtime.machine import thread_settings, tune_memory
+from speechmill.runtime.progress import end_if_replaced, report_news, report_to, share_file
 from speechmill.workflow.terminal import ERASE_LINE, can_erase
 
 Output = Annotated[Path, "written by the script"]

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 
-from speechmill.errors import say
+from speechmill.runtime.errors import say
 
 ERASE_LINE = "\x1b[K"
 PREAMBLE = ("Using ", "host:", "Building DAG", "Assuming unrestricted")

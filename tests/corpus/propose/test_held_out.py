@@ -10,10 +10,10 @@ from helpers import init, manifest, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speechmill.config import load_config
+from speechmill.config.loading import load_config
 from speechmill.corpus.manifest import read_manifest
 from speechmill.corpus.sides import split_named
-from speechmill.errors import Question
+from speechmill.runtime.errors import Question
 
 CLASSES = ("de", "en")
 ROWS = [(f"{c}{s}_{n}.wav", c, f"{c}{s}") for c in CLASSES for s in range(4) for n in range(3)]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from speechmill.corpus.propose.layout import layouts
 from speechmill.corpus.propose.published import published
-from speechmill.errors import Question
+from speechmill.runtime.errors import Question
 
 ROWS = [
     {"label": label, "split": split, "who": f"{label}{split[:2]}{n}".ljust(11, "_"), "n": n}

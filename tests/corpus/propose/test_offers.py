@@ -4,7 +4,7 @@ import pytest
 from archives import tar_of, wav
 from helpers import init, manifest, offers, write
 
-from speechmill.errors import Question
+from speechmill.runtime.errors import Question
 
 
 def answered(root, **corpus):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from speechmill.corpus.archives.columnar import FAULTS, RowReader, Table, list_rows
 from speechmill.corpus.archives.members import Listing, Read, refuse_bomb
-from speechmill.errors import UnusableAudio, needs_extra
+from speechmill.runtime.errors import UnusableAudio, needs_extra
 
 with needs_extra("parquet", "an Arrow file"):
     import pyarrow as pa

@@ -14,7 +14,7 @@ from speechmill.corpus.archives.members import Listing, Member, as_fields, refus
 from speechmill.corpus.archives.names import archive_stem
 from speechmill.corpus.scan import CHANGED
 from speechmill.corpus.suffixes import is_audio
-from speechmill.errors import (
+from speechmill.runtime.errors import (
     SpeechmillError,
     UnreadableAudio,
     UnusableAudio,

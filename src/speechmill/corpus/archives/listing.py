@@ -13,8 +13,8 @@ from xxhash import xxh3_64_hexdigest
 from speechmill.corpus.archives import format_of
 from speechmill.corpus.archives.members import Listing, Member
 from speechmill.corpus.scan import PROBES, pace, remembered, stamp_of
-from speechmill.errors import UnreadableAudio, UnusableAudio
-from speechmill.machine import usable_cores
+from speechmill.runtime.errors import UnreadableAudio, UnusableAudio
+from speechmill.runtime.machine import usable_cores
 
 VERSION = 2  # of what a listing holds
 MOST_AT_ONCE = 8

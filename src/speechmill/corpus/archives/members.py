@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from speechmill.corpus.scan import CHANGED
-from speechmill.errors import UnreadableAudio, UnusableAudio
+from speechmill.runtime.errors import UnreadableAudio, UnusableAudio
 
 LARGEST_MEMBER = 1 << 30  # bytes; a member is decoded from memory
 # Speech compresses a few times at most. Silence does better, so small archives are let off.

@@ -15,7 +15,7 @@ from xxhash import xxh3_64_hexdigest
 
 from speechmill.corpus.archives.members import Fields, Listing, Member, as_fields
 from speechmill.corpus.suffixes import LIST_SUFFIXES, stem, suffix
-from speechmill.files import replacing
+from speechmill.runtime.files import replacing
 
 LARGEST_TEXT, LARGEST_NOTE, LARGEST_LIST = 1 << 20, 256, 2 << 30  # bytes
 MOST_LISTS = 20_000  # of one archive

@@ -22,7 +22,7 @@ from speechmill.corpus.archives.samples import Others, member_name
 from speechmill.corpus.archives.streams import CORRUPT, Stream, open_stream
 from speechmill.corpus.scan import CHANGED
 from speechmill.corpus.suffixes import is_audio
-from speechmill.errors import UnreadableAudio
+from speechmill.runtime.errors import UnreadableAudio
 
 CUT_SHORT = "damaged: it is cut short"
 MOST_LINKS_IN_A_ROW = 8

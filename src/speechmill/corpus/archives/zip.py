@@ -20,7 +20,7 @@ from speechmill.corpus.archives.samples import Others, member_name
 from speechmill.corpus.archives.streams import CORRUPT
 from speechmill.corpus.scan import CHANGED
 from speechmill.corpus.suffixes import is_audio
-from speechmill.errors import UnreadableAudio, UnusableAudio
+from speechmill.runtime.errors import UnreadableAudio, UnusableAudio
 
 FAULTS = (BadZipFile, EOFError, NotImplementedError, ValueError, *CORRUPT)
 ENCRYPTED, UTF_8 = 1, 1 << 11  # flags of an entry

@@ -10,7 +10,7 @@ from speechmill.corpus.folder import Document, Folder
 from speechmill.corpus.suffixes import suffix
 from speechmill.corpus.tables.grid import FILE, Grid
 from speechmill.corpus.tables.text import first_words, read_text
-from speechmill.errors import SpeechmillError
+from speechmill.runtime.errors import SpeechmillError
 
 START = re.compile(r"[^\t\n]*[/\\.][^\t\n]*\n[^\t\n]+\.\w+\t\d+\s*(\n|$)")
 COMPANIONS = {  # each suffix's column

@@ -8,8 +8,8 @@ from speechmill.corpus.tables.grid import Grid
 from speechmill.corpus.tables.headings import TITLE_ROWS
 from speechmill.corpus.tables.spans import span_of
 from speechmill.corpus.words import simplified
-from speechmill.errors import SpeechmillError, UnusableAudio
-from speechmill.files import from_text
+from speechmill.runtime.errors import SpeechmillError, UnusableAudio
+from speechmill.runtime.files import from_text
 
 OURS = {simplified(name): name for name in Clip._fields}
 NEEDED = {"clip", "file", "start", "seconds", "label", "split", "given_split", "file_hash"}

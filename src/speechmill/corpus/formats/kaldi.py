@@ -12,7 +12,7 @@ from speechmill.corpus.locate import locate
 from speechmill.corpus.recording import MISSING, NO_COLUMNS, Recording
 from speechmill.corpus.tables.spans import span_of, within
 from speechmill.corpus.tables.text import numbered_lines, read_text
-from speechmill.errors import SpeechmillError, UnusableAudio
+from speechmill.runtime.errors import SpeechmillError, UnusableAudio
 
 JOB_COPY = re.compile(r"(^|/)split\d+(utt)?/\d+/")  # Kaldi's scripts leave these behind
 IN_ARK = re.compile(r"(.+\.ark):(\d+)", re.IGNORECASE)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from speechmill.config.settings import CorpusSettings
 from speechmill.corpus.archives.members import as_cell
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.formats.exported import as_exported
@@ -15,8 +16,7 @@ from speechmill.corpus.locate import locate
 from speechmill.corpus.recording import MISSING, Recording
 from speechmill.corpus.tables.records import Faults, Record, read_records
 from speechmill.corpus.tables.spans import within
-from speechmill.errors import UnusableAudio
-from speechmill.settings import CorpusSettings
+from speechmill.runtime.errors import UnusableAudio
 
 KINDS = {
     "cuts": re.compile(r'"supervisions"\s*:\s*\[|"type"\s*:\s*"\w*Cut"'),

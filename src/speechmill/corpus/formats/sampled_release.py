@@ -11,8 +11,8 @@ from speechmill.corpus.sides import SIDES
 from speechmill.corpus.suffixes import stem
 from speechmill.corpus.tables.grid import Grid
 from speechmill.corpus.tables.text import unquoted_rows
-from speechmill.errors import SpeechmillError
-from speechmill.seeds import stable_hash
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.runtime.seeds import stable_hash
 
 EVERYTHING = "validated.tsv"
 LARGE_LIST, LARGEST_LIST = 100e6, 2e9  # bytes of validated.tsv, where a clip takes about 350

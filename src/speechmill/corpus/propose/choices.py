@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from speechmill.config.settings import CorpusSettings
 from speechmill.corpus.sides import Splits
 from speechmill.corpus.tables.grid import FILE
 from speechmill.corpus.tables.table import UNHEADED, Table
-from speechmill.settings import CorpusSettings
 
 COLUMN_ROLES = ("file", "label", "speaker", "split", "start", "end", "duration")
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from speechmill.corpus.questions import ask
 from speechmill.corpus.sides import ABBREVIATION, Splits, likely_side, split_named
 from speechmill.corpus.words import simplified, words
-from speechmill.errors import Question, first_few
+from speechmill.runtime.errors import Question, first_few
 
 MAYBE_SPEAKER = re.compile(
     "speak|spk|talker|participant|subject|person|client|user|reader|voice|author|actor|"

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from itertools import takewhile
 
+from speechmill.config.settings import CorpusSettings
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.locate import locate
 from speechmill.corpus.questions import ask, line
@@ -12,8 +13,7 @@ from speechmill.corpus.tables.headings import HEADINGS, ID_HEADINGS, TITLE_ROWS
 from speechmill.corpus.tables.table import TIMES, UNHEADED, Table
 from speechmill.corpus.tables.text import Row
 from speechmill.corpus.words import simplified
-from speechmill.errors import SpeechmillError, first_few
-from speechmill.settings import CorpusSettings
+from speechmill.runtime.errors import SpeechmillError, first_few
 
 ROLES = (*HEADINGS, *TIMES)
 Candidates = dict[str, list[int]]  # the columns that could have each role, the likeliest first

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from speechmill.config.settings import CorpusSettings
 from speechmill.corpus.archives.names import archive_format, as_unpacked
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.formats import fairseq, lhotse, nemo, speechbrain
@@ -10,8 +11,7 @@ from speechmill.corpus.questions import ask
 from speechmill.corpus.sides import around_split, split_named
 from speechmill.corpus.suffixes import suffix
 from speechmill.corpus.words import is_container
-from speechmill.errors import SpeechmillError, first_few
-from speechmill.settings import CorpusSettings
+from speechmill.runtime.errors import SpeechmillError, first_few
 
 METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")  # of an audio folder
 MANIFESTS: dict[str, Callable[[Folder], list[str]]] = {  # the formats that are read as tables

@@ -15,7 +15,7 @@ from speechmill.corpus.suffixes import is_audio
 from speechmill.corpus.tables.headings import HEADINGS
 from speechmill.corpus.tables.text import AUDIO_NAME, numbered_lines, read_text
 from speechmill.corpus.words import simplified, words
-from speechmill.errors import SpeechmillError
+from speechmill.runtime.errors import SpeechmillError
 
 SYNONYMS = {"target": "clean", "reference": "clean", "input": "noisy", "mixture": "noisy"}
 

@@ -15,7 +15,7 @@ from speechmill.corpus.questions import which_split
 from speechmill.corpus.sides import Splits, split_named
 from speechmill.corpus.suffixes import stem
 from speechmill.corpus.words import words
-from speechmill.errors import first_few
+from speechmill.runtime.errors import first_few
 
 SETTING = "enhancement.splits"
 

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from speechmill.config.settings import CorpusSettings
 from speechmill.corpus.folder import Document, Folder
 from speechmill.corpus.formats.sampled_release import is_large
 from speechmill.corpus.locate import likely_bases, locate
@@ -16,8 +17,7 @@ from speechmill.corpus.suffixes import suffix, without_suffix
 from speechmill.corpus.tables.grid import read_grid
 from speechmill.corpus.tables.table import UNHEADED, recordings_in
 from speechmill.corpus.tables.text import AUDIO_NAME, first_words
-from speechmill.errors import Question, SpeechmillError, first_few, say
-from speechmill.settings import CorpusSettings
+from speechmill.runtime.errors import Question, SpeechmillError, first_few, say
 
 Section = dict[str, Any]  # of the config; it is filled as far as the survey gets
 CONTEST = {

@@ -14,7 +14,7 @@ from speechmill.corpus.recording import Recording
 from speechmill.corpus.sides import HOLD_OUT, Splits, split_named
 from speechmill.corpus.suffixes import stem
 from speechmill.corpus.words import WORD
-from speechmill.errors import first_few
+from speechmill.runtime.errors import first_few
 
 VIDEO = r"[\w-]{11}"  # a YouTube id, with which VoxLingua107's names start
 VIDEO_NAME = re.compile(rf"({VIDEO})__(?=.*\d)")

@@ -9,13 +9,13 @@ from typing import Any
 
 import yaml
 
+from speechmill.config.settings import CorpusSettings, each
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.lists import audio_of, lists_in
 from speechmill.corpus.paths import Paths
 from speechmill.corpus.tables.headings import HEADINGS
 from speechmill.corpus.tables.text import first_words
 from speechmill.corpus.words import simplified
-from speechmill.settings import CorpusSettings, each
 
 Row = dict[str, Any]
 # A corpus may start at the folder that was named, below it, or with that folder's own name.

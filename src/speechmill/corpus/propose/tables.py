@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
+from speechmill.config.settings import CorpusSettings
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.formats import nemo
 from speechmill.corpus.propose import columns
@@ -15,8 +16,7 @@ from speechmill.corpus.tables.grid import FILE, Grid
 from speechmill.corpus.tables.headings import HEADINGS
 from speechmill.corpus.tables.table import Table
 from speechmill.corpus.words import is_container, simplified
-from speechmill.errors import first_few
-from speechmill.settings import CorpusSettings
+from speechmill.runtime.errors import first_few
 
 VAGUE_LABELS = ("category", "target")  # headings that may as well be a topic's or a transcript's
 

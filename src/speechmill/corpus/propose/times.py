@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
 
+from speechmill.config.sampling import SPEECH_RATE
+from speechmill.config.settings import CorpusSettings
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.propose.tables import unread_columns
 from speechmill.corpus.questions import ask, line
 from speechmill.corpus.tables.spans import number_in
 from speechmill.corpus.tables.table import PER_SECOND, TIMES, Table
 from speechmill.corpus.words import words
-from speechmill.errors import Question, UnusableAudio
-from speechmill.sampling import SPEECH_RATE
-from speechmill.settings import CorpusSettings
+from speechmill.runtime.errors import Question, UnusableAudio
 
 HEADING_WORDS = {
     "start": ["start", "begin", "starttime", "onset", "tmin", "xmin", "offset"],

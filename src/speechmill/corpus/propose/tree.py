@@ -11,7 +11,7 @@ from speechmill.corpus.propose.columns import abbreviate_splits
 from speechmill.corpus.questions import ask, which_split
 from speechmill.corpus.sides import Splits, around_split, split_named
 from speechmill.corpus.words import is_container, words
-from speechmill.errors import first_few
+from speechmill.runtime.errors import first_few
 
 ALSO_PERSONAL_NAMES = {"dev", "val"}
 KINDS_OF_SPEECH = {"female", "male", "read", "scripted", "spont", "spontaneous"}

@@ -15,13 +15,13 @@ from speechmill.audio.decode import AudioFile
 from speechmill.audio.given import InMemory, Media
 from speechmill.audio.measure import frame_levels
 from speechmill.audio.samples import Samples
+from speechmill.config.sampling import SPEECH_RATE
 from speechmill.corpus.archives import format_of
 from speechmill.corpus.archives.names import unpacked_path
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.propose.pair_names import side_named
 from speechmill.corpus.suffixes import stem, without_suffix
-from speechmill.errors import UnusableAudio
-from speechmill.sampling import SPEECH_RATE
+from speechmill.runtime.errors import UnusableAudio
 
 DEEPEST = 4  # levels of folders
 HEARD, SECONDS = 5, 20  # files of a folder, and how much of each

@@ -8,7 +8,7 @@ from speechmill.corpus.archives.members import Fields, as_cell, as_fields
 from speechmill.corpus.folder import Document, Folder
 from speechmill.corpus.tables.records import Faults, holds_records, read_records
 from speechmill.corpus.tables.text import Row, table_rows
-from speechmill.errors import SpeechmillError
+from speechmill.runtime.errors import SpeechmillError
 
 FILE = "audio file"  # heads the column of files in a grid that an adapter made
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from speechmill.config.settings import CorpusSettings
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.names import folded, without_zeros
 from speechmill.corpus.paths import Paths
@@ -11,8 +12,7 @@ from speechmill.corpus.tables.grid import FILE, Grid
 from speechmill.corpus.tables.headings import HEADINGS, ID_HEADINGS, TITLE_ROWS
 from speechmill.corpus.tables.text import Row
 from speechmill.corpus.words import simplified
-from speechmill.errors import SpeechmillError
-from speechmill.settings import CorpusSettings
+from speechmill.runtime.errors import SpeechmillError
 
 NAME_FILES = set(HEADINGS["file"]) - {*ID_HEADINGS, "recording"}
 

@@ -11,7 +11,7 @@ from speechmill.corpus.archives.streams import CORRUPT, open_stream
 from speechmill.corpus.folder import Document
 from speechmill.corpus.suffixes import suffix
 from speechmill.corpus.tables.text import numbered_lines
-from speechmill.errors import SpeechmillError, UnusableAudio
+from speechmill.runtime.errors import SpeechmillError, UnusableAudio
 
 JSON = ("json", "jsonl", "ndjson")
 BLOCK, HEAD = 1 << 20, 1 << 13  # bytes

@@ -4,7 +4,7 @@ import math
 import re
 
 from speechmill.corpus.recording import Span
-from speechmill.errors import UnusableAudio
+from speechmill.runtime.errors import UnusableAudio
 
 CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:\.\d*)?)")
 

@@ -12,7 +12,7 @@ from speechmill.corpus.folder import Folder
 from speechmill.corpus.recording import MISSING, NO_COLUMNS, Columns, Recording
 from speechmill.corpus.suffixes import stem
 from speechmill.corpus.tables.spans import span_of
-from speechmill.errors import UnusableAudio
+from speechmill.runtime.errors import UnusableAudio
 
 UNHEADED = "column "  # with its number, names a column that has no heading
 TIMES = ("start", "end", "duration")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from speechmill.corpus.folder import Document
 from speechmill.corpus.suffixes import AUDIO_SUFFIXES, suffix
-from speechmill.errors import SpeechmillError
-from speechmill.files import LONGEST_CELL
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.runtime.files import LONGEST_CELL
 
 AUDIO_NAME = re.compile(rf"\.({'|'.join(sorted(AUDIO_SUFFIXES))})\b", re.IGNORECASE)
 Row = tuple[int, list[str]]  # the line number, and the cells without surrounding space

@@ -9,7 +9,7 @@ from speechmill.corpus.archives.streams import CORRUPT
 from speechmill.corpus.archives.zip import open_zip
 from speechmill.corpus.folder import Document
 from speechmill.corpus.suffixes import is_audio
-from speechmill.errors import SpeechmillError, UnusableAudio, first_few
+from speechmill.runtime.errors import SpeechmillError, UnusableAudio, first_few
 
 Rows = list[tuple[int, list[str]]]
 

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from speechmill.errors import SpeechmillError
+from speechmill.runtime.errors import SpeechmillError
 from speechmill.spectrogram.picture import ROWS
 
 BLOCKS = [(32, 7), (64, 5), (64, 3), (128, 3), (128, 3), (256, 3)]  # channels, kernel

@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 from torch.utils.data import get_worker_info
 
-from speechmill.networks.cnn import CnnSettings
+from speechmill.config.models.cnn import CnnSettings
 from speechmill.networks.cnn.compact import Compact
 from speechmill.networks.cnn.module import Cnn
 from speechmill.networks.cnn.online import draw_batch
 from speechmill.networks.file import load_model
-from speechmill.seeds import stable_hash
+from speechmill.runtime.seeds import stable_hash
 from speechmill.spectrogram.picture import (
     HOP,
     ROWS,

@@ -5,11 +5,11 @@ import inspect
 import torch
 from torch.utils.data import default_collate
 
-from speechmill.errors import SpeechmillError
+from speechmill.config.models.own import OwnSettings
+from speechmill.config.models.own_code import import_class
 from speechmill.networks.cnn.recipe import PictureTask
-from speechmill.networks.own import OwnSettings
 from speechmill.networks.own.module import Own
-from speechmill.networks.own.source import import_class
+from speechmill.runtime.errors import SpeechmillError
 from speechmill.training.data import LanguageData
 from speechmill.training.task import Batch, Example
 

@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from speechmill.audio.samples import FULL_SCALE
+from speechmill.config.models.phasen import PhasenSettings
+from speechmill.config.sampling import SPEECH_RATE
 from speechmill.corpus.clips import Segment
-from speechmill.networks.phasen import PhasenSettings
 from speechmill.networks.phasen.module import PRESETS, Phasen, compressed_loss, level, stft
-from speechmill.sampling import SPEECH_RATE
 from speechmill.store.waveforms import SIDES
 from speechmill.training.data import PairData
 from speechmill.training.hardware import Hardware

@@ -1,6 +1,6 @@
 """Training the TDNN on random crops."""
 
-from speechmill.networks.tdnn import TdnnSettings
+from speechmill.config.models.tdnn import TdnnSettings
 from speechmill.networks.tdnn.module import Tdnn
 from speechmill.training.data import LanguageData
 from speechmill.training.language import LanguageTask

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from speechmill.audio.samples import Samples
+from speechmill.config.sampling import SPEECH_RATE
 from speechmill.networks.channel import through_channel
 from speechmill.networks.mel import HOP
 from speechmill.networks.whisper.module import Whisper
-from speechmill.sampling import SPEECH_RATE
-from speechmill.seeds import stable_hash
+from speechmill.runtime.seeds import stable_hash
 from speechmill.training.hardware import Hardware
 
 PIECE_SECONDS = (1.0, 3.5)

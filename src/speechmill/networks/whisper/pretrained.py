@@ -9,8 +9,8 @@ from pathlib import Path
 
 import torch
 
-from speechmill.errors import DamagedFile, PassingTrouble, SpeechmillError, needs_extra
 from speechmill.networks.whisper.module import Head, Whisper
+from speechmill.runtime.errors import DamagedFile, PassingTrouble, SpeechmillError, needs_extra
 from speechmill.training.tensors import load_tensors, save_tensors
 
 WHOLE, INDEX = "model.safetensors", "model.safetensors.index.json"

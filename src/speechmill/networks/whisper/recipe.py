@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from speechmill.networks.whisper import WhisperSettings
+from speechmill.config.models.whisper import WhisperSettings
 from speechmill.networks.whisper.pretrained import load_encoder
 from speechmill.store.embeddings import VIEWS
 from speechmill.training.data import LanguageData

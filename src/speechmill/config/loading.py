@@ -1,0 +1,226 @@
+"""Turns the user's settings into a `Config`, and checks them."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from speechmill.config.models import LANGUAGE_NETWORKS
+from speechmill.config.models.base import Network
+from speechmill.config.models.cnn import CnnSettings
+from speechmill.config.models.own import OwnSettings
+from speechmill.config.models.own_code import code_hash
+from speechmill.config.settings import (
+    CorpusSettings,
+)
+from speechmill.config.validation import validate
+from speechmill.config.whole import ENHANCER, ENSEMBLE, FILES, FOLDERS, Config, default_models
+from speechmill.runtime.errors import SpeechmillError, say
+
+BOOLEANS = {True: ["yes", "true"], False: ["no", "false"]}
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it, section by section."""
+    merged = dict(base)
+    for key, value in changes.items():
+        if isinstance(base.get(key), Mapping) and (value is None or isinstance(value, Mapping)):
+            merged[key] = merge(base[key], value or {})
+        else:
+            merged[key] = None if value == "null" else value  # --config gives only text
+    return merged
+
+
+def load_config(values: Mapping[str, Any]) -> Config:
+    """The checked config. Missing settings take their defaults."""
+    rest = merge(asdict(Config()), values)
+    models = rest.pop("models")
+    if not isinstance(models, Mapping):
+        raise SpeechmillError(f"models: expected a section for each model, got {models!r}")
+    for key in ("train", "export"):
+        if isinstance(rest[key], str):
+            rest[key] = rest[key].replace(",", " ").split()
+    corpus = rest.pop("corpus")
+    if isinstance(classes := rest["classes"], dict):
+        rest["classes"] = _class_names_as_text(classes)
+    config = validate(Config, rest, "")
+    config = replace(
+        config,
+        output=os.path.expanduser(config.output),
+        models=_with_presets(
+            {str(n): _seeded(_model(str(n), entry), config.seed) for n, entry in models.items()}
+        ),
+        exclude=config.exclude and _found(config.exclude, "exclude"),
+        corpus=_corpora(corpus) if isinstance(corpus, list | tuple) else _corpus(corpus, "corpus"),
+        enhancement=replace(
+            _with_found_paths(config.enhancement, "enhancement"),
+            model=_seeded(config.enhancement.model, config.seed),
+        ),
+    )
+    _check_across_sections(config)
+    return config
+
+
+def config_or_demo(home: Path, given: Mapping[str, Any], *, may_demo: bool) -> Config:
+    """`given` over the defaults in `home`, the folder that holds the Snakefile."""
+    defaults = yaml.safe_load((home / "config.yaml").read_bytes())
+    config = load_config(merge(defaults, given))
+    if config.corpora or config.has_pairs:
+        return config
+    if not may_demo:
+        raise SpeechmillError(
+            "the config names no recordings; set corpus.audio or enhancement.root"
+        )
+    demo = yaml.safe_load((home / "demo/config.yaml").read_bytes())
+    for section in (demo["corpus"], demo["enhancement"]):
+        section |= {key: str(home / section[key]) for key in (FOLDERS | FILES) & section.keys()}
+    say("no corpus is configured, so this is the demo, on synthetic speech")
+    return load_config(merge(merge(defaults, demo), given))
+
+
+def _corpora(entries: Sequence[Any]) -> tuple[CorpusSettings, ...]:
+    corpora = tuple(_corpus(entry, f"corpus[{at}]") for at, entry in enumerate(entries))
+    folders = [corpus.audio and os.path.realpath(corpus.audio) for corpus in corpora]
+    for at, folder in enumerate(folders):
+        if not folder:
+            raise SpeechmillError(f"corpus[{at}].audio: name the folder that holds the recordings")
+        if folder in folders[:at]:  # its speakers would count as different people
+            raise SpeechmillError(
+                f"corpus[{at}].audio: {folder} is listed twice; list it once, with all its "
+                "tables in `labels`"
+            )
+    return corpora
+
+
+def _corpus(entry: Any, title: str) -> CorpusSettings:
+    if not isinstance(entry, Mapping):
+        keys = ", ".join(setting.name for setting in fields(CorpusSettings))
+        raise SpeechmillError(f"{title}: expected a section ({keys}), not {entry!r}")
+    section = merge(asdict(CorpusSettings()), entry)
+    if isinstance(section["ignore_columns"], str):
+        section["ignore_columns"] = [section["ignore_columns"]]
+    section["splits"] = _names_as_text(section["splits"])
+    corpus: CorpusSettings = _with_found_paths(
+        validate(CorpusSettings, section, f"{title}."), title
+    )
+    if corpus.audio is None and corpus != CorpusSettings():
+        raise SpeechmillError(f"{title}.audio: name the folder that holds the recordings")
+    return corpus
+
+
+def _names_as_text(splits: Any) -> Any:
+    """YAML reads yes, no, true and false as booleans, also as keys."""
+    if not isinstance(splits, dict):
+        return splits
+    return {
+        name: side
+        for key, side in splits.items()
+        for name in (BOOLEANS[key] if isinstance(key, bool) else [key])
+    }
+
+
+def _class_names_as_text(section: dict[str, Any]) -> dict[str, Any]:
+    """YAML reads Norwegian's code, no, as a boolean. One name needs no list."""
+
+    def text(name: Any) -> Any:
+        return BOOLEANS[name][0] if isinstance(name, bool) else name
+
+    section = dict(section)
+    for key in ("keep", "drop"):
+        names = [] if section[key] is None else section[key]
+        names = names if isinstance(names, list | tuple) else [names]
+        section[key] = [text(name) for name in names]
+    if isinstance(renames := section["rename"], Mapping):
+        section["rename"] = {text(old): text(new) for old, new in renames.items()}
+    return section
+
+
+def _model(name: str, entry: Any) -> Network:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name) or name in (ENHANCER, ENSEMBLE):
+        raise SpeechmillError(
+            f"models.{name}: name a model with letters, digits, - and _, "
+            f"and not {ENHANCER} or {ENSEMBLE}"
+        )
+    network = entry.get("network") if isinstance(entry, Mapping) else None
+    if isinstance(network, str) and ":" in network:
+        return validate(OwnSettings, entry, f"models.{name}.")
+    if not isinstance(network, str) or network not in LANGUAGE_NETWORKS:
+        raise SpeechmillError(
+            f"models.{name}: a model other than {', '.join(default_models())} "
+            f"needs `network`, one of {', '.join(LANGUAGE_NETWORKS)}, or my_module:MyNetwork"
+        )
+    return validate(LANGUAGE_NETWORKS[network], entry, f"models.{name}.")
+
+
+def _seeded[Settings: Network](model: Settings, seed: int) -> Settings:
+    return replace(model, seed=seed) if model.seed is None else model
+
+
+def _with_presets(models: dict[str, Network]) -> dict[str, Network]:
+    """A CNN's `preset: auto` is that of the model that it starts from, or else compact."""
+
+    def preset(name: str | None, depth: int = 0) -> Any:
+        model = models.get(name or "")
+        if not isinstance(model, CnnSettings) or depth > len(models):
+            return "compact"
+        return preset(model.start_from, depth + 1) if model.preset == "auto" else model.preset
+
+    return {
+        name: replace(model, preset=preset(name)) if isinstance(model, CnnSettings) else model
+        for name, model in models.items()
+    }
+
+
+def _with_found_paths(section: Any, title: str) -> Any:
+    found: dict[str, Any] = {}
+    for key in (setting.name for setting in fields(section)):
+        if key in FOLDERS | FILES and (typed := getattr(section, key)) is not None:
+            paths = [
+                _found(text, f"{title}.{key}")
+                for text in ([typed] if isinstance(typed, str) else typed)
+            ]
+            found[key] = paths[0] if isinstance(typed, str) else tuple(paths)
+    return replace(section, **found)
+
+
+def _found(typed: str, setting: str) -> str:
+    path = os.path.abspath(os.path.expanduser(typed.strip().replace("\\", "/")))
+    kind = "folder" if setting.rpartition(".")[2] in FOLDERS else "file"
+    if not (os.path.isdir if kind == "folder" else os.path.isfile)(path):
+        raise SpeechmillError(f"{setting}: there is no {kind} {path}")
+    return path
+
+
+def _check_across_sections(config: Config) -> None:
+    if set(str(Path(config.output).absolute())) & set("{}"):
+        raise SpeechmillError(f"output: Snakemake reads braces as wildcards, in {config.output}")
+    pattern = config.enhancement.pattern
+    if (pattern.clean or pattern.noisy) and not (pattern.clean and config.enhancement.root):
+        raise SpeechmillError(
+            "enhancement.pattern: needs `clean`, and a folder in enhancement.root"
+        )
+    if config.audio.min_seconds > config.audio.clip_seconds:
+        raise SpeechmillError("audio.min_seconds: should be at most audio.clip_seconds")
+    view = config.augment.view_seconds
+    if view != "auto" and view > config.audio.clip_seconds:
+        raise SpeechmillError("augment.view_seconds: should be at most audio.clip_seconds")
+    for name in config.train:
+        if name not in config.models:
+            known = ", ".join(config.models)
+            raise SpeechmillError(f"train: {name} is not under `models`, which has {known}")
+        if isinstance(own := config.models[name], OwnSettings):
+            code_hash(own.network)  # so that a missing module stops the run before any job
+    for name in config.models:
+        chain = [name]
+        while (start := (model := config.models[chain[-1]]).starts_from) is not None:
+            other = config.models.get(start)
+            if start in chain or not (other and model.can_start_from(other)):
+                raise SpeechmillError(
+                    f"models.{chain[-1]}.start_from: {start} should be a cnn with the same preset "
+                    "that does not itself start from this one"
+                )
+            chain.append(start)

@@ -1,0 +1,53 @@
+"""Convolutional networks over spectrogram pictures: YerevaNN's, and a compact one."""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Annotated, Any, Literal
+
+from annotated_types import Interval
+
+from speechmill.config.models.base import Network, Pace, steps_for
+from speechmill.config.settings import AudioSettings, AugmentSettings, Frontend, Pictures
+
+
+@dataclass(frozen=True)
+class CnnSettings(Network):
+    name, version, module = "cnn", 1, "Cnn"
+
+    network: Literal["cnn"] = "cnn"
+    preset: Literal["auto", "compact", "modern", "caffe"] = "auto"  # `config` settles auto
+    pictures: Pictures = "plain"
+    dropout: Annotated[float, Interval(ge=0, lt=1)] = 0.5
+    start_from: str | None = None
+
+    def auto_steps(self, examples: float) -> float:
+        if self.preset == "compact":
+            return steps_for(examples, at_a_thousand=4000 if self.pictures == "plain" else 7000)
+        return max(200, (30 if self.pictures == "plain" else 60) * examples / self.batch_size)
+
+    @property
+    def pace(self) -> Pace:
+        return Pace(core=320 if self.preset == "compact" else 19)
+
+    @property
+    def recipe_name(self) -> str:
+        return f"{self.preset.title()}Recipe"
+
+    @classmethod
+    def module_class(cls, arguments: dict[str, Any]) -> Any:
+        compact = arguments.get("preset") == "compact"
+        return (
+            resolve_name("speechmill.networks.cnn.compact:Compact")
+            if compact
+            else super().module_class({})
+        )
+
+    @property
+    def starts_from(self) -> str | None:
+        return self.start_from
+
+    def can_start_from(self, other: Network) -> bool:
+        return isinstance(other, CnnSettings) and other.preset == self.preset
+
+    def frontend(self, audio: AudioSettings, augment: AugmentSettings, seed: int) -> Frontend:
+        return Frontend.of_pictures(self.pictures, audio, augment, seed)

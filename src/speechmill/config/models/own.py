@@ -1,0 +1,32 @@
+"""A user's own `nn.Module`, named in the config as `module:Class`."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from annotated_types import MinLen
+
+from speechmill.config.models.base import Network, Pace, steps_for
+from speechmill.config.models.own_code import code_hash
+from speechmill.config.settings import AudioSettings, AugmentSettings, Frontend
+
+
+@dataclass(frozen=True)
+class OwnSettings(Network):
+    name, version, module = "own", 1, "Own"
+    pace = Pace(core=50)
+
+    network: Annotated[str, MinLen(3)] = ""
+    input: Literal["waveform", "plain", "augmented"] = "waveform"
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def code(self) -> str:
+        return code_hash(self.network)
+
+    def auto_steps(self, examples: float) -> float:
+        return steps_for(examples, at_a_thousand=4000)
+
+    def frontend(self, audio: AudioSettings, augment: AugmentSettings, seed: int) -> Frontend:
+        if self.input == "waveform":
+            return Frontend("waveform", audio)
+        return Frontend.of_pictures(self.input, audio, augment, seed)

@@ -1,0 +1,24 @@
+"""A compact time-delay network with statistics pooling, for training from scratch."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Interval
+
+from speechmill.config.models.base import Network, Pace, steps_for
+
+
+@dataclass(frozen=True)
+class TdnnSettings(Network):
+    name, version, module = "tdnn", 2, "Tdnn"
+
+    network: Literal["tdnn"] = "tdnn"
+    width: Annotated[int, Interval(ge=8, le=4096)] = 256
+    crop_seconds: Annotated[float, Ge(0.5)] = 3.0
+
+    @property
+    def pace(self) -> Pace:
+        return Pace(core=320 * (256 / self.width) ** 1.5 * 3 / self.crop_seconds)
+
+    def auto_steps(self, examples: float) -> float:
+        return steps_for(examples, at_a_thousand=4500)

@@ -1,0 +1,235 @@
+"""The settings for corpora and audio, with their types and defaults.
+
+A network's settings lie with the network, and `config` puts the sections together. They are
+plain dataclasses, so that jobs start without importing pydantic, which checks them once.
+"""
+
+import math
+from dataclasses import dataclass, field, is_dataclass
+from typing import Annotated, Any, Literal, get_type_hints
+
+from annotated_types import Ge, Gt, Interval, MinLen
+
+from speechmill.config.sampling import PICTURE_RATE, SPEECH_RATE
+
+Auto = Literal["auto"]
+Count = Annotated[int, Ge(1)]
+Positive = Annotated[float, Gt(0)]
+Channel = Literal["mean", "first"]
+Export = Literal["caffe", "waveforms", "parquet", "webdataset", "lhotse"]
+Mode = Literal["stored", "online"]
+Pictures = Literal["plain", "augmented"]
+Side = Literal["train", "val", "test", "unused", "none"]
+Texts = str | tuple[str, ...] | None  # a setting that takes one text, or a list of them
+
+
+def each(texts: Texts) -> tuple[str, ...]:
+    """Return the texts of a setting that takes one or a list."""
+    return (texts,) if isinstance(texts, str) else tuple(texts or ())
+
+
+class Section:
+    __pydantic_config__ = {"extra": "forbid", "coerce_numbers_to_str": True}  # noqa: RUF012
+
+
+@dataclass(frozen=True)
+class CorpusSettings(Section):
+    """A corpus's description. What it leaves open is proposed by `corpus.propose`."""
+
+    audio: str | None = None
+    pattern: Texts = None
+    labels: Texts = None
+    lists: Texts = None
+    listed_in: Texts = None
+    headings: tuple[str, ...] = ()
+    test_audio: str | None = None
+    test_list: str | None = None
+    test_answers: str | None = None
+    layout: str = "auto"
+    file_column: str | None = None
+    label_column: str | None = None
+    speaker_column: str | None = None
+    split_column: str | None = None
+    start_column: str | None = None
+    end_column: str | None = None
+    duration_column: str | None = None
+    time_unit: Literal["auto", "seconds", "milliseconds", "samples"] = "auto"
+    ignore_columns: tuple[str, ...] = ()
+    splits: dict[str, Side] = field(default_factory=dict)
+    read_archives: bool | Auto = "auto"
+    max_per_class: Count | None = None
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        return each(self.labels)
+
+
+@dataclass(frozen=True)
+class ClassSettings(Section):
+    keep: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    rename: dict[str, Annotated[str, MinLen(1)]] = field(default_factory=dict)
+    min_clips: Count | Auto = "auto"
+
+
+@dataclass(frozen=True)
+class AudioSettings(Section):
+    channel: Channel = "mean"
+    clip_seconds: Annotated[float, Interval(ge=0.5, le=60)] = 10.0
+    min_seconds: Positive = 0.5
+
+
+@dataclass(frozen=True)
+class SplitSettings(Section):
+    train_per_class: Count | Literal["auto", "all"] = "auto"
+    val_per_class: Annotated[int, Ge(0)] | Auto = "auto"
+    test_per_class: Annotated[int, Ge(0)] | Auto = 0
+    order: Literal["hashed", "listed"] = "hashed"
+    separate: Literal["speakers", "recordings", "clips"] = "speakers"
+
+
+@dataclass(frozen=True)
+class AugmentSettings(Section):
+    copies: Annotated[int, Interval(ge=0, le=200)] = 20
+    mode: Mode = "stored"
+    warp: Annotated[float, Interval(ge=0, le=0.1)] = 0.1
+    view_seconds: Annotated[float, Ge(0.1)] | Auto = "auto"
+
+
+@dataclass(frozen=True)
+class Schedule(Section):
+    steps: Count | Auto = "auto"
+    batch_size: Count = 32
+    learning_rate: Positive | Auto = "auto"
+
+    def auto_steps(self, examples: float) -> float:
+        raise NotImplementedError
+
+    def step_count(self, examples: float) -> int:
+        return math.ceil(self.auto_steps(examples)) if self.steps == "auto" else self.steps
+
+
+@dataclass(frozen=True)
+class PairPattern(Section):
+    clean: Texts = None
+    noisy: Texts = None
+
+
+@dataclass(frozen=True)
+class PairSettings(Section):
+    root: str | None = None
+    pattern: PairPattern = field(default_factory=PairPattern)
+    splits: dict[str, Side] = field(default_factory=dict)
+    clean: str | None = None
+    noisy: str | None = None
+    pairs: str | None = None
+    test_clean: str | None = None
+    test_noisy: str | None = None
+    test_pairs: str | None = None
+    noise: str | None = None
+    snrs: Annotated[tuple[Annotated[float, Interval(ge=-30, le=60)], ...], MinLen(1)] = (
+        0.0,
+        5.0,
+        10.0,
+        15.0,
+    )
+    test_speakers: tuple[str, ...] = ()
+    val_speakers: tuple[str, ...] = ()
+    separate: Literal["speakers", "recordings"] = "speakers"
+    segment_seconds: Annotated[float, Interval(ge=0.5, le=30)] = 4.0
+    min_seconds: Positive | Auto = "auto"
+
+
+@dataclass(frozen=True)
+class Mixing:
+    """The settings that decide a pair's samples."""
+
+    channel: Channel = "mean"
+    snrs: tuple[float, ...] = ()
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class PairSplitSettings:
+    """Those that decide its split and its segments."""
+
+    segment_seconds: float = 4.0
+    min_seconds: float | Auto = "auto"
+    val_speakers: tuple[str, ...] = ()
+    separate: str = "speakers"
+
+    @property
+    def shortest(self) -> int:
+        """The fewest samples that give a segment."""
+        seconds = self.segment_seconds / 2 if self.min_seconds == "auto" else self.min_seconds
+        return round(seconds * SPEECH_RATE)
+
+
+@dataclass(frozen=True)
+class ComputeSettings(Section):
+    """How models are run. Changing one of these makes nothing stale."""
+
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    checkpoint_minutes: Positive = 10.0
+
+
+@dataclass(frozen=True)
+class Frontend:
+    """How audio becomes one model's input. It travels in the model's file."""
+
+    shows: Pictures | Literal["waveform", "embedding"]
+    audio: AudioSettings
+    augment: AugmentSettings = AugmentSettings()
+    seed: int = 0
+
+    @classmethod
+    def of_pictures(
+        cls, kind: Pictures, audio: AudioSettings, augment: AugmentSettings, seed: int
+    ) -> Frontend:
+        """Leaves out what plain pictures do not depend on, so that it cannot make them stale."""
+        if kind == "plain":
+            return cls(kind, audio, AugmentSettings(mode=augment.mode))
+        return cls(kind, audio, augment, seed)
+
+    @property
+    def is_picture(self) -> bool:
+        return self.shows in ("plain", "augmented")
+
+    @property
+    def rate(self) -> int:
+        return PICTURE_RATE if self.is_picture else SPEECH_RATE
+
+    @property
+    def clip_samples(self) -> int:
+        return round(self.audio.clip_seconds * self.rate)
+
+    @property
+    def lengths(self) -> tuple[int, int]:
+        """A clip is repeated up to the first, and cut at the second.
+
+        A pretrained encoder hears short speech better, and sooner, when it is not repeated.
+        """
+        return self.rate // 2 if self.shows == "embedding" else self.clip_samples, self.clip_samples
+
+    @property
+    def views(self) -> int:
+        """How many inputs a clip's prediction is the mean over."""
+        return self.augment.copies if self.shows == "augmented" else 1
+
+    @property
+    def reads_pngs(self) -> bool:
+        return self.is_picture and self.augment.mode == "stored"
+
+    @property
+    def store(self) -> str:
+        """The folder under `lmdb/` that preparation makes for the model."""
+        return self.shows if self.reads_pngs else f"waveform{self.rate}"
+
+
+def restore(kind: Any, value: Any) -> Any:
+    """Turn settings that were checked and then saved as JSON back into their dataclass."""
+    if not (is_dataclass(kind) and isinstance(kind, type)):
+        return value
+    hints = get_type_hints(kind)
+    return kind(**{name: restore(hints[name], item) for name, item in value.items()})

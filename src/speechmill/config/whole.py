@@ -1,0 +1,155 @@
+"""The whole config: its sections, their defaults, and what follows from them."""
+
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Annotated, Any
+
+from annotated_types import Interval, MinLen
+
+from speechmill.config.models.base import Network
+from speechmill.config.models.cnn import CnnSettings
+from speechmill.config.models.phasen import PhasenSettings
+from speechmill.config.models.tdnn import TdnnSettings
+from speechmill.config.models.whisper import WhisperSettings
+from speechmill.config.sampling import SPEECH_RATE
+from speechmill.config.settings import (
+    AudioSettings,
+    AugmentSettings,
+    Auto,
+    ClassSettings,
+    ComputeSettings,
+    CorpusSettings,
+    Export,
+    Frontend,
+    Mixing,
+    Mode,
+    PairSettings,
+    PairSplitSettings,
+    Pictures,
+    Section,
+    SplitSettings,
+)
+
+ENHANCER, ENSEMBLE = "phasen", "ensemble"  # names under models/ that a user's model cannot have
+FOLDERS = {"audio", "test_audio", "root", "clean", "noisy", "test_clean", "test_noisy", "noise"}
+FILES = {"labels", "test_list", "test_answers", "pairs", "test_pairs", "exclude"}
+
+
+def default_models() -> dict[str, Network]:
+    return {
+        "main": CnnSettings(preset="compact"),
+        "augmented": CnnSettings(
+            pictures="augmented", dropout=0.3, batch_size=23, start_from="main"
+        ),
+        "tdnn": TdnnSettings(),
+        "whisper": WhisperSettings(),
+    }
+
+
+@dataclass(frozen=True)
+class EnhancementSettings(PairSettings):
+    model: PhasenSettings = field(default_factory=PhasenSettings)
+
+
+@dataclass(frozen=True)
+class Config(Section):
+    output: Annotated[str, MinLen(1)] = "results"
+    seed: int = 0
+    shards: Annotated[int, Interval(ge=1, le=10_000)] | Auto = "auto"
+    max_rejected: Annotated[float, Interval(ge=0, le=1)] = 0.1
+    corpus: CorpusSettings | tuple[CorpusSettings, ...] = field(default_factory=CorpusSettings)
+    classes: ClassSettings = field(default_factory=ClassSettings)
+    exclude: str | None = None
+    audio: AudioSettings = field(default_factory=AudioSettings)
+    split: SplitSettings = field(default_factory=SplitSettings)
+    augment: AugmentSettings = field(default_factory=AugmentSettings)
+    train: tuple[str, ...] = ("main", "augmented")
+    export: tuple[Export, ...] = ("caffe",)
+    models: dict[str, Network] = field(default_factory=default_models)
+    enhancement: EnhancementSettings = field(default_factory=EnhancementSettings)
+    compute: ComputeSettings = field(default_factory=ComputeSettings)
+
+    @property
+    def corpora(self) -> tuple[CorpusSettings, ...]:
+        if isinstance(self.corpus, tuple):
+            return self.corpus
+        return (self.corpus,) if self.corpus.audio else ()
+
+    def frontend(self, name: str) -> Frontend:
+        if name == ENHANCER:
+            segment = AudioSettings(self.audio.channel, self.enhancement.segment_seconds)
+            return self.enhancement.model.frontend(segment, self.augment, self.seed)
+        return self.models[name].frontend(self.audio, self.augment, self.seed)
+
+    def pictures(self, kind: Pictures, mode: Mode = "stored") -> Frontend:
+        return Frontend.of_pictures(kind, self.audio, replace(self.augment, mode=mode), self.seed)
+
+    @property
+    def mixing(self) -> Mixing:
+        """Without noise, the seed decides nothing, and so it must make nothing stale."""
+        if self.enhancement.noise:
+            return Mixing(self.audio.channel, self.enhancement.snrs, self.seed)
+        return Mixing(self.audio.channel)
+
+    @property
+    def pair_split(self) -> PairSplitSettings:
+        names = (setting.name for setting in fields(PairSplitSettings))
+        return PairSplitSettings(*(getattr(self.enhancement, name) for name in names))
+
+    def paths(self, keys: set[str]) -> list[str]:
+        """The user's folders or files that the config names, for `FOLDERS` or `FILES`."""
+        sections = [*map(vars, self.corpora), vars(self.enhancement), {"exclude": self.exclude}]
+        named = (path for own in sections for key, path in own.items() if key in keys and path)
+        return [path for own in named for path in ([own] if isinstance(own, str) else own)]
+
+    @property
+    def has_pairs(self) -> bool:
+        return any(path for key, path in vars(self.enhancement).items() if key in FOLDERS | FILES)
+
+    @property
+    def trained(self) -> list[str]:
+        """The language models to train: those asked for, and those that they start from."""
+        names = [name for name in dict.fromkeys(self.train) if self.frontend(name).views]
+        for name in names:
+            if (start := self.models[name].starts_from) and start not in names:
+                names.append(start)
+        return names if self.corpora else []
+
+    @property
+    def reviewer(self) -> str | None:
+        """The model whose encoder `review` uses: one that is trained anyway, if there is one."""
+        names = [*self.trained, *self.models]
+        return next((name for name in names if self.models[name].pretrained), None)
+
+    @property
+    def stores(self) -> list[str]:
+        """The stores that are prepared, for those models and for exports of audio."""
+        exported = [f"waveform{SPEECH_RATE}"] * self.exports_audio
+        return sorted({*(frontend.store for frontend in self._prepared_for), *exported})
+
+    @property
+    def exports_audio(self) -> bool:
+        return any(kind != "caffe" for kind in self.export)
+
+    @property
+    def shown_pictures(self) -> list[Frontend]:
+        """The kinds of picture that are drawn, plain first."""
+        drawn = {frontend.shows: frontend for frontend in self._prepared_for}
+        return [drawn[kind] for kind in ("plain", "augmented") if kind in drawn]
+
+    @property
+    def _prepared_for(self) -> list[Frontend]:
+        """With no models, both CNNs' inputs, unless audio is all that is to be exported."""
+        frontends = [self.frontend(name) for name in self.trained]
+        if not frontends and ("caffe" in self.export or not self.export):
+            frontends = [self.pictures(kind, self.augment.mode) for kind in ("plain", "augmented")]
+        return [frontend for frontend in frontends if frontend.views]
+
+    def in_use(self) -> dict[str, Any]:
+        """The settings, less the models and the sections that decide nothing in this run."""
+        idle = [] if self.has_pairs else ["enhancement"]
+        if not self.corpora:
+            idle += "corpus classes exclude split augment train export models".split()
+        elif not self.shown_pictures:
+            idle += ["augment"]
+        used = asdict(replace(self, models={name: self.models[name] for name in self.trained}))
+        return {key: value for key, value in used.items() if key not in idle}

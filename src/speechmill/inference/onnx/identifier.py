@@ -1,0 +1,135 @@
+"""From samples to probabilities, as `Identifier` goes."""
+
+import json
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from speechmill.audio.measure import FRAME, SILENCE
+from speechmill.audio.samples import FULL_SCALE
+from speechmill.config.sampling import longest_whole
+from speechmill.inference.onnx.graph import exported, looped
+from speechmill.networks import mel
+from speechmill.networks.cnn.online import draw_batch
+from speechmill.networks.judge import Judge
+from speechmill.networks.pauses import without_pauses
+from speechmill.networks.speech import SpeechDetector
+from speechmill.networks.whisper.module import POSITIONS
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.spectrogram.picture import HOP, destinations, fixed_view, samples_for
+from speechmill.training.language import mean_over_views
+from speechmill.training.task import Model
+
+NO_SPEECH = -20.0  # the log-odds of silence, and of a recording that is too short
+SILENT_SHARE = 1e-6  # the weight of a silent window, which counts only if all are silent
+# The windows are those of `audio.windows`. Those without speech count only if all are so.
+LOOP = """
+identify (float[time] samples) => (float[{classes}] probabilities, float confidence, float speech)
+<int64 zero = {{0}}, int64 one = {{1}}, int64 length = {{{length}}},
+ int64 shortest = {{{shortest}}}, int64 rounding = {{{rounding}}},
+ int64 fewest = {{{fewest}}}, int64[1] windows = {{0}}, float[1] silence = {{0}},
+ float nothing = {{0}}, float no_speech = {{{no_speech}}}>
+{{
+    given = Size(samples)
+    total = Max(given, one)
+    never_empty = Concat <axis = 0> (samples, silence)
+    rounded = Add(total, rounding)
+    whole = Div(rounded, length)
+    count = Max(whole, one)
+    taken = Clip(total, shortest, length)
+    heard = Min(total, length)
+    steps = Range(zero, taken, one)
+    spare = Sub(total, length)
+    latest = Max(spare, zero)
+    each, confidences, odds, sounding = Loop(count, "") <body = window (
+        int64 number, bool going
+    ) => (
+        bool goes_on, float[{classes}] own, float own_confidence, float own_odds, float share
+    ) {{
+        goes_on = Identity(going)
+        due = Mul(number, length)
+        start = Min(due, latest)
+        places = Add(start, steps)
+        repeated = Mod(places, total)
+        clip = Gather(never_empty, repeated)
+        own, own_confidence, own_odds, share = Window(clip, heard)
+    }}>
+    likeliest = ReduceMax <keepdims = 0> (odds, windows)
+    too_short = Less(given, fewest)
+    speech = Where(too_short, no_speech, likeliest)
+    spoken = Greater(odds, nothing)
+    none = LessOrEqual(likeliest, nothing)
+    counts = Or(spoken, none)
+    weights = Where(counts, sounding, nothing)
+    sum = ReduceSum <keepdims = 0> (weights, windows)
+    shares = Div(weights, sum)
+    probabilities = MatMul(shares, each)
+    confidence = MatMul(shares, confidences)
+}}
+"""
+
+
+class Window(nn.Module):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.judge, self.frontend, self.temperature = (
+            Judge(model),
+            model.frontend,
+            model.temperature,
+        )
+        self.detector = SpeechDetector(self.frontend.rate)
+        count = self.frontend.views * self.frontend.is_picture
+        self.views = [fixed_view(self.frontend, "", number) for number in range(count)]
+        self.destinations = torch.tensor(np.array([destinations(v.alpha) for v in self.views]))
+
+    def forward(self, wave: Tensor, heard: Tensor) -> tuple[Tensor, ...]:
+        """Return a window's probabilities, confidence, log-odds of speech, and share of sound.
+
+        `heard` counts its samples before a short recording was repeated.
+        """
+        scaled = wave.nan_to_num(0, 0, 0) * FULL_SCALE
+        samples = scaled.round().clamp(-FULL_SCALE, FULL_SCALE - 1)
+        silent = samples.unfold(0, FRAME, FRAME).var(1, correction=0).amax(0) < SILENCE**2
+        samples, share = without_pauses(samples, self.frontend.rate)
+        features = self.judge.features(self._pictures(samples) if self.views else samples[None])
+        logs = mean_over_views(self.judge.logits(features))
+        probabilities = (logs / self.temperature).softmax(0)
+        length = self.frontend.clip_samples
+        repeated = samples.repeat(math.ceil(length / self.frontend.lengths[0]))
+        whole = repeated[torch.arange(length)]  # the exporter would not know a slice's length
+        confidence = self.judge.confidence(features, probabilities, share * heard)
+        return (
+            torch.where(silent, 1 / len(probabilities), probabilities),
+            torch.where(silent, 0, confidence),
+            torch.where(silent, NO_SPEECH, self.detector(whole)),
+            torch.where(silent, SILENT_SHARE, share),
+        )
+
+    def _pictures(self, samples: Tensor) -> Tensor:
+        crops = [samples[HOP * v.offset :][HOP : samples_for(v.width)] for v in self.views]
+        return draw_batch(torch.stack(crops), self.destinations)
+
+
+def as_onnx(model: Model) -> bytes:
+    frontend = model.frontend
+    shortest, length = frontend.lengths
+    if shortest < length and length > 2 * POSITIONS * mel.HOP:  # its parts would vary in number
+        raise SpeechmillError(
+            "a whisper model is exported only if audio.clip_seconds is 30 or less"
+        )
+    slack = round(longest_whole(frontend.audio.clip_seconds) * frontend.rate) - length
+    text = LOOP.format(
+        classes=len(model.labels),
+        length=length,
+        shortest=shortest,
+        rounding=length - slack - 1,
+        fewest=min(math.ceil(frontend.audio.min_seconds * frontend.rate), length),
+        no_speech=NO_SPEECH,
+    )
+    about = {"labels": json.dumps(model.labels), "rate": str(frontend.rate)}
+    about["threshold"] = repr(model.open_set.get("threshold", 0.0))
+    about["provenance"] = json.dumps(model.provenance)
+    example = torch.zeros(length), torch.tensor(length)
+    return looped(text, exported(Window(model), *example, lengths=frontend.lengths), about)

@@ -1,0 +1,45 @@
+"""Fits how much sooner a model declines short speech, in which it makes more mistakes."""
+
+from collections.abc import Callable
+from statistics import median
+
+import numpy as np
+
+from speechmill.audio.conditions import piece_of
+from speechmill.audio.samples import Samples
+from speechmill.corpus.clips import Clip
+from speechmill.inference.classifier import Classifier
+from speechmill.training.calibration import DECLINED
+from speechmill.training.data import Clips
+
+LENGTHS = (1.0, 3.0)  # seconds
+SHORT = 0.6  # of the usual clip, for a length to count as short
+MOST_CLIPS = 150
+PLACES = (0.5, 0.0, 1.0)  # in a clip. A small validation set gives several pieces of each
+
+
+def fit_short_speech(
+    classifier: Classifier, val: Clips, sound_of: Callable[[Clip], Samples], accuracy: float
+) -> list[list[float]]:
+    """Return rows of a length in seconds, and how much the threshold is raised there.
+
+    `accuracy` is that on whole validation clips. At each length the model is to decline, besides
+    the usual few, as large a share of the pieces as its accuracy has fallen by.
+    """
+    rate, threshold = classifier.model.frontend.rate, classifier.judge.threshold
+    usual = median(clip.seconds for clip in val.rows)
+    chosen = range(0, len(val), len(val) // (MOST_CLIPS + 1) + 1)
+    places = PLACES[: max(1, MOST_CLIPS // len(chosen))]
+    rows = []
+    for seconds in (length for length in LENGTHS if length <= SHORT * usual):
+        right, confidence = [], []
+        for at in chosen:
+            samples = sound_of(val.rows[at])
+            for place in places:
+                verdict = classifier.predict(piece_of(samples, round(seconds * rate), place))
+                right.append(verdict.probabilities.argmax() == val.classes[at])
+                confidence.append(verdict.confidence)
+        to_decline = min(1.0, DECLINED + max(0.0, accuracy - float(np.mean(right))))
+        needed = float(np.quantile(confidence, to_decline)) - threshold
+        rows.append([seconds, round(max(0.0, needed), 4) if to_decline > DECLINED else 0.0])
+    return [*rows, [usual, 0.0]]

@@ -1,0 +1,148 @@
+"""Prepared clips as torch `Dataset`s, for users' own training code."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils.data import Dataset
+
+from speechmill.audio.samples import FULL_SCALE, fill
+from speechmill.config.sampling import SPEECH_RATE
+from speechmill.config.settings import AudioSettings, AugmentSettings, Frontend, Pictures
+from speechmill.corpus.clips import PARTS, Clip, shard_name
+from speechmill.runtime.contents import OUT_OF_DATE
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.runtime.files import csv_rows, read_csv, read_json, read_lines, read_rows
+from speechmill.store.database import ABOUT, close_stores
+from speechmill.training.data import Clips
+
+Example = tuple[torch.Tensor, int]
+
+
+class Row(Clip):
+    """A row of `clips.csv`. The user's own columns are in `columns`, and are attributes too."""
+
+    columns: dict[str, str]
+
+    def __getattr__(self, name: str) -> str:
+        if name not in vars(self).get("columns", ()):
+            raise AttributeError(f"clips.csv has no column {name}")
+        return self.columns[name]
+
+    def _asdict(self) -> dict[str, Any]:
+        return super()._asdict() | self.columns
+
+
+class _Split(Dataset[Example]):
+    """`labels[id]` is the language; a test clip with no answer has id -1.
+
+    It holds no open store, so it is safe in a loader's workers however they are started.
+    """
+
+    def __init__(self, output: Path | str, split: str, frontend: Frontend, cure: str) -> None:
+        root = Path(output).resolve()
+        rows = _rows(root, split)
+        _refuse_out_of_date(root, frontend.store, cure)
+        shards = range(1 + max((int(row.shard) for row in rows), default=0))
+        stores = [root / "lmdb" / frontend.store / shard_name(number) for number in shards]
+        for store in (stores[int(number)] for number in sorted({row.shard for row in rows})):
+            if not (store / ABOUT).exists():
+                raise SpeechmillError(f"there is no {store}; {cure}")
+        close_stores()  # `prepare` may have replaced them since they were opened
+        self.labels = read_lines(root / "splits/labels.txt")
+        self._clips = Clips(rows, self.labels, stores, frontend)
+        about = read_json(stores[int(rows[0].shard)] / ABOUT) if rows else {}
+        self._own = _own_columns(root, split)
+        self._views: int = about.get("views", 1)
+
+    def __len__(self) -> int:
+        return len(self._clips) * self._views
+
+    def __getitem__(self, index: int) -> Example:
+        clip, view = divmod(range(len(self))[index], self._views)
+        return self._input(clip, view), int(self._clips.classes[clip])
+
+    def row(self, index: int) -> Row:
+        """The item's row of `clips.csv`: its clip, file, speaker, span, transcript and so on."""
+        clip = self._clips.rows[range(len(self))[index] // self._views]
+        row = Row(*clip)
+        row.columns = dict(self._own.get(clip.clip, {}))
+        return row
+
+    def _input(self, clip: int, view: int) -> torch.Tensor:
+        raise NotImplementedError
+
+
+class SpectrogramDataset(_Split):
+    """One split's pictures, as (uint8 tensor [1, 256, width], label id). Each view is an item."""
+
+    def __init__(self, output: Path | str, split: str = "train", kind: Pictures = "plain") -> None:
+        cure = f"run `prepare` with a model in `train` that is shown stored {kind} pictures"
+        super().__init__(output, split, Frontend(kind, AudioSettings(), AugmentSettings()), cure)
+
+    def _input(self, clip: int, view: int) -> torch.Tensor:
+        return torch.from_numpy(self._clips.picture(clip, view))[None]
+
+
+class WaveformDataset(_Split):
+    """One split's clips, as (float32 tensor [samples] in -1..1 at 16 kHz, label id).
+
+    With `seconds`, each is cut or repeated to that length, so that they can be batched.
+    """
+
+    def __init__(
+        self, output: Path | str, split: str = "train", seconds: float | None = None
+    ) -> None:
+        cure = "list waveforms under `export` in the config, and run `export`"
+        super().__init__(output, split, Frontend("waveform", AudioSettings()), cure)
+        self._length = None if seconds is None else round(seconds * SPEECH_RATE)
+
+    def _input(self, clip: int, view: int) -> torch.Tensor:
+        samples = self._clips.waveform(clip)
+        samples = samples if self._length is None else fill(samples, self._length)
+        return torch.from_numpy(samples.astype("float32")).div_(FULL_SCALE)
+
+
+def _rows(root: Path, split: str) -> list[Clip]:
+    if split not in (*PARTS, "unused"):
+        raise SpeechmillError(f"the split should be {', '.join(PARTS)} or unused, not {split!r}")
+    if (manifest := root / "clips.csv").exists():
+        return [row for row in read_rows(manifest, Clip) if row.split == split]
+    if not (table := root / f"splits/{split}.csv").exists():
+        raise SpeechmillError(f"there is no {manifest}; run `prepare` first")
+    return [  # release 0.1.0 wrote no manifest
+        Clip(
+            r["clip"],
+            r["file"],
+            0,
+            float(r["seconds"]),
+            r["label"],
+            r["speaker"],
+            split=split,
+            shard=r["shard"],
+        )
+        for r in read_csv(table)
+    ]
+
+
+def _own_columns(root: Path, split: str) -> dict[str, dict[str, str]]:
+    """Return the user's columns for each clip of a split."""
+    if not (manifest := root / "clips.csv").exists():
+        return {}
+    rows = csv_rows(manifest)
+    header = next(rows)
+    clip, side = header.index("clip"), header.index("split")
+    own = {name: at for at, name in enumerate(header) if name not in Clip._fields}
+    wanted = (row for row in rows if row[side] == split) if own else []
+    return {row[clip]: {name: row[at] for name, at in own.items()} for row in wanted}
+
+
+def _refuse_out_of_date(root: Path, store: str, cure: str) -> None:
+    listed = read_lines(root / OUT_OF_DATE) if (root / OUT_OF_DATE).exists() else []
+    if stale := [
+        path for path in listed if path.startswith(("splits/", "clips.csv", f"lmdb/{store}/"))
+    ]:
+        raise SpeechmillError(
+            f"{root / stale[0]} is out of date: it was made from other recordings or settings; "
+            f"{cure}"
+        )

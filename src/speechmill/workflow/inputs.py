@@ -1,0 +1,181 @@
+"""Reads the inputs of both branches, and lists them shard by shard. Nothing is decoded."""
+
+import gc
+import os
+from collections.abc import Mapping, Sequence, Sized
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_64_hexdigest
+
+from speechmill.config.whole import FILES, Config
+from speechmill.corpus.clips import Exclusion, shard_name
+from speechmill.corpus.exclusions import read_exclusions
+from speechmill.corpus.folder import Folder, real_path
+from speechmill.corpus.losses import check_lost_share
+from speechmill.corpus.manifest import Manifest, read_manifest
+from speechmill.corpus.recording import Recording
+from speechmill.corpus.scan import scan
+from speechmill.pairs.reading import read_pairs
+from speechmill.pairs.shards import deal_pairs
+from speechmill.prepare.clues import clues_in
+from speechmill.prepare.own_columns import own_columns_of
+from speechmill.prepare.shards import (
+    Shard,
+    Source,
+    deal_recordings,
+)
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.runtime.files import listing_bytes, replacing
+from speechmill.workflow.encoders import encoder_key
+
+
+@dataclass
+class Inputs:
+    memory: Path  # a folder for the listings, the files' hashes and the numbers of shards
+    listings: dict[str, str] = field(default_factory=dict)  # the name of each one's file
+    roots: dict[str, str] = field(default_factory=dict)  # the folders that the files lie in
+    sizes: dict[str, list[tuple[int, float]]] = field(default_factory=dict)  # clips and seconds
+    pair_splits: list[str] = field(default_factory=list)  # those that the corpus itself has
+    encoders: dict[str, str] = field(default_factory=dict)  # the key of each folder or name
+    sources: set[str] = field(default_factory=set)  # real paths of the tables and folders
+    notes: list[str] = field(default_factory=list)
+
+    def add_listing(self, name: str, rows: Sequence[NamedTuple]) -> None:
+        self.add_file(name, listing_bytes(rows))
+
+    def add_file(self, name: str, data: bytes) -> None:
+        """It is named after its content, so that a dry run cannot alter one that is in use."""
+        self.listings[name] = f"{name}-{xxh3_64_hexdigest(data)}.json"
+        path = self.memory / "listings" / self.listings[name]
+        if not path.exists() or path.read_bytes() != data:
+            with replacing(path, durable=False) as draft:
+                draft.write_bytes(data)
+
+    def add_shards(self, branch: str, shards: Sequence[Shard[Any]]) -> None:
+        self.sizes[branch] = [(shard.clips, shard.seconds) for shard in shards]
+        for number, shard in enumerate(shards):
+            self.add_listing(f"{branch}.{shard_name(number)}", shard.entries)
+
+
+def read_inputs(config: Config, memory: Path) -> Inputs:
+    try:
+        memory.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SpeechmillError(
+            f"output: cannot write in {memory.parent}: {error.strerror}"
+        ) from None
+    inputs = Inputs(memory, sources=set(map(os.path.realpath, config.paths(FILES))))
+    gc.disable()  # it would go through every row again and again, and rows form no cycles
+    try:
+        if config.corpora:
+            _add_corpus(inputs, config, memory)
+        if config.has_pairs:
+            _add_pairs(inputs, config, memory)
+    finally:
+        gc.enable()
+    return inputs
+
+
+def settle(memory: Path, listings: Mapping[str, str], sizes: Mapping[str, Sized]) -> None:
+    """Keep the numbers of shards, and drop the listings of other inputs."""
+    for branch, shards in sizes.items():
+        _count_file(memory, branch).write_text(str(len(shards)))
+    for listing in (memory / "listings").glob("*.json"):
+        if listings.get(listing.name.rpartition("-")[0]) != listing.name:
+            listing.unlink()
+
+
+def _count_file(memory: Path, branch: str) -> Path:
+    return memory / f"{branch}-shards.json"
+
+
+def _shard_count(config: Config, remembered: Path, suited: int) -> int:
+    """Once chosen, it is kept, because another count would move every clip."""
+    if config.shards != "auto":
+        return config.shards
+    text = remembered.read_text() if remembered.exists() else ""
+    return int(text) if text.isdigit() else suited
+
+
+def manifest_of(
+    config: Config, memory: Path, clip_seconds: float, *, to_train: bool = True
+) -> Manifest:
+    manifest = read_manifest(
+        config.corpora,
+        config.classes,
+        seed=config.seed,
+        output=config.output,
+        memory=memory,
+        clip_seconds=clip_seconds,
+        to_train=to_train,
+    )
+    check_lost_share(manifest, limit=config.max_rejected)
+    return manifest
+
+
+def exclusions_of(config: Config, manifest: Manifest) -> set[Exclusion]:
+    if not config.exclude:
+        return set()
+    return read_exclusions(
+        Path(config.exclude), manifest.recordings, manifest.roots, manifest.notes
+    )
+
+
+def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
+    seconds = config.audio.clip_seconds
+    manifest = manifest_of(config, memory, seconds)
+    recordings = manifest.recordings
+    inputs.roots |= {name: str(folder.root) for name, folder in manifest.roots.items()}
+    count = partial(_shard_count, config, _count_file(memory, "corpus"))
+    cache = memory / "corpus-hashes.json"
+    inputs.add_shards("corpus", deal_recordings(recordings, manifest.roots, seconds, cache, count))
+    if config.split.order == "hashed":  # so that reordering a table changes nothing
+        recordings.sort(key=lambda row: (row.name, row.root, row.file))
+    # The user's own columns are listed apart, so that editing one makes only their copies stale.
+    inputs.add_file("corpus", listing_bytes(recordings, Recording._fields.index("columns")))
+    inputs.add_file("columns", own_columns_of(recordings).as_bytes())
+    inputs.add_file("clues", clues_in(manifest, config.corpora).as_bytes())
+    inputs.add_listing("exclusions", sorted(exclusions_of(config, manifest)))
+    encoders = {model.pretrained for model in config.models.values()}
+    inputs.encoders = {name: encoder_key(name, memory) for name in encoders if name is not None}
+    inputs.sources |= manifest.folders
+    inputs.notes += manifest.notes
+    if skipped := [name for name in config.train if name not in config.trained]:
+        inputs.notes.append(f"augment.copies is 0, so there is nothing to train {skipped[0]} on")
+
+
+def noises_in(config: Config, memory: Path) -> list[Source]:
+    if not (folder := config.enhancement.noise):
+        return []
+    if not (files := Folder(folder, skip=[config.output]).audio):
+        raise SpeechmillError(f"enhancement.noise: there is no audio in {folder}")
+    scanned = scan([f"{folder}/{file}" for file in files], memory / "noise-hashes.json")
+    return [
+        Source(file, "noise", file, own.content) for file, own in zip(files, scanned, strict=True)
+    ]
+
+
+def _add_pairs(inputs: Inputs, config: Config, memory: Path) -> None:
+    found = read_pairs(config.enhancement, config.output, memory)
+    inputs.roots |= found.roots
+    count = partial(_shard_count, config, _count_file(memory, "pairs"))
+    inputs.add_shards("pairs", deal_pairs(found.pairs, found, memory / "pair-hashes.json", count))
+    inputs.add_listing("pairs", found.pairs)
+    noises = noises_in(config, memory)
+    paths = [path for pair in found.pairs for path in found.paths_of(pair)]
+    if folder := config.enhancement.noise:
+        paths += [f"{folder}/{noise.file}" for noise in noises]
+        inputs.roots["noise"] = folder
+    inputs.add_listing("noises", noises)
+    inputs.sources |= {os.path.dirname(real_path(path)) for path in paths}
+    inputs.pair_splits = sorted(
+        {pair.split or "train" for pair in found.pairs if not (pair.rejected or pair.unused)}
+    )
+    inputs.notes += found.notes
+    if inputs.pair_splits == ["test"]:
+        inputs.notes.append("enhancement has no training pairs, so only the noisy audio is scored")
+    elif "test" not in inputs.pair_splits:
+        inputs.notes.append("enhancement has no test pairs, so its scores are for validation")

@@ -1,0 +1,123 @@
+import re
+import shutil
+import weakref
+
+import numpy as np
+import pytest
+import torch
+from helpers import LABELS, jobs_in, made_up_encoder, save, speech
+
+from speechmill.inference.identifier import Identifier
+from speechmill.networks.file import load_model
+from speechmill.networks.whisper.embedding import embeddings_of
+from speechmill.networks.whisper.module import log_mel
+from speechmill.networks.whisper.pretrained import pinned, pretrained_whisper
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.training.hardware import Hardware
+
+CPU = Hardware(torch.device("cpu"), bfloat16=False)
+
+
+def test_our_encoder_is_hugging_faces(whisper_tiny):
+    from transformers import WhisperFeatureExtractor, WhisperModel
+
+    samples, ours = speech(0, 30), pretrained_whisper(whisper_tiny).eval()
+    theirs = WhisperModel.from_pretrained(whisper_tiny).encoder
+    features = WhisperFeatureExtractor()(samples / 32768, sampling_rate=16_000, return_tensors="pt")
+    with torch.no_grad():
+        last = ours.encoder(ours.encoder.tokens(log_mel(ours.mel(torch.tensor(samples)[None]))))[-1]
+        expected = theirs(features.input_features).last_hidden_state
+        assert (theirs.layer_norm(last) - expected).abs().mean() < 1e-3
+
+
+def test_a_folder_that_holds_no_whisper_is_named(tmp_path):
+    with pytest.raises(SpeechmillError, match=f"encoder from {tmp_path} .*config.json"):
+        pretrained_whisper(str(tmp_path))
+
+
+def test_sharded_weights_are_the_same_encoder(tmp_path):
+    whole, sharded = (
+        pretrained_whisper(made_up_encoder(tmp_path / str(n), files=n)).encoder.state_dict()
+        for n in (1, 3)
+    )
+    assert all(whole[name].equal(sharded[name]) for name in whole)
+    (tmp_path / "3/model-1.safetensors").unlink()
+    with pytest.raises(SpeechmillError, match=r"model-1\.safetensors"):
+        pretrained_whisper(str(tmp_path / "3"))
+
+
+def test_audio_past_30_seconds_counts_as_much_as_the_rest(tmp_path):
+    whisper = pretrained_whisper(made_up_encoder(tmp_path))
+    low, high = speech(0, 30), speech(1, 30, pitch=300)
+    first, second, both = (
+        next(embeddings_of(whisper, CPU, [("clip", samples)]))[0]
+        for samples in (low, high, np.concatenate([low, high]))
+    )
+    assert (both - (first + second) / 2).norm() < 0.05 * (first - second).norm()
+
+
+def test_only_the_layers_that_are_pooled_are_kept(tmp_path):
+    encoder, outputs, alive = pretrained_whisper(made_up_encoder(tmp_path, depth=9)).encoder, [], []
+
+    def note(layer, inputs, output):
+        outputs.append(weakref.ref(output))
+        alive.append(sum(own() is not None for own in outputs))
+
+    for layer in encoder.layers:
+        layer.register_forward_hook(note)
+    with torch.no_grad():
+        assert len(encoder(torch.ones(1, 5, 16))) == 3
+    assert len(outputs) == 8 and max(alive) == 4
+
+
+def test_a_revision_can_be_named(whisper_tiny):
+    commit = pinned(whisper_tiny)
+    assert re.fullmatch(f"{whisper_tiny}@[0-9a-f]{{40}}", commit) and pinned(commit) == commit
+    with pytest.raises(SpeechmillError, match="cannot load a Whisper encoder"):
+        pinned(f"{whisper_tiny}@no-such-revision")
+
+
+def test_the_degraded_view_depends_on_the_name_alone(tmp_path):
+    whisper = pretrained_whisper(made_up_encoder(tmp_path))
+    one, again, other = embeddings_of(whisper, CPU, ((name, speech(0, 5)) for name in "aab"))
+    assert one.equal(again) and one[0].equal(other[0])
+    assert not one[1].equal(other[1]) and not one[1].equal(one[0])
+
+
+def test_a_real_encoder_learns_and_identify_repeats_the_workflow(project, whisper_tiny):
+    project.with_corpus().configure(train=["whisper"], shards=1)
+    project.configure(models={"whisper": {"encoder": whisper_tiny, "steps": 100}})
+    assert "whisper    val  accuracy 100.0%" in project.run("predict")
+    stores = sorted(path.name for path in project.output.glob("lmdb/*"))
+    assert stores == ["embeddings-openai--whisper-tiny", "waveform16000"]
+    shutil.rmtree(project.output / "encoders")
+    assert load_model(project.output / "models/whisper/model.pt").origin == pinned(whisper_tiny)
+    identifier = Identifier(project.output / "models/whisper/model.pt")
+    saved = np.load(project.output / "predictions/whisper/val.npz")
+    for file, values in zip(saved["files"], saved["values"], strict=True):
+        languages = identifier.identify(project.folder / "audio" / file).languages
+        assert [languages[label] for label in sorted(LABELS)] == pytest.approx(values, abs=1e-4)
+
+
+def test_embeddings_are_shared_and_follow_the_encoders_content(project):
+    def encoded(*flags):
+        jobs = jobs_in(project.run("predict", *flags))
+        return sum(job.startswith("embed ") for job in jobs)
+
+    head = {"network": "whisper", "encoder": "encoder", "steps": 5}
+    made_up_encoder(project.folder / "encoder")
+    project.with_corpus().configure(train=["whisper"], models={"whisper": head})
+    assert not any(
+        "embed" in job or "encoder" in job for job in jobs_in(project.run("prepare", "-n"))
+    )
+    assert encoded() == 2
+
+    shutil.copytree(project.folder / "encoder", project.folder / "copy")
+    project.configure(train=["whisper", "other"], models={"other": head | {"encoder": "copy"}})
+    project.write_labels(project.labels() | {"clip0.wav": LABELS[1]})
+    assert encoded("-n") == 0 and "train_model other" in jobs_in(project.run("predict", "-n"))
+
+    save(project.folder / "audio/clip3.wav", speech(77))
+    assert encoded("-n") == 1
+    made_up_encoder(project.folder / "copy", seed=1)
+    assert encoded("-n") == 3
