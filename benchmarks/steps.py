@@ -9,6 +9,7 @@ import torch
 from speechmill.check.pace import Way, pace
 from speechmill.config.loading import load_config
 from speechmill.corpus.clips import Clip, Segment
+from speechmill.networks.recipes import recipe_for
 from speechmill.runtime.files import read_lines, read_rows
 from speechmill.runtime.machine import tune_memory
 from speechmill.training.data import LanguageData, PairData
@@ -27,11 +28,11 @@ def rate(name: str, way: Way, output: str, mode: str, cores: int, views: int) ->
         size = 4 if hardware.is_gpu else 1
         segments = read_rows(root / "enhancement/segments.csv", Segment)
         data = PairData(segments, sorted(root.glob("lmdb/pairs/*")), frontend)
-        task = replace(config.enhancement.model, batch_size=size, steps=LONG_RUN).recipe(data)
+        task = recipe_for(replace(config.enhancement.model, batch_size=size, steps=LONG_RUN), data)
     else:
         clips, labels = read_rows(root / "clips.csv", Clip), read_lines(root / "splits/labels.txt")
         data = LanguageData(clips, labels, sorted(root.glob(f"lmdb/{frontend.store}/*")), frontend)
-        task = replace(config.models[name], steps=LONG_RUN).recipe(data)
+        task = recipe_for(replace(config.models[name], steps=LONG_RUN), data)
     torch.set_num_threads(cores)
     if way != "stock":
         tune_memory()

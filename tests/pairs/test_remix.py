@@ -8,6 +8,7 @@ from speechmill.audio.additive import is_additive
 from speechmill.config.models.phasen import PhasenSettings
 from speechmill.config.settings import AudioSettings, Frontend
 from speechmill.corpus.clips import Segment
+from speechmill.networks.recipes import recipe_for
 from speechmill.store.database import write_store
 from speechmill.store.waveforms import pair_key, waveform_record
 from speechmill.training.data import PairData
@@ -56,7 +57,7 @@ def test_an_echoing_pair_is_shown_as_it_is_and_lends_no_noise(tmp_path):
     segments = [Segment("train", "plain", "0", 0), Segment("train", "echo", "0", 0, additive=0)]
     frontend = Frontend("waveform", AudioSettings(clip_seconds=1))
     settings, data = PhasenSettings(preset="small"), PairData(segments, [tmp_path], frontend)
-    task = settings.recipe(data)
+    task = recipe_for(settings, data)
     for seed in range(10):
         remixed, kept = task.example(0, seed), task.example(1, seed)
         assert np.array_equal(remixed["noisy"], remixed["clean"])

@@ -12,7 +12,7 @@ from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.utils.data import default_collate
 
 from speechmill.check.tasks import made_up_tasks
-from speechmill.evaluation import classifier, denoiser
+from speechmill.inference import classifier, denoiser
 from speechmill.inference.identifier import Identifier
 from speechmill.networks.whisper.embedding import embeddings_of
 from speechmill.networks.whisper.pretrained import load_encoder

@@ -20,6 +20,7 @@ from torch.utils.data import default_collate, get_worker_info
 from speechmill.config.loading import load_config
 from speechmill.corpus.clips import Clip
 from speechmill.networks.file import load_model
+from speechmill.networks.recipes import recipe_for
 from speechmill.runtime.errors import SpeechmillError
 from speechmill.runtime.files import read_lines, read_rows
 from speechmill.training.batches import draws, load
@@ -48,7 +49,7 @@ def cnn_task(project, name, **changes):
     clips, labels = read_rows(output / "clips.csv", Clip), read_lines(output / "splits/labels.txt")
     stores = sorted(output.glob(f"lmdb/{frontend.store}/*"))
     torch.manual_seed(0)
-    return network.recipe(LanguageData(clips, labels, stores, frontend, start))
+    return recipe_for(network, LanguageData(clips, labels, stores, frontend, start))
 
 
 def batch_of(task, size):

@@ -13,6 +13,7 @@ from speechmill.config.models.phasen import PhasenSettings
 from speechmill.config.models.tdnn import TdnnSettings
 from speechmill.config.settings import AudioSettings, AugmentSettings, Frontend, Mode, Schedule
 from speechmill.corpus.clips import Clip, Segment
+from speechmill.networks.recipes import recipe_for
 from speechmill.networks.whisper.module import Whisper
 from speechmill.spectrogram.draw import draw_clip
 from speechmill.spectrogram.picture import png_name
@@ -49,13 +50,15 @@ def made_up_tasks(folder: Path) -> dict[str, Make]:
 
     def language(network: Network, mode: Mode, brief: bool) -> Task:
         frontend = network.frontend(AUDIO, AugmentSettings(mode=mode), 0)
-        return replace(network, steps=STEPS).recipe(LanguageData(clips, LABELS, [folder], frontend))
+        return recipe_for(
+            replace(network, steps=STEPS), LanguageData(clips, LABELS, [folder], frontend)
+        )
 
     def enhancer(network: PhasenSettings, brief: bool) -> Task:
         audio = AudioSettings(clip_seconds=BRIEF_SEGMENT_SECONDS if brief else SEGMENT_SECONDS)
         segments = [Segment("train", clip.clip, "0", 0) for clip in clips]
         data = PairData(segments, [folder], Frontend("waveform", audio))
-        return replace(network, steps=STEPS).recipe(data)
+        return recipe_for(replace(network, steps=STEPS), data)
 
     speech = LanguageData(clips, LABELS, [folder], Frontend("waveform", AUDIO))
     return {

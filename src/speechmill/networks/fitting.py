@@ -11,6 +11,7 @@ from speechmill.config.settings import ComputeSettings
 from speechmill.networks.file import save_model
 from speechmill.networks.open_set import fit_open_set
 from speechmill.networks.provenance import provenance_of
+from speechmill.networks.recipes import recipe_for
 from speechmill.runtime.files import write_csv, write_json
 from speechmill.runtime.seeds import stable_hash
 from speechmill.training.checkpoint_folder import checkpoint_path, prune
@@ -51,7 +52,7 @@ def fit(
     seed = network.seed or 0
     with process_group(compute, threads) as process:
         torch.manual_seed(stable_hash(seed, "weights"))
-        task = network.recipe(data)
+        task = recipe_for(network, data)
         checkpoint = checkpoint_path(checkpoints, network.checkpoint_key(data))
         trainer = Trainer(task, process, checkpoint, compute.checkpoint_minutes, name, seed)
         progress = trainer.run(checkpoints.with_name("tensorboard"))

@@ -10,8 +10,6 @@ from speechmill.runtime.machine import Cost
 if TYPE_CHECKING:
     from torch import nn
 
-    from speechmill.training.task import Task
-
 
 class Pace(NamedTuple):
     """Training examples a second."""
@@ -93,9 +91,3 @@ class Network(Schedule):
     def recipe_name(self) -> str:
         """Of the class in `recipe.py`."""
         return "Recipe"
-
-    def recipe(self, data: object) -> Task:
-        task: Task = resolve_name(f"speechmill.networks.{self.name}.recipe:{self.recipe_name}")(
-            self, data
-        )
-        return task

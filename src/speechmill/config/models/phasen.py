@@ -1,13 +1,10 @@
 """PHASEN speech enhancement (Yin et al., 2020)."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 from speechmill.config.models.base import Network, Pace, steps_for
 from speechmill.config.settings import Count
-
-if TYPE_CHECKING:
-    from speechmill.training.data import PairData
 
 
 @dataclass(frozen=True)
@@ -23,10 +20,10 @@ class PhasenSettings(Network):
             return steps_for(examples, at_a_thousand=4500)
         return 50 * examples / self.batch_size
 
-    def checkpoint_key(self, data: PairData) -> str:
+    def checkpoint_key(self, data: Any) -> str:
         """Which pairs are left out of remixing decides the training too."""
         left_out = [segment.clip for segment in data.train if self.remix and not segment.additive]
-        return data.key(*self.identity, *left_out)
+        return str(data.key(*self.identity, *left_out))
 
     @property
     def pace(self) -> Pace:
