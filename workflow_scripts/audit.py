@@ -12,13 +12,16 @@ from speechmill.split.leak import measure_channel, measure_voices
 
 
 def main(screened: Path, clips: Path, traits: list[Path], summary: Output, table: Output) -> None:
+    """Write the whole audit to `summary`, and a row for each class to `table`."""
     result = audit(read_rows(screened, Clip))
-    rows, timbres = read_rows(clips, Clip), Timbres.read(traits)
+    rows = read_rows(clips, Clip)
+    timbres = Timbres.read(traits)
     result["voices"] = measure_voices(rows, timbres)
     result["leak"] = measure_channel(rows, timbres)
     write_json(summary, result)
     classes = result["classes"]
-    write_csv(table, list(classes[0]) if classes else ["label"], map(dict.values, classes))
+    header = list(classes[0]) if classes else ["label"]
+    write_csv(table, header, map(dict.values, classes))
 
 
 if __name__ == "__main__":

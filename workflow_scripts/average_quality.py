@@ -9,6 +9,7 @@ from speechmill.runtime.files import write_json
 
 
 def main(scores: list[Path], part: str, means: Output) -> None:
+    """Write each measure's mean to `means`. `part` names the split that was scored."""
     write_json(means, summary_of(read_scores(scores).values(), part))
 
 

@@ -10,9 +10,11 @@ from speechmill.runtime.files import read_rows, write_csv
 
 
 def main(clips: Path, columns: Path, table: Output) -> None:
-    own = OwnColumns.read(columns)
-    if own.names:
-        write_csv(table, [*Clip._fields, *own.names], own.rows(read_rows(clips, Clip)))
+    """Write `clips` to `table` with the user's `columns` added, or unchanged if there are none."""
+    user_columns = OwnColumns.read(columns)
+    if user_columns.names:
+        header = [*Clip._fields, *user_columns.names]
+        write_csv(table, header, user_columns.rows(read_rows(clips, Clip)))
     else:
         table.write_bytes(clips.read_bytes())
 

@@ -13,10 +13,14 @@ from speechmill.runtime.files import read_json, write_csv
 def main(
     metrics: list[Path], probabilities: list[Path], models: dict[str, Any], table: Output
 ) -> None:
-    """A model's name is that of the folder that holds its files, and a split's is its file's."""
+    """Write the comparison to `table`. `models` has each model's settings.
+
+    A model's name is that of the folder that holds its files, and a split's is that of its file.
+    """
     scores = {path.parent.name: read_json(path) for path in metrics}
     results = {(path.parent.name, path.stem): read_probabilities(path) for path in probabilities}
-    write_csv(table, *as_table(compare(scores, models, results)))
+    header, rows = as_table(compare(scores, models, results))
+    write_csv(table, header, rows)
 
 
 if __name__ == "__main__":

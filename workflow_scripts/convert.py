@@ -23,6 +23,10 @@ def main(
     traits: Output,
     threads: int = 1,
 ) -> bool:
+    """Write the clips to `wavs`, what became of each recording to `decoded`, and the `traits`.
+
+    Return True if a file could not be read for a reason that may pass, so the next run tries again.
+    """
     decoder = Decoder(read_listing(recordings, Source), roots, audio, PICTURE_RATE, threads)
     write_wavs(wavs, decoder, PICTURE_RATE)
     write_rows(decoded, Clip, decoder.report)

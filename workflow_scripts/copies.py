@@ -10,7 +10,10 @@ from speechmill.split.copies import find_copies
 
 
 def main(traits: list[Path], copies: Output, common: Output) -> None:
-    """`common` gets the clips that hold little but a stretch that many recordings have."""
+    """Write the pairs of clips that share sound to `copies`.
+
+    `common` gets the clips that hold little but a stretch that many recordings have, as a jingle.
+    """
     shared = find_copies(traits)
     write_rows(copies, Copy, shared.copies)
     write_lines(common, shared.common)

@@ -9,6 +9,7 @@ from speechmill.runtime.files import read_csv
 
 
 def main(history: Path, name: str, plot: Output) -> None:
+    """Draw the training `history` of the model called `name`, and save the picture as `plot`."""
     curves(name, read_csv(history)).savefig(plot, dpi=110)
 
 

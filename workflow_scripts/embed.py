@@ -29,8 +29,10 @@ def main(
     compute: ComputeSettings = ComputeSettings(),
     threads: int = 1,
 ) -> None:
+    """Embed each clip that was `decoded` with the Whisper `encoder`, and write them to `store`."""
     torch.set_num_threads(threads)
-    whisper, hardware = load_encoder(encoder), choose_hardware(compute)
+    whisper = load_encoder(encoder)
+    hardware = choose_hardware(compute)
     hardware.freeze(whisper)
     lengths = Frontend("embedding", audio).lengths
     clips = [row.clip for row in read_rows(decoded, Clip) if row.sound_hash]

@@ -27,6 +27,7 @@ def main(
     compute: ComputeSettings = ComputeSettings(),
     threads: int = 1,
 ) -> None:
+    """Enhance the noisy side of each utterance. Each shard has one of `stores` and of `wavs`."""
     torch.set_num_threads(1)  # so that the samples do not depend on the cores
     denoiser = Denoiser(model, compute)
     rows = sorted(read_rows(utterances, Utterance), key=lambda row: int(row.shard))
@@ -38,6 +39,7 @@ def main(
     enhanced = in_threads(enhance, noisy, 1 if denoiser.hardware.is_gpu else threads)
     for shard, folder in enumerate(wavs):
         names = [row.clip for row in rows if int(row.shard) == shard]
+        # `enhanced` runs through all the shards in order, and each takes only as many as it names.
         write_wavs(folder, zip(names, enhanced, strict=False), SPEECH_RATE)
         report_share((shard + 1) / len(wavs))
 

@@ -1,4 +1,4 @@
-"""The mean of several models' probabilities, calibrated again on the validation clips."""
+"""Averages several models' probabilities, and calibrates them again on the validation clips."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -14,9 +14,14 @@ from speechmill.training.calibration import calibrated, fit_temperature, fit_thr
 def main(
     val: list[Path], test: list[Path], tables: list[Output], probabilities: list[Output]
 ) -> None:
-    temperature = threshold = None
+    """Write the ensemble's predictions. `val` and `test` have each model's saved probabilities.
+
+    `tables` and `probabilities` are for validation and then for test.
+    """
+    temperature = threshold = None  # fitted on validation, which comes first, and kept for test
     for models, table, saved in zip((val, test), tables, probabilities, strict=True):
-        first, *_ = results = list(map(read_probabilities, models))
+        results = [read_probabilities(path) for path in models]
+        first = results[0]
         logs = np.log(np.mean([result.values for result in results], axis=0) + 1e-30)
         confidence = np.mean([result.confidence for result in results], axis=0)
         if temperature is None or threshold is None:

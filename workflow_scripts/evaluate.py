@@ -12,8 +12,9 @@ from speechmill.runtime.files import write_json
 
 
 def main(probabilities: list[Path], columns: Path, metrics: Output) -> None:
-    own = OwnColumns.read(columns)
-    scores = [scores_of(read_probabilities(path), own) for path in probabilities]
+    """Write both splits' scores to `metrics`, broken down by the user's `columns` too."""
+    user_columns = OwnColumns.read(columns)
+    scores = [scores_of(read_probabilities(path), user_columns) for path in probabilities]
     write_json(metrics, dict(zip(SCORED_PARTS, scores, strict=True)))
 
 

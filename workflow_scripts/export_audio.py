@@ -23,8 +23,10 @@ def main(
     folder: Output,
     threads: int = 1,
 ) -> None:
+    """Write the shards into `folder`. `format` names a module of `speechmill.export`."""
     write_shard = import_module(f"speechmill.export.{format}").write_shard
-    rows, classes = read_rows(clips, Clip), read_lines(labels)
+    rows = read_rows(clips, Clip)
+    classes = read_lines(labels)
     corpus = Corpus(classes, stores, OwnColumns.read(columns))
     shards = [shard for split in PARTS for shard in deal(rows, split, corpus, seed)]
     folder.mkdir()

@@ -29,11 +29,16 @@ def main(
     listing: Output,
     threads: int = 1,
 ) -> None:
+    """Write the pictures of one `kind` and one split, `part`, to an LMDB of raw Caffe Datums.
+
+    Each clip has `views` pictures. `listing` gets each picture's name and class, in the same order.
+    """
     ids = {label: number for number, label in enumerate(read_lines(labels))}
     images = [
         (clip.shard, png_name(kind, clip.clip, view), ids[clip.label])
         for clip in read_rows(clips, Clip)
-        for view in range(views if clip.split == part else 0)
+        if clip.split == part
+        for view in range(views)
     ]
     images.sort(key=lambda image: stable_hash(seed, "export", image[1]))
 
@@ -43,11 +48,11 @@ def main(
             yield [(read_record(stores[int(shard)], name), label) for shard, name, label in batch]
             close_stores()  # or every page that was read would count as this job's memory
 
-    def inflated(batch: list[tuple[bytes, int]]) -> list[bytes]:
+    def as_raw(batch: list[tuple[bytes, int]]) -> list[bytes]:
         return [raw_datum(datum_pixels(record), label) for record, label in batch]
 
     keys = (f"{number:08d}_{shard}/{name}" for number, (shard, name, _) in enumerate(images))
-    values = chain.from_iterable(in_threads(inflated, batches(), threads))
+    values = chain.from_iterable(in_threads(as_raw, batches(), threads))
     write_store(database, zip(keys, values, strict=True), holds="raw Datum")
     write_lines(listing, (f"{shard}/{name} {label}" for shard, name, label in images))
 

@@ -8,6 +8,7 @@ from speechmill.networks.whisper.pretrained import pinned, pretrained_whisper, s
 
 
 def main(location: str, encoder: Output) -> None:
+    """Save Whisper's encoder to `encoder`. `location` is a folder, or a name on Hugging Face."""
     if os.path.isdir(location):
         save_encoder(encoder, pretrained_whisper(location))
         return

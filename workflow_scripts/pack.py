@@ -11,11 +11,13 @@ from speechmill.store.folders import files_in
 
 
 def main(pngs: Path, views: int, store: list[Output]) -> None:
+    """Write the PNGs in the folder `pngs` to `store`, noting that each clip has `views` of them."""
     records = map(record, files_in(pngs, ".png"))
     write_store(store[0].parent, records, holds="encoded Datum", views=views)
 
 
 def record(png: Path) -> tuple[str, bytes]:
+    """Return a PNG's key and value in the store: its name, and a Datum that holds its bytes."""
     try:
         return png.name, encoded_datum(png.read_bytes())
     except ValueError as error:

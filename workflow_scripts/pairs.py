@@ -29,7 +29,11 @@ def main(
     shard: str = "0",
     shards: int = 1,
 ) -> bool:
-    """Each of the `shards` checks its share of the noises."""
+    """Write the pairs to `store`, what became of each to `decoded`, and their `timbres`.
+
+    Each of the `shards` also checks its share of the noises. Return True if a file could not be
+    read for a reason that may pass, so the next run tries again.
+    """
     all_noises = read_listing(noises, Source)
     decoder = PairDecoder(read_listing(pairs, PairSource), all_noises, roots, mixing)
     voices = {}

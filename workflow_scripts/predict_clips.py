@@ -32,29 +32,34 @@ def main(
     compute: ComputeSettings = ComputeSettings(),
     threads: int = 1,
 ) -> None:
-    """`tables` and `probabilities` are for validation and then for test.
+    """Write the model's predictions for validation and for test.
 
-    `stores` have the network's inputs, and `sounds` the clips' samples.
-    `network` names the class of a user's own network.
+    `tables` and `probabilities` have a file for each, in that order. `stores` have the network's
+    inputs, and `sounds` the clips' samples. `network` names the class of a user's own network, and
+    is empty for a built-in one.
     """
     torch.set_num_threads(threads)
-    classifier, rows = Classifier(model, compute, network), read_rows(clips, Clip)
-    hardware, labels = classifier.hardware, classifier.model.labels
-    has_answers = any(row.split == "test" and row.label in labels for row in rows)
+    classifier = Classifier(model, compute, network)
+    rows = read_rows(clips, Clip)
+    hardware = classifier.hardware
+    labels = classifier.model.labels
+    test_has_answers = any(row.split == "test" and row.label in labels for row in rows)
+    stressed_part = "test" if test_has_answers else "val"
     for part, table, saved in zip(SCORED_PARTS, tables, probabilities, strict=True):
-        own = Clips([r for r in rows if r.split == part], labels, stores, classifier.model.frontend)
+        part_rows = [row for row in rows if row.split == part]
+        dataset = Clips(part_rows, labels, stores, classifier.model.frontend)
         batches = load(
-            partial(example, classifier, own, stores),
-            ([(index,)] for index in range(len(own))),
+            partial(example, classifier, dataset, stores),
+            ([(index,)] for index in range(len(dataset))),  # one clip in each batch
             hardware,
-            workers=min(loader_workers(hardware, threads), len(own) // 16),
+            workers=min(loader_workers(hardware, threads), len(dataset) // 16),
         )
         inputs = (batch["input"][0] for batch in batches)
-        lengths = (row.seconds * own.frontend.rate for row in own.rows)
+        lengths = (row.seconds * dataset.frontend.rate for row in dataset.rows)
         verdicts = classifier.verdicts(zip(inputs, lengths, strict=True))
-        result = Probabilities.of(own.rows, labels, verdicts, classifier.judge.threshold)
-        if part == ("test" if has_answers else "val"):
-            result = with_conditions(result, classifier, own.rows, sounds)
+        result = Probabilities.of(dataset.rows, labels, verdicts, classifier.judge.threshold)
+        if part == stressed_part:
+            result = with_conditions(result, classifier, dataset.rows, sounds)
         write_predictions(result, probabilities=saved, table=table)
 
 
@@ -73,6 +78,7 @@ def with_conditions(
 
 
 def example(classifier: Classifier, clips: Clips, stores: list[Path], index: int) -> Example:
+    """Return one clip's features: a stored embedding or picture, or inputs made from its sound."""
     frontend = clips.frontend
     if frontend.shows == "embedding":
         return {"input": clips.embeddings(index)[:1]}

@@ -10,7 +10,7 @@ from speechmill.audio.non_speech import non_speech
 from speechmill.config.settings import ComputeSettings
 from speechmill.corpus.clips import Clip, Copy
 from speechmill.evaluation.review import PROBLEMS, review
-from speechmill.evaluation.suspects import Suspect
+from speechmill.evaluation.suspects import Suspect, Vectors
 from speechmill.networks.whisper.embedding import embeddings_of
 from speechmill.networks.whisper.pretrained import load_encoder
 from speechmill.prepare.screen import EXCLUDED
@@ -30,21 +30,30 @@ def main(
     compute: ComputeSettings = ComputeSettings(),
     threads: int = 1,
 ) -> None:
+    """Write a row for each suspect clip to `table`, and the count of each problem to `summary`.
+
+    `stores` have the clips' embeddings. `encoder` embeds made-up sounds, to compare them with.
+    """
     torch.set_num_threads(threads)
     rows = [clip for clip in read_rows(clips, Clip) if clip.reason != EXCLUDED]
-    # Of one sound under two labels, the review may tell which is wrong.
+    # A sound that was rejected for having two labels is reviewed too, to tell which is wrong.
     rows += [clip for clip in read_rows(screened, Clip) if clip.split == "rejected" and clip.shard]
-    whisper, hardware = load_encoder(encoder), choose_hardware(compute)
+    whisper = load_encoder(encoder)
+    hardware = choose_hardware(compute)
     hardware.freeze(whisper)
+    # The made-up sounds need no names, which only seed the pieces that are not asked for here.
     sounds = (("", samples) for samples in non_speech([clip.seconds for clip in rows]))
-    suspects = review(
-        rows,
-        read_rows(copies, Copy),
-        lambda clip: read_embeddings(stores[int(clip.shard)], clip.clip)[0],
-        torch.cat([*embeddings_of(whisper, hardware, sounds, pieces=False)]).numpy(),
-    )
+    copy_rows = read_rows(copies, Copy)
+    made_up = torch.cat([*embeddings_of(whisper, hardware, sounds, pieces=False)]).numpy()
+
+    def clean_embedding(clip: Clip) -> Vectors:
+        embedding: Vectors = read_embeddings(stores[int(clip.shard)], clip.clip)[0]
+        return embedding
+
+    suspects = review(rows, copy_rows, clean_embedding, made_up)
     write_rows(table, Suspect, suspects)
-    counts = {problem: sum(s.problem == problem for s in suspects) for problem in PROBLEMS}
+    problems = [suspect.problem for suspect in suspects]
+    counts = {problem: problems.count(problem) for problem in PROBLEMS}
     write_json(summary, {"clips": len(rows), "suspects": counts})
 
 

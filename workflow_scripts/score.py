@@ -19,17 +19,20 @@ def main(
     scores: Output,
     pesq: bool = True,
 ) -> None:
+    """Write each utterance's speech quality to `scores`.
+
+    `enhanced` has the shard's folder of enhanced WAVs, or is empty to score the noisy ones.
+    """
     names = [row.clip for row in read_rows(utterances, Utterance) if row.shard == shard]
     wavs = WavFolder(enhanced[0]) if enhanced else None
-    found = {
-        name: quality(
-            read_waveform(store, pair_key(name, "clean")),
-            wavs.read(name) if wavs else read_waveform(store, pair_key(name, "noisy")),
-            pesq=pesq,
-        )
-        for name in (wavs.clips if wavs else names)
-    }
-    write_json(scores, found)
+    if wavs:
+        names = wavs.clips
+    qualities = {}
+    for name in names:
+        clean = read_waveform(store, pair_key(name, "clean"))
+        other = wavs.read(name) if wavs else read_waveform(store, pair_key(name, "noisy"))
+        qualities[name] = quality(clean, other, pesq=pesq)
+    write_json(scores, qualities)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,10 @@ def main(
     exclusions: Path,
     clips: Output,
 ) -> None:
-    """`copies` and `common` each have that list, if copies are looked for."""
+    """Write a row to `clips` for each clip, and for each recording that gave none.
+
+    `copies` and `common` each have one file from `copies.py`, or none if copies are not looked for.
+    """
     rows = screen(
         read_listing(recordings, Recording),
         (read_rows(path, Clip) for path in decoded),

@@ -11,6 +11,7 @@ from speechmill.runtime.files import read_listing, read_rows, write_rows
 
 
 def main(pairs: Path, decoded: list[Path], utterances: Output) -> None:
+    """Write a row for each pair to `utterances`. `decoded` has each shard's decode report."""
     reports = (read_rows(path, Utterance) for path in decoded)
     write_rows(utterances, Utterance, screen_pairs(read_listing(pairs, Pair), reports))
 

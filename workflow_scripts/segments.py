@@ -26,11 +26,15 @@ def main(
     segments: Output,
     summary: Output,
 ) -> None:
-    """`lists` are for training, validation, test and unused pairs."""
+    """Write each split's pairs to `lists`, the index of their `segments`, and a `summary`.
+
+    `lists` are for training, validation, test and unused pairs.
+    """
     rows = read_rows(screened, Utterance)
-    usable, rejected, unused, noises = (
-        [row for row in rows if row.split == fate] for fate in ("", "rejected", "unused", "noise")
-    )
+    usable = [row for row in rows if not row.split]  # these have yet to get a split
+    rejected = [row for row in rows if row.split == "rejected"]
+    unused = [row for row in rows if row.split == "unused"]
+    rejected_noises = [row for row in rows if row.split == "noise"]
     check_rejected_share(rejected, len(usable) + len(rejected), limit=max_rejected)
     notes: list[str] = []
     if split.separate == "speakers":
@@ -42,16 +46,20 @@ def main(
     reasons = Counter(row.reason for row in long_enough)
     result.notes += [f"{count} unused: {reason}" for reason, count in reasons.items()]
 
-    size, index = round(split.segment_seconds * SPEECH_RATE), []
+    size = round(split.segment_seconds * SPEECH_RATE)
+    index = []
     for path, (part, pairs) in zip(lists, result.parts.items(), strict=True):
         write_rows(path, Utterance, (pair._replace(split=part) for pair in pairs))
-        lengths = [pair.samples for pair in pairs if part in PARTS]
+        if part not in PARTS:  # unused pairs get no segments
+            continue
+        lengths = [pair.samples for pair in pairs]
         numbers, starts = index_segments(lengths, size=size, shortest=split.shortest)
         for number, start in zip(numbers.tolist(), starts.tolist(), strict=True):
             pair = pairs[number]
             index.append(Segment(part, pair.clip, pair.shard, start, pair.additive))
     write_rows(segments, Segment, index)
-    if altered := sum(not pair.additive for pair in result.parts["train"]):
+    altered = sum(not pair.additive for pair in result.parts["train"])
+    if altered:
         result.notes.append(
             f"{altered} training pairs differ by more than added noise, such as by an echo, "
             "so they are never remixed"
@@ -59,7 +67,7 @@ def main(
     counts = {
         "inputs": len(usable) + len(rejected) + len(unused),
         "rejected": len(rejected),
-        "rejected_noises": len(noises),
+        "rejected_noises": len(rejected_noises),
         "pairs": {part: len(pairs) for part, pairs in result.parts.items()},
         "segments": len(index),
         "left_out": sum(pair.samples < split.shortest for pair in usable),

@@ -14,15 +14,19 @@ from speechmill.store.folders import WavFolder
 
 
 def main(wavs: Path, picture: Frontend, pngs: Output, threads: int = 1) -> None:
+    """Write a PNG of each view of each clip in the folder `wavs` to the folder `pngs`."""
     pngs.mkdir()
     sounds = WavFolder(wavs)
 
     def drawing(clip: str) -> Iterator[int]:
+        """Draw one clip. It is a generator, so only the process that iterates it does the work."""
         for view, pixels in enumerate(draw_clip(sounds.read(clip), clip, picture)):
             (pngs / png_name(picture.shows, clip, view)).write_bytes(encode_png(pixels))
         yield 1
 
-    sum(in_processes(lambda: map(drawing, sounds.clips), min(threads, len(sounds.clips))))
+    processes = min(threads, len(sounds.clips))
+    for _ in in_processes(lambda: map(drawing, sounds.clips), processes):
+        pass  # each result only says that a clip is drawn
 
 
 if __name__ == "__main__":

@@ -31,11 +31,15 @@ def main(
     labels: Output,
     summary: Output,
 ) -> None:
-    """`lists` are for training, validation, test and unused clips."""
+    """Write the manifest to `clips`, each split's clips to `lists`, the `labels` and a `summary`.
+
+    `lists` are for training, validation, test and unused clips.
+    """
     rows = read_rows(screened, Clip)
-    usable, left_out, rejected = (
-        [row for row in rows if row.split == fate] for fate in ("", "unused", "rejected")
-    )
+    usable = [row for row in rows if not row.split]  # these have yet to get a split
+    left_out = [row for row in rows if row.split == "unused"]
+    rejected = [row for row in rows if row.split == "rejected"]
+    # Only a row that was decoded has a `sound_hash`.
     unwanted = [row for row in left_out if not row.sound_hash]
     tried = len({row.recording for row in rows if row.sound_hash}) + len(rejected)
     check_rejected_share(rejected, tried, limit=max_rejected)
@@ -51,22 +55,23 @@ def main(
         part: sorted(clip._replace(split=part) for clip in getattr(result, part))
         for part in (*PARTS, "unused")
     }
-    write_rows(clips, Clip, sorted(clip for own in parts.values() for clip in own))
+    write_rows(clips, Clip, sorted(clip for members in parts.values() for clip in members))
     parts["unused"] = sorted(parts["unused"] + unwanted)
-    for path, (part, own) in zip(lists, parts.items(), strict=True):
-        columns = COLUMNS + ["reason"] * (part == "unused")
-        write_csv(path, columns, ([getattr(clip, name) for name in columns] for clip in own))
+    for path, (part, members) in zip(lists, parts.items(), strict=True):
+        columns = [*COLUMNS, "reason"] if part == "unused" else COLUMNS
+        write_csv(path, columns, ([getattr(clip, name) for name in columns] for clip in members))
     write_lines(labels, classes)
 
     used = len({clip.recording for part in PARTS for clip in parts[part]})
     emptied = {row.label for row in rejected if row.given_split != "test"}
+    known_labels = {"", *classes}  # "" is that of a clip without a label
     counts = {
         "inputs": tried + len(unwanted),
         "used": used,
         "unused": tried + len(unwanted) - used - len(rejected),
         "rejected": len(rejected),
         "classes": len(classes),
-        "clips": {part: len(own) for part, own in parts.items()},
+        "clips": {part: len(members) for part, members in parts.items()},
         "hashes": {part: hash_of_side(parts[part], part) for part in PARTS},
         "unused_because": dict(sorted(Counter(clip.reason for clip in parts["unused"]).items())),
         "topped_up": result.topped_up,
@@ -74,8 +79,8 @@ def main(
         "one_source": result.one_source,
         "named_voices": named_voices_summary(result),
         "set_aside": result.set_aside,
-        "unknown_test_labels": sorted({row.label for row in parts["test"]} - {"", *classes}),
-        "emptied_classes": sorted(emptied - {"", *classes, *result.set_aside}),
+        "unknown_test_labels": sorted({row.label for row in parts["test"]} - known_labels),
+        "emptied_classes": sorted(emptied - {*known_labels, *result.set_aside}),
     }
     write_json(summary, counts)
 

@@ -9,9 +9,10 @@ from speechmill.runtime.files import write_csv
 
 
 def main(noisy: list[Path], enhanced: list[Path], table: Output) -> None:
-    scores = {"noisy": read_scores(noisy)} | (
-        {"enhanced": read_scores(enhanced)} if enhanced else {}
-    )
+    """Write a row for each utterance, from the shards' scores. `enhanced` may be empty."""
+    scores = {"noisy": read_scores(noisy)}
+    if enhanced:
+        scores["enhanced"] = read_scores(enhanced)
     columns = [(version, name) for name in MEASURES for version in scores]
     rows = (
         [clip, *(scores[version][clip][name] for version, name in columns)]

@@ -1,4 +1,4 @@
-"""torchrun, without its traceback for a process that has failed and has already said why."""
+"""Runs torchrun, without its traceback for a process that has failed and has already said why."""
 
 import logging
 import sys

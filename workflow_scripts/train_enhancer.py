@@ -26,8 +26,10 @@ def main(
     compute: ComputeSettings = ComputeSettings(),
     threads: int = 1,
 ) -> None:
+    """Train on the `segments`, and save the `model`, its `history` and its `provenance`."""
     data = PairData(read_rows(segments, Segment), stores, frontend)
-    if trained := fit(network, data, network.name, checkpoints, split, compute, threads):
+    trained = fit(network, data, network.name, checkpoints, split, compute, threads)
+    if trained:  # only the first process gets a result
         trained.save(model, history, provenance)
 
 

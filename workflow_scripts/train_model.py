@@ -34,15 +34,15 @@ def main(
     compute: ComputeSettings = ComputeSettings(),
     threads: int = 1,
 ) -> None:
-    """`stores` have the network's inputs, and `sounds` the clips' samples.
+    """Train on the `clips`, and save the `model`, its `history` and its `provenance`.
 
-    `start` has the model or the encoder to start from, if there is one.
+    `stores` have the network's inputs, and `sounds` the clips' samples. `start` has the model or
+    the encoder to start from, if there is one.
     """
-    data = LanguageData(
-        read_rows(clips, Clip), read_lines(labels), stores, frontend, next(iter(start), None)
-    )
+    start_from = start[0] if start else None
+    data = LanguageData(read_rows(clips, Clip), read_lines(labels), stores, frontend, start_from)
     trained = fit(language_network(network), data, name, checkpoints, split, compute, threads)
-    if not trained:
+    if not trained:  # only the first process gets a result
         return
     trained.model.open_set["short_speech"] = fit_short_speech(
         Classifier(deepcopy(trained.model), compute),

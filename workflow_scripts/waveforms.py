@@ -24,6 +24,10 @@ def main(
     traits: Output,
     threads: int = 1,
 ) -> bool:
+    """Write the clips to `store`, what became of each recording to `decoded`, and the `traits`.
+
+    Return True if a file could not be read for a reason that may pass, so the next run tries again.
+    """
     decoder = Decoder(read_listing(recordings, Source), roots, audio, rate, threads)
     records = ((name, waveform_record(samples)) for name, samples in decoder)
     write_store(store[0].parent, records, holds=f"int16 samples at {rate} Hz")

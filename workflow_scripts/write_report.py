@@ -35,22 +35,32 @@ def main(
     benchmarks: Path,
     page: Output,
 ) -> None:
-    """`corpus` is the clip manifest and the summaries of the split and the audit. `pairs` is the
-    scored utterances and their split's summary. A result's model or version is its folder's name.
+    """Write the report to `page`, as one HTML file.
+
+    `corpus` has the clip manifest and the summaries of the split and the audit. `pairs` has the
+    scored utterances and their split's summary. `review` has the review's table, if there is one.
+    A result's folder is named after its model, or after its version: noisy or enhanced.
     """
     sections: dict[str, Any] = {
         "out_of_date": out_of_date,
-        "curves": {p.parent.name: media.data_url("image/png", p.read_bytes()) for p in curves},
+        "curves": {
+            path.parent.name: media.data_url("image/png", path.read_bytes()) for path in curves
+        },
         "provenances": {path.parent.name: read_json(path) for path in provenances},
     }
     if corpus:
-        clips, audio = read_rows(corpus[0], Clip), language.Sounds(sounds, rate)
+        manifest, split_summary, audit_summary = corpus
+        clips = read_rows(manifest, Clip)
+        audio = language.Sounds(sounds, rate)
         frontends = [restore(Frontend, picture) for picture in pictures]
         example = language.example_clip(clips, audio, frontends) if frontends else None
-        split, audit = map(read_json, corpus[1:])
-        sections["corpus"] = {"split": split, "audit": audit, "example": example}
-        for table in review:
-            sections["review"] = language.review_section(read_rows(table, Suspect), audio)
+        sections["corpus"] = {
+            "split": read_json(split_summary),
+            "audit": read_json(audit_summary),
+            "example": example,
+        }
+        if review:
+            sections["review"] = language.review_section(read_rows(review[0], Suspect), audio)
         sections["models"] = language.models_section(
             {path.parent.name: read_json(path) for path in metrics},
             {(path.parent.name, path.stem): path for path in probabilities},
@@ -59,13 +69,17 @@ def main(
             config.get("models", {}),
         )
     if pairs:
-        each = {m.stem: read_scores(p for p in scores if p.parent.name == m.stem) for m in means}
+        utterances, pair_summary = pairs
+        by_version = {}
+        for version in [path.stem for path in means]:
+            shards = [path for path in scores if path.parent.name == version]
+            by_version[version] = read_scores(shards)
         sections["enhancement"] = {
-            "summary": read_json(pairs[1]),
+            "summary": read_json(pair_summary),
             "means": {path.stem: read_json(path) for path in means},
             "measures": MEASURES,
             "examples": enhancement.examples(
-                read_rows(pairs[0], Utterance), each, pair_stores, enhanced
+                read_rows(utterances, Utterance), by_version, pair_stores, enhanced
             ),
         }
     text = render_page(read_csv(rejected), benchmarks, config, **sections)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-MOST_VALUES = 30  # of a column, that get a score
+MOST_VALUES = 30  # how many of a column's values get a score, at most
 BLANK = "(blank)"
 
 
@@ -22,11 +22,12 @@ def by_value(cells: Sequence[str]) -> dict[str, list[int]]:
     blank = {BLANK: places.pop("")} if "" in places else {}
     if len(places) + len(blank) < 2:
         return {}
-    recur = 2 * len(places) <= sum(map(len, places.values()))
+    filled_cells = sum(map(len, places.values()))
+    values_recur = 2 * len(places) <= filled_cells
     numbers = _as_numbers(list(places))
-    if numbers and (len(places) > MOST_VALUES or not recur):
+    if numbers and (len(places) > MOST_VALUES or not values_recur):
         return _by_quarter(places, numbers) | blank
-    if not recur:
+    if not values_recur:
         return {}
     commonest = sorted(places, key=lambda value: (-len(places[value]), value))[:MOST_VALUES]
     commonest.sort(key=lambda value: (numbers.get(value, 0), value))
@@ -43,12 +44,14 @@ def _as_numbers(texts: list[str]) -> dict[str, float]:
 
 
 def _by_quarter(places: dict[str, list[int]], numbers: dict[str, float]) -> dict[str, list[int]]:
-    every = [numbers[text] for text, own in places.items() for _ in own]
-    edges = np.quantile(every, [0.25, 0.5, 0.75])
+    """Return the positions in each quartile of a numeric column, under names such as "1 to 4"."""
+    column = [numbers[text] for text, positions in places.items() for _ in positions]
+    edges = np.quantile(column, [0.25, 0.5, 0.75])
     quarters = defaultdict(list)
     for text in sorted(places, key=numbers.__getitem__):
         quarters[int(edges.searchsorted(numbers[text]))].append(text)
-    return {
-        f"{numbers[texts[0]]:g} to {numbers[texts[-1]]:g}": [at for t in texts for at in places[t]]
-        for texts in quarters.values()
-    }
+    by_range = {}
+    for texts in quarters.values():
+        name = f"{numbers[texts[0]]:g} to {numbers[texts[-1]]:g}"
+        by_range[name] = [at for text in texts for at in places[text]]
+    return by_range

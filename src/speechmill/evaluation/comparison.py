@@ -1,4 +1,4 @@
-"""All models side by side. Those that differ only in their seed share a row."""
+"""Sets all models' scores side by side. Models that differ only in their seed share a row."""
 
 import json
 from collections import defaultdict
@@ -14,7 +14,7 @@ from speechmill.evaluation.uncertainty import accuracy_interval, paired_differen
 
 FIGURES = ("accuracy", "top3", "cavg", "eer", "class_mean", "macro_f1")
 TESTS = ("accuracy_low", "accuracy_high", "difference", "difference_low", "difference_high", "p")
-Settings = Mapping[str, Mapping[str, Any]]  # of each model
+Settings = Mapping[str, Mapping[str, Any]]  # by model
 Results = Mapping[tuple[str, str], Probabilities]  # by model and split
 
 
@@ -26,28 +26,24 @@ def compare(
     A figure is a mean and, for several seeds, a sample standard deviation. The tests set each row
     against the one that is best on validation.
     """
-    by_recipe = defaultdict(list)
-    for name in metrics:
-        by_recipe[json.dumps(_recipe(name, settings) or name, sort_keys=True)].append(name)
-    groups = list(by_recipe.values())
-    flat = [_flat(settings.get(names[0], {})) for names in groups]
-    keys = dict.fromkeys(key for row in flat for key in row if key != "seed")
-    differing = [key for key in keys if len({str(row.get(key)) for row in flat if row}) > 1]
-    best = max(groups, key=lambda names: fmean(metrics[n]["val"]["accuracy"] for n in names))
+    groups = _grouped_by_recipe(metrics, settings)
+    flat_settings = [_flat(settings.get(names[0], {})) for names in groups]
+    differing = _differing_keys(flat_settings)
+
+    def val_accuracy(names: list[str]) -> float:
+        return fmean(metrics[name]["val"]["accuracy"] for name in names)
+
+    best = max(groups, key=val_accuracy)
     return [
         {
             "models": names,
             "seeds": [settings[name]["seed"] for name in names if name in settings],
-            "settings": {key: row.get(key) for key in differing},
-            "figures": {
-                f"{part}_{figure}": _summary([metrics[name][part].get(figure) for name in names])
-                for part in SCORED_PARTS
-                for figure in FIGURES
-            },
+            "settings": {key: flat.get(key) for key in differing},
+            "figures": _figures(names, metrics),
             "against": best,
             "tests": _tests(names, best, results),
         }
-        for names, row in zip(groups, flat, strict=True)
+        for names, flat in zip(groups, flat_settings, strict=True)
     ]
 
 
@@ -62,6 +58,38 @@ def as_table(rows: list[dict[str, Any]]) -> tuple[list[str], list[list[object]]]
         tests = [" ".join(row["against"]), *map(_rounded, row["tests"].values())]
         table.append([*names, *row["settings"].values(), *numbers, *tests])
     return [*header, "against", *rows[0]["tests"]], table
+
+
+def _grouped_by_recipe(metrics: Mapping[str, Any], settings: Settings) -> list[list[str]]:
+    """Return the models' names, in groups that differ only in their seeds."""
+    by_recipe = defaultdict(list)
+    for name in metrics:
+        recipe = _recipe(name, settings) or name  # a model without settings stands alone
+        by_recipe[json.dumps(recipe, sort_keys=True)].append(name)
+    return list(by_recipe.values())
+
+
+def _differing_keys(flat_settings: list[dict[str, Any]]) -> list[str]:
+    """Return the settings, other than the seed, on which the models that have settings differ."""
+    keys = dict.fromkeys(key for flat in flat_settings for key in flat if key != "seed")
+    differing = []
+    for key in keys:
+        values = {str(flat.get(key)) for flat in flat_settings if flat}
+        if len(values) > 1:
+            differing.append(key)
+    return differing
+
+
+def _figures(
+    names: list[str], metrics: Mapping[str, Any]
+) -> dict[str, tuple[float | None, float | None]]:
+    """Return the mean and standard deviation, over some models, of each figure on each split."""
+    figures = {}
+    for part in SCORED_PARTS:
+        for figure in FIGURES:
+            values = [metrics[name][part].get(figure) for name in names]
+            figures[f"{part}_{figure}"] = _mean_and_deviation(values)
+    return figures
 
 
 def _tests(names: list[str], best: list[str], results: Results) -> dict[str, float | None]:
@@ -86,20 +114,27 @@ def _rounded(value: float | None) -> float | None:
 
 
 def _recipe(name: str | None, settings: Settings) -> dict[str, Any]:
-    """A model's settings without any seed, with those of the model that it starts from."""
-    own = {key: value for key, value in settings.get(name or "", {}).items() if key != "seed"}
-    return (
-        own | {"start_from": _recipe(own["start_from"], settings)} if "start_from" in own else own
-    )
+    """Return a model's settings without any seed, with those of the model that it starts from.
+
+    The result is {} if `name` is None, or names nothing that has settings.
+    """
+    recipe = {key: value for key, value in settings.get(name or "", {}).items() if key != "seed"}
+    if "start_from" in recipe:
+        recipe["start_from"] = _recipe(recipe["start_from"], settings)
+    return recipe
 
 
 def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
-    own = {f"arguments.{key}": value for key, value in settings.get("arguments", {}).items()}
-    first = {"network": settings["network"]} if settings else {}
-    return first | {key: value for key, value in settings.items() if key != "arguments"} | own
+    """Return a model's settings with `network` first, and each argument as `arguments.NAME`."""
+    if not settings:
+        return {}
+    plain = {key: value for key, value in settings.items() if key != "arguments"}
+    arguments = {f"arguments.{key}": value for key, value in settings.get("arguments", {}).items()}
+    return {"network": settings["network"], **plain, **arguments}
 
 
-def _summary(values: list[Any]) -> tuple[float | None, float | None]:
+def _mean_and_deviation(values: list[Any]) -> tuple[float | None, float | None]:
+    """Return neither if any value is missing, and no deviation for a single value."""
     if None in values:
         return None, None
     return fmean(values), stdev(values) if len(values) > 1 else None

@@ -11,16 +11,22 @@ Quality = dict[str, float | None]  # None means that the measure cannot score th
 
 
 def read_scores(shards: Iterable[Path]) -> dict[str, Quality]:
+    """Return each utterance's scores, by its name, from the shards' JSON files."""
     return {clip: scores for path in shards for clip, scores in read_json(path).items()}
 
 
 def summary_of(files: Collection[Quality], part: str) -> dict[str, object]:
-    """As in `noisy.json` and `enhanced.json`."""
-    unscored = {name: sum(one[name] is None for one in files) for name in MEASURES}
+    """Return what `noisy.json` and `enhanced.json` hold: the means, and what they cover."""
+    unscored = {name: sum(scores[name] is None for scores in files) for name in MEASURES}
     about = {"pesq_band": "wide", "split": part, "files": len(files), "unscored": unscored}
     return {**mean_quality(files), **about}
 
 
 def mean_quality(scores: Collection[Quality]) -> Quality:
-    known = {name: [v for one in scores if (v := one[name]) is not None] for name in MEASURES}
-    return {name: fmean(values) if values else None for name, values in known.items()}
+    """Return each measure's mean over the utterances that it could score, or None if none."""
+    means: Quality = {}
+    for name in MEASURES:
+        values = [utterance[name] for utterance in scores]
+        known = [value for value in values if value is not None]
+        means[name] = fmean(known) if known else None
+    return means

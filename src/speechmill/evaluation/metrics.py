@@ -12,8 +12,8 @@ from speechmill.evaluation.uncertainty import accuracy_interval, numbered, wilso
 from speechmill.prepare.own_columns import OwnColumns
 from speechmill.training.calibration import Floats, ranked
 
-POINTS = (1000, 400, 160)
-Truth = NDArray[np.int64]
+POINTS = (1000, 400, 160)  # the contest's, for a right first, second and third guess
+Truth = NDArray[np.int64]  # the number of each clip's true language
 
 
 def scores_of(result: Probabilities, columns: OwnColumns | None = None) -> dict[str, Any]:
@@ -26,8 +26,9 @@ def scores_of(result: Probabilities, columns: OwnColumns | None = None) -> dict[
         scores["speakers_are"] = result.speakers_are
     if result.conditions:
         scores["conditions"] = by_condition(result)
-    if columns and (found := by_column(result, columns)):
-        scores["columns"] = found
+    column_scores = by_column(result, columns) if columns else {}
+    if column_scores:
+        scores["columns"] = column_scores
     if result.unseen.any():
         scores["open_set"] = open_set(result)
     return scores
@@ -41,7 +42,8 @@ def by_condition(result: Probabilities) -> dict[str, Any]:
         heard[name] = result.stressed_values[:, at], result.stressed_confidence[:, at]
     scores = {}
     for name, (values, confidence) in heard.items():
-        right, declined = values.argmax(1) == result.truth[chosen], confidence < result.threshold
+        right = values.argmax(1) == result.truth[chosen]
+        declined = confidence < result.threshold
         scores[name] = _accuracy(right, np.array(result.speakers)[chosen]) | {
             "declined": float(declined.mean()),
             "named_wrongly": float((~right & ~declined).mean()),
@@ -52,17 +54,20 @@ def by_condition(result: Probabilities) -> dict[str, Any]:
 def by_column(result: Probabilities, columns: OwnColumns) -> dict[str, Any]:
     """Score the clips that have each value of each of the user's own columns."""
     answered = np.flatnonzero(result.truth >= 0)
-    right, speakers = result.right[answered], np.array(result.speakers)[answered]
+    right = result.right[answered]
+    speakers = np.array(result.speakers)[answered]
     scores = {}
     for name, cells in columns.cells([result.clips[at] for at in answered]).items():
         if places := by_value(cells):
             scores[name] = {
-                value: _accuracy(right[own], speakers[own]) for value, own in places.items()
+                value: _accuracy(right[positions], speakers[positions])
+                for value, positions in places.items()
             }
     return scores
 
 
 def _accuracy(right: NDArray[np.bool_], speakers: ArrayLike) -> dict[str, Any]:
+    """Return the count of clips, the accuracy and its 95 % interval, as in `metrics.json`."""
     return {
         "clips": len(right),
         "accuracy": float(right.mean()),
@@ -72,32 +77,44 @@ def _accuracy(right: NDArray[np.bool_], speakers: ArrayLike) -> dict[str, Any]:
 
 def open_set(result: Probabilities) -> dict[str, Any]:
     """Score how well the model declines the languages that it was not trained on."""
-    known, declined = result.truth >= 0, result.confidence < result.threshold
-    ours, theirs = np.sort(result.confidence[known]), result.confidence[result.unseen]
-    below = (np.searchsorted(ours, theirs) + np.searchsorted(ours, theirs, "right")) / 2
-    return {
+    known = result.truth >= 0
+    declined = result.confidence < result.threshold
+    known_confidence = np.sort(result.confidence[known])
+    unseen_confidence = result.confidence[result.unseen]
+    scores: dict[str, Any] = {
         "threshold": result.threshold if math.isfinite(result.threshold) else None,
-        "unseen_clips": len(theirs),
+        "unseen_clips": len(unseen_confidence),
         "unseen_declined": float(declined[result.unseen].mean()),
-        "known_declined": float(declined[known].mean()) if len(ours) else None,
-        "known_named_rightly": float((result.right & ~declined)[known].mean())
-        if len(ours)
-        else None,
-        "auroc": float(1 - below.mean() / len(ours)) if len(ours) else None,
+        "known_declined": None,
+        "known_named_rightly": None,
+        "auroc": None,
     }
+    if len(known_confidence):
+        scores["known_declined"] = float(declined[known].mean())
+        scores["known_named_rightly"] = float((result.right & ~declined)[known].mean())
+        # For each unseen clip, how many known ones the model is less sure of. A tie counts half.
+        below = np.searchsorted(known_confidence, unseen_confidence)
+        below_or_tied = np.searchsorted(known_confidence, unseen_confidence, "right")
+        less_sure = (below + below_or_tied) / 2
+        scores["auroc"] = float(1 - less_sure.mean() / len(known_confidence))
+    return scores
 
 
 def measure(
     values: Floats, truth: Truth, labels: list[str], speakers: ArrayLike | None = None
 ) -> dict[str, Any]:
-    """Score clips that all have an answer. With no `speakers`, each clip has its own."""
+    """Score clips that all have an answer. With no `speakers`, no two clips share a speaker."""
     order = ranked(values)
     hits = [int((ids == truth).sum()) for ids in order.T[: len(POINTS)]]
     confusion = np.zeros((len(labels), len(labels)), int)
     np.add.at(confusion, (truth, order[:, 0]), 1)
-    right, spoken, guessed = confusion.diagonal(), confusion.sum(1), confusion.sum(0)
+    # For each language, how many clips were named rightly, are in it, and were taken for it.
+    right = confusion.diagonal()
+    spoken = confusion.sum(1)
+    guessed = confusion.sum(0)
     voices = numbered(range(len(truth)) if speakers is None else speakers)
-    present, chance = spoken > 0, 1 / len(labels)
+    present = spoken > 0
+    chance = 1 / len(labels)
     class_mean = float((right[present] / spoken[present]).mean())
     # By the mean over classes, since always guessing the largest would beat chance otherwise.
     surely_above = wilson_interval(class_mean * len(truth), len(truth))[0]
@@ -125,7 +142,10 @@ def measure(
 
 
 def average_cost(values: Floats, truth: Truth) -> float | None:
-    """NIST's Cavg with equal costs and a target prior of 0.5, over the languages present."""
+    """Return NIST's Cavg, with equal costs and a target prior of 0.5, over the languages present.
+
+    It is None if fewer than two are.
+    """
     present = np.unique(truth)
     if len(present) < 2:
         return None
@@ -137,7 +157,7 @@ def average_cost(values: Floats, truth: Truth) -> float | None:
 
 
 def equal_error_rate(values: Floats, truth: Truth) -> float:
-    """Where misses equal false alarms, with every (clip, language) as a trial."""
+    """Return the rate at which misses equal false alarms, with each (clip, language) a trial."""
     is_target = np.arange(values.shape[1]) == truth[:, None]
     targets, others = np.sort(values[is_target]), np.sort(values[~is_target])
     thresholds = np.append(np.unique(values), np.inf)

@@ -18,19 +18,21 @@ from speechmill.training.calibration import Floats, ranked
 
 @dataclass(frozen=True)
 class Probabilities:
+    """A model's answers for the clips of one split, with all that it takes to score them."""
+
     clips: list[str]
     files: list[str]
     labels: list[str]
-    truth: NDArray[np.int64]  # -1 where there is no answer
-    values: Floats  # [clips, labels]
-    speakers: list[str]  # or else what stands for the clip's source
+    truth: NDArray[np.int64]  # a position in `labels`; -1 if a clip has no label, or another one
+    values: Floats  # the probabilities, [clips, labels]
+    speakers: list[str]  # each clip's speaker, or else what stands for its source
     speakers_are: str  # named, inferred or unknown
-    unseen: NDArray[np.bool_]  # the answer is none of `labels`
+    unseen: NDArray[np.bool_]  # whether a clip has a label that is none of `labels`
     confidence: Floats
-    threshold: float
-    # Some clips are heard again, in harder conditions.
+    threshold: float  # the model declines a clip whose confidence is lower
+    # Some clips are heard again, in harder conditions. The arrays are [clips, conditions, ...].
     conditions: list[str] = field(default_factory=list)
-    stressed: list[int] = field(default_factory=list)  # their positions
+    stressed: list[int] = field(default_factory=list)  # those clips' positions
     stressed_values: Floats = field(default_factory=partial(np.zeros, (0, 0, 0)))
     stressed_confidence: Floats = field(default_factory=partial(np.zeros, (0, 0)))
 
@@ -65,17 +67,19 @@ class Probabilities:
         if not verdicts:
             return self
         rows = list(verdicts.values())
+        values = [[verdict.probabilities for verdict in row] for row in rows]
+        confidence = [[verdict.confidence for verdict in row] for row in rows]
         return replace(
             self,
             conditions=conditions,
             stressed=list(verdicts),
-            stressed_values=np.array([[v.probabilities for v in row] for row in rows], np.float32),
-            stressed_confidence=np.array([[v.confidence for v in row] for row in rows], np.float32),
+            stressed_values=np.array(values, np.float32),
+            stressed_confidence=np.array(confidence, np.float32),
         )
 
     @property
     def right(self) -> NDArray[np.bool_]:
-        """Whether each clip's likeliest language is its own."""
+        """Whether each clip's likeliest language is the true one."""
         right: NDArray[np.bool_] = self.values.argmax(1) == self.truth
         return right
 
@@ -84,10 +88,13 @@ def _source(clip: Clip) -> str:
     """Return what stands for a clip's speaker. A corpus's own test set has no inferred ones."""
     if clip.speaker not in ("", clip.recording):
         return clip.speaker
-    return clip.file_hash if clip.given_split == "test" else clip.group or clip.file_hash
+    if clip.given_split == "test":
+        return clip.file_hash
+    return clip.group or clip.file_hash
 
 
 def _how_known(clips: Sequence[Clip]) -> str:
+    """Return how the clips' speakers are known: "named", "inferred" or "unknown"."""
     if all(map(has_speaker, clips)):
         return "named"
     is_inferred = any(clip.speaker_guessed or "source" in clip.tied_by for clip in clips)
@@ -95,14 +102,19 @@ def _how_known(clips: Sequence[Clip]) -> str:
 
 
 def read_probabilities(path: Path) -> Probabilities:
+    """Read the `.npz` file that `write_predictions` saved."""
     with np.load(path) as file:
         arrays: dict[str, Any] = dict(file)
-    plain = "clips files labels speakers speakers_are threshold conditions stressed".split()
-    return Probabilities(**arrays | {key: arrays[key].tolist() for key in plain})
+    not_arrays = "clips files labels speakers speakers_are threshold conditions stressed".split()
+    plain = {key: arrays[key].tolist() for key in not_arrays}
+    return Probabilities(**(arrays | plain))
 
 
 def write_predictions(result: Probabilities, *, probabilities: Path, table: Path) -> None:
-    """Save the probabilities, and the top three in the contest's format."""
+    """Save the probabilities, and a table of each clip's top three in the contest's format.
+
+    The table names a clip by its file, unless that file gave several clips.
+    """
     with probabilities.open("wb") as opened:
         np.savez(opened, **vars(result))
     uses = Counter(result.files)

@@ -1,4 +1,4 @@
-"""Speech quality of one utterance against its clean original."""
+"""Scores the speech quality of one utterance against its clean original."""
 
 import math
 import warnings
@@ -16,13 +16,22 @@ LONGEST_PIECE = 20 * SPEECH_RATE
 
 
 def quality(clean: Samples, other: Samples, *, pesq: bool = True) -> Quality:
-    """An utterance over 20 s is scored in equal pieces, which are averaged."""
+    """Return every measure of `other` against `clean`.
+
+    An utterance over 20 s is scored in equal pieces, which are averaged.
+    """
     count = math.ceil(len(clean) / LONGEST_PIECE)
-    waves = (np.array_split(samples / FULL_SCALE, count) for samples in (clean, other))
-    return mean_quality([_piece(one, two, pesq) for one, two in zip(*waves, strict=True)])
+    clean_pieces = np.array_split(clean / FULL_SCALE, count)
+    other_pieces = np.array_split(other / FULL_SCALE, count)
+    scores = [
+        _score_piece(clean_piece, other_piece, pesq)
+        for clean_piece, other_piece in zip(clean_pieces, other_pieces, strict=True)
+    ]
+    return mean_quality(scores)
 
 
 def si_sdr(clean: Array, other: Array) -> float | None:
+    """Return the scale-invariant signal-to-distortion ratio in dB, or None if either is silent."""
     clean, other = clean - clean.mean(), other - other.mean()
     if not (clean.any() and other.any()):
         return None
@@ -30,22 +39,26 @@ def si_sdr(clean: Array, other: Array) -> float | None:
     return float(10 * np.log10((target @ target + 1e-12) / (np.sum((other - target) ** 2) + 1e-12)))
 
 
-def _piece(clean: Array, other: Array, pesq: bool) -> Quality:
+def _score_piece(clean: Array, other: Array, pesq: bool) -> Quality:
     wide_band = _pesq(clean, other) if pesq else None
     scores = {"pesq": wide_band, "stoi": _stoi(clean, other), "si_sdr": si_sdr(clean, other)}
     return scores | composite(clean, other, wide_band)
 
 
 def _pesq(clean: Array, other: Array) -> float | None:
+    """Return the wide-band PESQ, or None if it cannot score the audio."""
     from pesq import PesqError, pesq  # from the `score` extra
 
+    if not (clean.any() and other.any()):
+        return None
     try:
-        return float(pesq(SPEECH_RATE, clean, other, "wb")) if clean.any() and other.any() else None
+        return float(pesq(SPEECH_RATE, clean, other, "wb"))
     except PesqError, ValueError:
         return None
 
 
 def _stoi(clean: Array, other: Array) -> float | None:
+    """Return the short-time objective intelligibility, or None if it cannot score the audio."""
     with warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)  # it warns and returns 1e-5 on short speech
         try:

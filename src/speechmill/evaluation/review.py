@@ -1,4 +1,4 @@
-"""The clips that someone should listen to, worst first."""
+"""Lists the clips that someone should listen to: wrong labels, no speech, and duplicates."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -8,7 +8,7 @@ from speechmill.corpus.sides import HELD_OUT
 from speechmill.evaluation.suspects import Suspect, Vectors, find_suspects
 
 PROBLEMS = ("wrong label", "not speech", "duplicate")
-DUPLICATE = 0.6  # of a clip, that another holds too
+DUPLICATE = 0.6  # a clip is a duplicate if another holds at least this share of it
 
 
 def review(
@@ -17,30 +17,46 @@ def review(
     embedding: Callable[[Clip], Vectors],
     non_speech: Vectors,
 ) -> list[Suspect]:
-    """A clip has one row at most."""
+    """Return the suspect clips, worst first and duplicates last. A clip has one row at most.
+
+    `embedding` gives a clip's embedding, and `non_speech` has the embeddings of made-up sounds.
+    """
     suspects = find_suspects(clips, embedding, non_speech)
     listed = {suspect.clip for suspect in suspects}
-    suspects += _duplicates(
-        [clip for clip in clips if clip.sound_hash and clip.clip not in listed], copies
-    )
-    return sorted(suspects, key=lambda s: (s.problem == "duplicate", -s.score, s.clip))
+    unlisted = [clip for clip in clips if clip.sound_hash and clip.clip not in listed]
+    suspects += _duplicates(unlisted, copies)
+    return sorted(suspects, key=_listing_order)
+
+
+def _listing_order(suspect: Suspect) -> tuple[bool, float, str]:
+    return suspect.problem == "duplicate", -suspect.score, suspect.clip
 
 
 def _duplicates(clips: Sequence[Clip], copies: Sequence[Copy]) -> Iterator[Suspect]:
-    """All but the best of each set, so that to exclude them all loses no speech."""
-    shared: dict[str, dict[str, float]] = defaultdict(dict)
+    """Yield all but the best of each set of copies, so that to exclude them all loses no speech."""
+    shared_seconds: dict[str, dict[str, float]] = defaultdict(dict)
     for copy in copies:
-        shared[copy.clip][copy.other] = shared[copy.other][copy.clip] = copy.seconds
+        shared_seconds[copy.clip][copy.other] = copy.seconds
+        shared_seconds[copy.other][copy.clip] = copy.seconds
     kept: set[str] = set()
-    sounds: dict[str, str] = {}
-    for clip in sorted(
-        clips, key=lambda c: (-HELD_OUT[c.given_split], c.split == "unused", -c.seconds, c.clip)
-    ):
-        others = [(s / clip.seconds, name) for name, s in shared[clip.clip].items() if name in kept]
-        if clip.sound_hash in sounds:
-            others = [(1, sounds[clip.sound_hash])]
-        share, other = max(others, default=(0, ""))
+    kept_by_sound: dict[str, str] = {}
+    for clip in sorted(clips, key=_best_first):
+        # Each kept clip that holds some of this one, after the share that it holds.
+        holders = [
+            (seconds / clip.seconds, name)
+            for name, seconds in shared_seconds[clip.clip].items()
+            if name in kept
+        ]
+        if clip.sound_hash in kept_by_sound:
+            holders = [(1, kept_by_sound[clip.sound_hash])]
+        share, holder = max(holders, default=(0, ""))
         if share >= DUPLICATE:
-            yield Suspect.of(clip, "duplicate", min(1, share), of=other)
+            yield Suspect.of(clip, "duplicate", min(1, share), of=holder)
         else:
-            kept.add(sounds.setdefault(clip.sound_hash, clip.clip))
+            kept.add(clip.clip)
+            kept_by_sound[clip.sound_hash] = clip.clip
+
+
+def _best_first(clip: Clip) -> tuple[int, bool, float, str]:
+    """Return a sort key: first the clips that the corpus holds out, then used, then long ones."""
+    return -HELD_OUT[clip.given_split], clip.split == "unused", -clip.seconds, clip.clip

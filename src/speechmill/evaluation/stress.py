@@ -12,20 +12,27 @@ from speechmill.runtime.seeds import stable_hash
 
 
 def clips_to_stress(clips: Sequence[Clip], labels: Sequence[str]) -> list[int]:
-    """Return the positions of some clips in the model's classes, as many of each as there are."""
-    known, taken, turns = set(map(folded, labels)), Counter[str](), {}
-    for at in sorted(range(len(clips)), key=lambda at: stable_hash("stress", clips[at].clip)):
+    """Return the positions of the clips to hear again, which are all in the model's classes.
+
+    The classes take turns, so each gives as many clips as the others while it has any left.
+    """
+    known = set(map(folded, labels))
+    shuffled = sorted(range(len(clips)), key=lambda at: stable_hash("stress", clips[at].clip))
+    taken = Counter[str]()
+    turns = {}  # for each position, how many clips of its class came before it
+    for at in shuffled:
         label = folded(clips[at].label)
         if label in known:
             turns[at] = taken[label]
             taken[label] += 1
-    return sorted(sorted(turns, key=turns.__getitem__)[:MOST_STRESSED])
+    in_turn = sorted(turns, key=turns.__getitem__)
+    return sorted(in_turn[:MOST_STRESSED])
 
 
 def stressed(
     classifier: Classifier, samples: Samples, plain: Verdict, conditions: Sequence[str]
 ) -> list[Verdict]:
-    """Return a clip's verdict in each condition. `plain` is that on the clip as it is."""
+    """Return a clip's verdict in each condition. `plain` is the verdict on the unchanged clip."""
     frontend = classifier.model.frontend
     heard = samples[: frontend.clip_samples]
     verdicts = []

@@ -1,5 +1,6 @@
 """Finds, in a pretrained encoder's embeddings, the clips with wrong labels or with no speech."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import compress
 from typing import NamedTuple
@@ -11,11 +12,16 @@ from speechmill.corpus.clips import Clip
 from speechmill.runtime.seeds import stable_hash
 from speechmill.training.calibration import Floats, calibrated, fit_temperature
 
-SAMPLE, AT_ONCE = 2048, 4096  # clips that the principal components are found from; that are read
-COMPONENTS, SHRINKAGE = 256, 0.3
+SAMPLE = 2048  # the principal components are found from this many clips, at most
+AT_ONCE = 4096  # how many clips' embeddings are read at a time
+COMPONENTS = 256
+SHRINKAGE = 0.3  # this share of the mean variance is added to the covariance's diagonal
 FOLDS = 10
-NOT_SPEECH = 0.25  # of the way from the corpus's speech to the made-up sounds
-OWN_LABEL, OTHER_LABEL = 0.1, 0.6  # a suspect's probabilities lie below and above these
+# A clip is not speech if it lies further than this along the way from the corpus's speech (0) to
+# the made-up sounds (1).
+NOT_SPEECH = 0.25
+# A label is suspect if its probability is below the first, and another's is above the second.
+GIVEN_LABEL, OTHER_LABEL = 0.1, 0.6
 Vectors = NDArray[np.float32]
 
 
@@ -36,32 +42,50 @@ class Suspect(NamedTuple):
 
     @classmethod
     def of(cls, clip: Clip, problem: str, score: float, label: str = "", of: str = "") -> Suspect:
-        finding = problem, label, of, round(float(score), 3)
-        place = clip.split, clip.start, clip.seconds, clip.shard
-        return cls(clip.clip, clip.file, clip.label, *finding, *place)
+        """Return a clip's row. `label` is the likelier label, and `of` the clip that it copies."""
+        return cls(
+            clip=clip.clip,
+            file=clip.file,
+            label=clip.label,
+            problem=problem,
+            likelier_label=label,
+            duplicate_of=of,
+            score=round(float(score), 3),
+            split=clip.split,
+            start=clip.start,
+            seconds=clip.seconds,
+            shard=clip.shard,
+        )
 
 
 def find_suspects(
     clips: Sequence[Clip], embedding: Callable[[Clip], Vectors], non_speech: Vectors
 ) -> list[Suspect]:
-    """Test clips' labels are not judged: to drop those that a model gets wrong would flatter it."""
+    """Return the clips that seem not to be speech, and then those whose labels seem wrong.
+
+    Test clips' labels are not judged: to drop those that a model gets wrong would flatter it.
+    """
     points, unlike_speech = _reduced(clips, embedding, non_speech)
     suspects = [
         Suspect.of(clips[at], "not speech", min(1, 0.5 + unlike_speech[at] - NOT_SPEECH))
         for at in np.flatnonzero(unlike_speech > NOT_SPEECH).tolist()
     ]
-    judged = (unlike_speech <= NOT_SPEECH) & ["test" not in (c.given_split, c.split) for c in clips]
+    outside_test = ["test" not in (clip.given_split, clip.split) for clip in clips]
+    judged = (unlike_speech <= NOT_SPEECH) & outside_test
     return suspects + _wrong_labels(list(compress(clips, judged)), points[judged])
 
 
 def _reduced(
     clips: Sequence[Clip], embedding: Callable[[Clip], Vectors], non_speech: Vectors
 ) -> tuple[Vectors, Vectors]:
-    """Each clip's principal components, and how far it lies towards `non_speech`."""
-    sample = np.stack([embedding(clip) for clip in clips[:: -(-len(clips) // SAMPLE)]])
-    centre, scale = np.median(sample, 0), sample.std(0) + 1e-4
+    """Return each clip's principal components, and how far it lies towards `non_speech`."""
+    stride = math.ceil(len(clips) / SAMPLE)
+    sample = np.stack([embedding(clip) for clip in clips[::stride]])
+    centre = np.median(sample, 0)
+    scale = sample.std(0) + 1e-4
     away = (non_speech.mean(0) - centre) / scale
     components = np.linalg.svd((sample - centre) / scale, full_matrices=False)[2][:COMPONENTS]
+    # The first axis points to the made-up sounds, and the others are the components.
     axes = (np.vstack([away / (away @ away), components]) / scale).T
     places = np.empty((len(clips), axes.shape[1]), np.float32)
     for start in range(0, len(clips), AT_ONCE):
@@ -71,8 +95,11 @@ def _reduced(
 
 
 def _wrong_labels(clips: Sequence[Clip], points: Vectors) -> list[Suspect]:
-    """Each clip is judged by the folds that hold nothing tied to it, and then again without the
-    first round's suspects."""
+    """Return the clips whose labels a classifier of their `points` confidently contradicts.
+
+    Each clip is judged by the folds that hold nothing tied to it, and then again without the first
+    round's suspects.
+    """
     labels, truth = np.unique([clip.label for clip in clips], return_inverse=True)
     groups = sorted({clip.group or clip.clip for clip in clips}, key=stable_hash)
     fold_of = {group: at % FOLDS for at, group in enumerate(groups)}
@@ -84,30 +111,42 @@ def _wrong_labels(clips: Sequence[Clip], points: Vectors) -> list[Suspect]:
         logs, known = _cross_validated(points, truth, folds, trusted)
         if not known.any():
             return []
-        some = np.flatnonzero(known & trusted)[:: len(clips) // (4 * SAMPLE) + 1]
-        odds = calibrated(logs, fit_temperature(logs[some], truth[some]))
-        own = odds[range(len(clips)), truth]
-        trusted = ~(known & (own < OWN_LABEL) & (odds.max(1) > OTHER_LABEL))
-    return [
-        Suspect.of(clips[at], "wrong label", odds[at].max() - own[at], labels[odds[at].argmax()])
-        for at in np.flatnonzero(~trusted).tolist()
-    ]
+        stride = len(clips) // (4 * SAMPLE) + 1
+        some = np.flatnonzero(known & trusted)[::stride]
+        probabilities = calibrated(logs, fit_temperature(logs[some], truth[some]))
+        of_given_label = probabilities[range(len(clips)), truth]
+        trusted = ~(known & (of_given_label < GIVEN_LABEL) & (probabilities.max(1) > OTHER_LABEL))
+    suspects = []
+    for at in np.flatnonzero(~trusted).tolist():
+        margin = probabilities[at].max() - of_given_label[at]
+        likelier_label = labels[probabilities[at].argmax()]
+        suspects.append(Suspect.of(clips[at], "wrong label", margin, likelier_label))
+    return suspects
 
 
 def _cross_validated(
     points: Vectors, truth: NDArray[np.intp], folds: NDArray[np.intp], trusted: NDArray[np.bool_]
 ) -> tuple[Floats, NDArray[np.bool_]]:
-    """Linear discriminants' scores, and whether the other folds held each clip's own class."""
-    classes, size = truth.max() + 1, points.shape[1]
-    counts, sums = np.zeros((FOLDS, classes)), np.zeros((FOLDS, classes, size))
+    """Score each fold with linear discriminants that are fitted to the others' trusted clips.
+
+    Return the scores [clips, classes], and whether the other folds held enough clips of each clip's
+    class to judge it.
+    """
+    classes = truth.max() + 1
+    size = points.shape[1]
+    counts = np.zeros((FOLDS, classes))
+    sums = np.zeros((FOLDS, classes, size))
     squares = np.zeros((FOLDS, size, size))
     for fold in range(FOLDS):
-        own = points[members := trusted & (folds == fold)]
+        members = trusted & (folds == fold)
+        member_points = points[members]
         np.add.at(counts[fold], truth[members], 1)
-        np.add.at(sums[fold], truth[members], own)
-        squares[fold] = own.T @ own
-    logs, known = np.zeros((len(points), classes), np.float32), np.zeros(len(points), bool)
+        np.add.at(sums[fold], truth[members], member_points)
+        squares[fold] = member_points.T @ member_points
+    logs = np.zeros((len(points), classes), np.float32)
+    known = np.zeros(len(points), bool)
     for fold in np.unique(folds):
+        # The statistics of all the other folds together.
         count, total, square = (part.sum(0) - part[fold] for part in (counts, sums, squares))
         if np.count_nonzero(count) < 2:
             continue

@@ -12,6 +12,8 @@ Groups = NDArray[np.intp]
 
 
 class Difference(NamedTuple):
+    """The mean difference between two models' scores, with its interval and its p-value."""
+
     mean: float
     low: float  # these two bound a 95 % interval
     high: float
@@ -19,15 +21,15 @@ class Difference(NamedTuple):
 
 
 def numbered(groups: ArrayLike) -> Groups:
-    """Number the groups from 0."""
+    """Return the number of each clip's group, counting the groups from 0."""
     return np.unique(groups, return_inverse=True)[1]
 
 
 def accuracy_interval(right: ArrayLike, groups: ArrayLike) -> tuple[float, float]:
     """Return the 95 % interval of an accuracy. `right` is each clip's score, from 0 to 1."""
     scores = np.asarray(right, float)
-    worth = _independent_clips(scores, numbered(groups))
-    return wilson_interval(scores.mean() * worth, worth)
+    effective_size = _independent_clips(scores, numbered(groups))
+    return wilson_interval(scores.mean() * effective_size, effective_size)
 
 
 def wilson_interval(right: float, total: float) -> tuple[float, float]:
@@ -44,15 +46,20 @@ def paired_difference(differences: ArrayLike, groups: ArrayLike) -> Difference:
     two models within random groups, which stays exact when there are few.
     """
     numbers = numbered(groups)
-    sums, sizes = np.bincount(numbers, np.asarray(differences, float)), np.bincount(numbers)
-    rng, means, as_large = np.random.default_rng(0), [], 0
+    sums = np.bincount(numbers, np.asarray(differences, float))
+    sizes = np.bincount(numbers)
+    rng = np.random.default_rng(0)
+    means = []
+    as_large = 0  # how many swaps gave a difference at least as large as the real one
     for _ in range(RESAMPLES):
         drawn = rng.integers(len(sums), size=len(sums))
         means.append(sums[drawn].sum() / sizes[drawn].sum())
         swapped = sums @ rng.choice([-1, 1], len(sums))
-        as_large += bool(abs(swapped) >= abs(sums.sum()) - 1e-9)
+        if abs(swapped) >= abs(sums.sum()) - 1e-9:
+            as_large += 1
     low, high = np.quantile(means, [0.025, 0.975]).tolist()
-    return Difference(float(sums.sum() / sizes.sum()), low, high, (as_large + 1) / (RESAMPLES + 1))
+    p_value = (as_large + 1) / (RESAMPLES + 1)
+    return Difference(float(sums.sum() / sizes.sum()), low, high, p_value)
 
 
 def _independent_clips(right: NDArray[np.float64], groups: Groups) -> float:
@@ -60,13 +67,15 @@ def _independent_clips(right: NDArray[np.float64], groups: Groups) -> float:
 
     It is never less than if each group's clips were all right or all wrong together.
     """
-    sizes, share = np.bincount(groups), right.mean()
+    sizes = np.bincount(groups)
+    accuracy = right.mean()
     least = len(right) ** 2 / np.square(sizes).sum()
-    if least == len(right) or len(sizes) < 2 or share in (0, 1):
+    if least == len(right) or len(sizes) < 2 or accuracy in (0, 1):
         return float(least)
     from scipy.special import stdtrit  # it is slow to import
 
-    errors = np.square(np.bincount(groups, right - share)).sum() / len(right) ** 2
+    errors = np.square(np.bincount(groups, right - accuracy)).sum() / len(right) ** 2
     variance = errors * len(sizes) / (len(sizes) - 1)
-    worth = min(len(right), share * (1 - share) / max(variance, 1e-12))
-    return float(max(least, worth * (Z / stdtrit(len(sizes) - 1, 0.975)) ** 2))
+    effective_size = min(len(right), accuracy * (1 - accuracy) / max(variance, 1e-12))
+    student_t = stdtrit(len(sizes) - 1, 0.975)  # few groups make the variance itself uncertain
+    return float(max(least, effective_size * (Z / student_t) ** 2))

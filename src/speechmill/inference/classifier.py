@@ -1,4 +1,4 @@
-"""What a trained language model makes of one clip. The workflow and the commands share it."""
+"""Runs a trained language model on one clip at a time. The workflow and the commands share it."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -26,6 +26,8 @@ OPENING_SECONDS = 2
 
 
 class Verdict(NamedTuple):
+    """What a model makes of one clip: a probability for each language, and how sure it is."""
+
     probabilities: Floats
     confidence: float
     is_speech: bool = True
@@ -33,7 +35,10 @@ class Verdict(NamedTuple):
 
 
 class Classifier:
-    """Takes a model's file, or a model that it may alter for the sake of speed."""
+    """A trained language model, ready to give verdicts on clips.
+
+    It takes a model's file, or a loaded model, which it may alter for the sake of speed.
+    """
 
     def __init__(
         self, model: Path | Model, compute: ComputeSettings, network: OwnClass = None
@@ -46,32 +51,43 @@ class Classifier:
         self.judge = Judge(self.model)
 
     def inputs(self, samples: Samples) -> NDArray[Any]:
-        """[views, ...] for a clip at the front end's rate. Every clip gets the same views."""
+        """Return the network's inputs, [views, ...], for a clip at the front end's rate.
+
+        Every clip gets the same views.
+        """
         frontend = self.model.frontend
         if not frontend.is_picture:
             return to_length(samples, *frontend.lengths)[None].copy()
         from speechmill.spectrogram.draw import draw_clip  # numba is slow to import
 
+        # A clip's name seeds its views, so all clips go by the same, empty name.
         return np.stack(list(draw_clip(samples, "", frontend)))
 
     def predict(self, samples: Samples) -> Verdict:
-        """For a prepared clip, as the workflow does."""
+        """Return the verdict on a prepared clip, taken as it is, as in the workflow."""
         inputs = torch.from_numpy(self.inputs(samples))
         return self.verdict(self.features(inputs), len(samples))
 
     @torch.inference_mode()
     def hear(self, samples: Samples) -> Verdict:
-        """For a window of a new recording, which may be mostly pause, or no speech at all."""
+        """Return the verdict on a window of a new recording.
+
+        Unlike a prepared clip, it may be mostly pause, or no speech at all.
+        """
         frontend = self.model.frontend
         whole = torch.tensor(to_length(samples, *frontend.lengths))
         sound, share = without_pauses(whole, frontend.rate)
         window = sound.numpy()
         features = self.features(torch.from_numpy(self.inputs(window)))
-        verdict = self.verdict(features, float(share) * min(len(samples), len(window)))
+        sounding_samples = float(share) * min(len(samples), len(window))
+        verdict = self.verdict(features, sounding_samples)
         return verdict._replace(is_speech=self._is_speech(window), sounding=float(share))
 
     def _is_speech(self, window: Samples) -> bool:
-        """The detector never looks ahead, so speech in the opening settles it."""
+        """Tell whether a window holds speech.
+
+        The detector never looks ahead, so speech in the opening settles it.
+        """
         frontend = self.model.frontend
         whole = torch.tensor(fill(window, frontend.clip_samples))
         opening = whole[: OPENING_SECONDS * frontend.rate]
@@ -79,28 +95,38 @@ class Classifier:
 
     @cached_property
     def _detector(self) -> SpeechDetector:
-        """On the CPU. Prepared clips do without it."""
+        """The speech detector, on the CPU. It is made on first use: prepared clips need none."""
         return SpeechDetector(self.model.frontend.rate)
 
     @torch.inference_mode()
     def features(self, inputs: torch.Tensor) -> torch.Tensor:
+        """Return Whisper's embedding of the inputs, or for other networks the inputs themselves."""
         with self.hardware.autocast():
             return self.judge.features(inputs.to(self.hardware.device))
 
     def verdict(self, features: torch.Tensor, samples: float) -> Verdict:
+        """Return the verdict on one clip, from its features and its count of samples."""
         [verdict] = self.verdicts([(features, samples)])
         return verdict
 
     @torch.inference_mode()
     def verdicts(self, clips: Iterable[tuple[torch.Tensor, float]]) -> Iterator[Verdict]:
-        """For each clip's `features`, all of one shape, and its count of samples."""
-        hardware, size = self.hardware, self.hardware.batch_size
-        for batch in batched(clips, max(1, size // self.model.frontend.views)):
-            features = torch.stack([own for own, _ in batch]).to(hardware.device)
+        """Yield a verdict for each clip, working in batches.
+
+        A clip is given as its features and its count of samples. All features have one shape.
+        """
+        hardware = self.hardware
+        clips_per_batch = max(1, hardware.batch_size // self.model.frontend.views)
+        for batch in batched(clips, clips_per_batch):
+            stacked = torch.stack([features for features, _ in batch]).to(hardware.device)
             with hardware.autocast():
-                logits = torch.cat([*map(self.judge.logits, features.flatten(0, 1).split(size))])
-            logs = mean_over_views(logits.unflatten(0, features.shape[:2])).cpu().numpy()
-            for (own, samples), log in zip(batch, logs, strict=True):
-                values = calibrated(log, self.model.temperature)
-                sure = self.judge.confidence(own, torch.tensor(values), torch.tensor(samples))
-                yield Verdict(values, float(sure))
+                view_batches = stacked.flatten(0, 1).split(hardware.batch_size)
+                logits = torch.cat([self.judge.logits(views) for views in view_batches])
+            logits = logits.unflatten(0, stacked.shape[:2])  # [clips, views, classes]
+            log_probabilities = mean_over_views(logits).cpu().numpy()
+            for (features, samples), logs in zip(batch, log_probabilities, strict=True):
+                probabilities = calibrated(logs, self.model.temperature)
+                confidence = self.judge.confidence(
+                    features, torch.tensor(probabilities), torch.tensor(samples)
+                )
+                yield Verdict(probabilities, float(confidence))

@@ -19,27 +19,33 @@ from speechmill.networks.phasen.module import Phasen
 from speechmill.runtime.errors import SpeechmillError
 from speechmill.training.hardware import choose_hardware
 
-CHUNK_SECONDS, OVERLAP_SECONDS = 8, 1
+CHUNK_SECONDS = 8
+OVERLAP_SECONDS = 1
 
 
 class Denoiser:
-    """`numpy.concatenate(list(Denoiser("model.pt").denoise(samples)))`"""
+    """A trained enhancement model, ready to take the noise out of speech.
+
+    For example: `numpy.concatenate(list(Denoiser("model.pt").denoise(samples)))`.
+    """
 
     def __init__(self, path: Path | str, compute: ComputeSettings = ComputeSettings()) -> None:
         model = load_model(Path(path))
         if not isinstance(model.network, Phasen):
             raise SpeechmillError(f"{path} identifies languages; it does not enhance speech")
-        self.network, self.channel = model.network, model.frontend.audio.channel
+        self.network = model.network
+        self.channel = model.frontend.audio.channel
         self.hardware = choose_hardware(compute)
         self.hardware.freeze(self.network)
 
     def denoise(
         self, blocks: Iterable[NDArray[Any]] | Audio, rate: int = SPEECH_RATE
     ) -> Iterator[NDArray[Any]]:
-        """Blocks of exactly as many mono samples as come in, in one array or in several.
+        """Yield blocks of enhanced audio, with exactly as many samples in all as come in.
 
-        Integers give 16-bit integers. Floats give floats on the scale that they came in. A path or
-        a binary file object gives 16-bit integers at `rate`.
+        The mono samples may come in one array or in several. Integers give 16-bit integers. Floats
+        give floats on the scale that they came in. A path or a binary file object gives 16-bit
+        integers at `rate`.
         """
         rate = checked_rate(rate)
         given: Any = blocks
@@ -47,17 +53,26 @@ class Denoiser:
             from speechmill.audio.decode import AudioFile  # the workflow's jobs do without PyAV
 
             given = AudioFile(as_media(given), rate=rate, channel=self.channel)
-        stream = iter([given] if getattr(given, "ndim", None) == 1 else given)
-        if (first := next(stream, None)) is None:
+        is_one_array = getattr(given, "ndim", None) == 1
+        stream = iter([given] if is_one_array else given)
+        first = next(stream, None)
+        if first is None:
             return
-        floats = np.asarray(first).dtype.kind == "f"
-        for enhanced in self._chunks(Tape(map(_as_floats, chain([first], stream))), rate):
-            yield enhanced if floats else quantise(enhanced)
+        is_float = np.asarray(first).dtype.kind == "f"
+        tape = Tape(map(_as_floats, chain([first], stream)))
+        for enhanced in self._chunks(tape, rate):
+            yield enhanced if is_float else quantise(enhanced)
 
     def _chunks(self, tape: Tape, rate: int) -> Iterator[NDArray[np.float32]]:
-        chunk, overlap, tail = CHUNK_SECONDS * rate, OVERLAP_SECONDS * rate, None
+        """Yield the audio enhanced a chunk at a time, each cross-faded with the one before."""
+        chunk = CHUNK_SECONDS * rate
+        overlap = OVERLAP_SECONDS * rate
         fade = fade_in(overlap)
-        while len(ahead := tape.peek(chunk + 1)):
+        tail = None  # the end of the chunk before, which this one overlaps
+        while True:
+            ahead = tape.peek(chunk + 1)  # the extra sample tells whether another chunk follows
+            if not len(ahead):
+                return
             enhanced = at_own_rate(self._enhance, ahead[:chunk], rate)  # type: ignore[arg-type]
             if tail is not None:
                 enhanced[:overlap] = tail + fade * (enhanced[:overlap] - tail)
@@ -76,11 +91,16 @@ class Denoiser:
 
 
 def fade_in(length: int) -> NDArray[np.float32]:
-    """Flat at both ends, so a chunk's edges, where the network lacks context, count for nothing."""
+    """Return gains that rise from 0 to 1 over `length` samples.
+
+    The curve is flat at both ends, so a chunk's edges, where the network lacks context, count for
+    nothing.
+    """
     return np.sin(np.linspace(0, np.pi / 2, length, dtype=np.float32)) ** 2
 
 
 def _as_floats(block: NDArray[Any]) -> NDArray[Any]:
+    """Check a block of samples, and return it as float32. Integers are scaled to lie within ±1."""
     samples = np.asarray(block)
     if samples.ndim != 1:
         raise SpeechmillError(f"expected mono samples, not an array of shape {samples.shape}")

@@ -1,4 +1,4 @@
-"""Languages of new recordings, of any length and format."""
+"""Identifies the languages of new recordings, of any length and format."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,28 +19,37 @@ from speechmill.networks.file import OwnClass
 from speechmill.runtime.errors import UnusableAudio
 from speechmill.training.calibration import ranked
 
-NO_SPEECH, UNKNOWN = "no speech", "unknown language"
+NO_SPEECH = "no speech"
+UNKNOWN = "unknown language"
+PROBLEM_OF_STATE = {timeline.NO_SPEECH: NO_SPEECH, timeline.UNKNOWN: UNKNOWN}
 
 
 @dataclass(frozen=True)
 class Answer:
+    """The probability of each language in a recording, and why none is named, if none is."""
+
     file: Path | None  # None for an array or a file object
     languages: dict[str, float] = field(default_factory=dict)  # the likeliest first
     problem: str | None = None  # "no speech", "unknown language", or why the file cannot be used
 
     @property
     def language(self) -> str | None:
+        """The likeliest language, or None if there is a problem."""
         return None if self.problem else next(iter(self.languages), None)
 
 
 @dataclass(frozen=True)
 class Span(Answer):
+    """The answer for one stretch of a recording."""
+
     start: float = 0.0  # seconds
     end: float = 0.0
 
 
 class Identifier:
-    """`Identifier("model.pt").identify("talk.mp3").language`
+    """A trained language model, ready to name the language of recordings.
+
+    For example: `Identifier("model.pt").identify("talk.mp3").language`.
 
     A model of the user's own network needs `network`: its class, or "module:Class".
     """
@@ -52,26 +61,32 @@ class Identifier:
         network: OwnClass = None,
     ) -> None:
         self._classifier = Classifier(Path(model), compute, network)
-        self.labels, self.hardware = self._classifier.model.labels, self._classifier.hardware
+        self.labels = self._classifier.model.labels
+        self.hardware = self._classifier.hardware
         self._frontend = self._classifier.model.frontend
 
     def identify(self, file: Audio, rate: int | None = None) -> Answer:
-        """For a path, a binary file object, or an array of samples at `rate`."""
+        """Return the answer for a path, a binary file object, or a sample array at `rate`."""
         media = as_media(file, rate)
         path = media if isinstance(media, Path) else None
         seconds = self._frontend.audio.clip_seconds
         try:
-            heard = [own for _, own in self._heard(media, seconds, hop=seconds) if own]
+            heard = [verdict for _, verdict in self._heard(media, seconds, hop=seconds) if verdict]
         except UnusableAudio as reason:
             return Answer(path, problem=str(reason))
-        if not (speech := [own for own in heard if own.is_speech]):
+        speech = [verdict for verdict in heard if verdict.is_speech]
+        if not speech:
             return Answer(path, self._ranked(heard), NO_SPEECH)
-        confidence = fmean([own.confidence for own in speech], [own.sounding for own in speech])
+        weights = [verdict.sounding for verdict in speech]
+        confidence = fmean([verdict.confidence for verdict in speech], weights)
         known = confidence >= self._classifier.judge.threshold
         return Answer(path, self._ranked(speech), None if known else UNKNOWN)
 
     def timeline(self, file: Audio, rate: int | None = None) -> list[Span]:
-        """Spans that cover the recording, each of one language, an unknown one, or no speech."""
+        """Return spans that cover the recording.
+
+        Each is of one language, an unknown one, or no speech. The arguments are as for `identify`.
+        """
         media = as_media(file, rate)
         path = media if isinstance(media, Path) else None
         seconds = min(timeline.WINDOW, self._frontend.audio.clip_seconds)
@@ -80,43 +95,52 @@ class Identifier:
         except UnusableAudio as reason:
             return [Span(path, problem=str(reason))]
         # A change lies between the middles of two windows.
-        edges = [0.0, *(fmean(pair) - seconds / 2 for pair in pairwise(ends)), ends[-1]]
-        edges = [round(edge, 2) for edge in edges]
-        spans, threshold = [], self._classifier.judge.threshold
+        changes = [fmean(pair) - seconds / 2 for pair in pairwise(ends)]
+        edges = [round(edge, 2) for edge in (0.0, *changes, ends[-1])]
+        threshold = self._classifier.judge.threshold
+        spans = []
         for state, first, last in timeline.runs(heard, len(self.labels), threshold):
-            problem = {timeline.NO_SPEECH: NO_SPEECH, timeline.UNKNOWN: UNKNOWN}.get(state)
-            own = [verdict for verdict in heard[first:last] if verdict]
-            languages = self._ranked([verdict for verdict in own if verdict.is_speech] or own)
+            problem = PROBLEM_OF_STATE.get(state)  # None for a language
+            audible = [verdict for verdict in heard[first:last] if verdict]
+            speech = [verdict for verdict in audible if verdict.is_speech]
+            languages = self._ranked(speech or audible)
             spans.append(Span(path, languages, problem, edges[first], edges[last]))
         return _merged(spans)
 
     def _heard(
         self, media: Media, seconds: float, *, hop: float
     ) -> Iterator[tuple[float, Verdict | None]]:
-        """Where each window ends, and its verdict unless it is silent."""
-        audio, rate = self._frontend.audio, self._frontend.rate
+        """Yield where each window ends, in seconds, and its verdict, or None if it is silent."""
+        audio = self._frontend.audio
+        rate = self._frontend.rate
         source = AudioFile(media, rate=rate, channel=audio.channel)
         for end, samples in windows(source, rate, seconds, hop):
-            if not (silent := is_silent(samples)) and end < min(audio.min_seconds, seconds):
+            silent = is_silent(samples)
+            if not silent and end < min(audio.min_seconds, seconds):
                 raise UnusableAudio(
                     f"too short: {end:.3f} s, and audio.min_seconds is {audio.min_seconds}"
                 )
             yield end, None if silent else self._classifier.hear(samples)
 
     def _ranked(self, verdicts: Sequence[Verdict]) -> dict[str, float]:
+        """Return each language's mean probability, the likeliest first.
+
+        Each window is weighted by its share of sound.
+        """
         if not verdicts:
             return {}
-        weights = [own.sounding for own in verdicts]
-        mean = np.average([own.probabilities for own in verdicts], 0, weights)
+        weights = [verdict.sounding for verdict in verdicts]
+        mean = np.average([verdict.probabilities for verdict in verdicts], axis=0, weights=weights)
         return {self.labels[at]: float(mean[at]) for at in ranked(mean)}
 
 
 def _merged(spans: list[Span]) -> list[Span]:
-    """Neighbours whose mean probabilities name one language after all."""
+    """Join neighbouring spans whose mean probabilities name the same language after all."""
     result = spans[:1]
     for span in spans[1:]:
-        if (last := result[-1]).language and last.language == span.language:
-            longer = max(last, span, key=lambda own: own.end - own.start)
+        last = result[-1]
+        if last.language and last.language == span.language:
+            longer = max(last, span, key=lambda candidate: candidate.end - candidate.start)
             result[-1] = Span(span.file, longer.languages, None, last.start, span.end)
         else:
             result.append(span)

@@ -13,9 +13,11 @@ from speechmill.training.calibration import DECLINED
 from speechmill.training.data import Clips
 
 LENGTHS = (1.0, 3.0)  # seconds
-SHORT = 0.6  # of the usual clip, for a length to count as short
+SHORT = 0.6  # a length counts as short up to this share of the usual clip's
 MOST_CLIPS = 150
-PLACES = (0.5, 0.0, 1.0)  # in a clip. A small validation set gives several pieces of each
+# Where in a clip a piece is cut: the middle, the start, the end. Only a small validation set gives
+# several pieces of each clip.
+PLACES = (0.5, 0.0, 1.0)
 
 
 def fit_short_speech(
@@ -26,12 +28,15 @@ def fit_short_speech(
     `accuracy` is that on whole validation clips. At each length the model is to decline, besides
     the usual few, as large a share of the pieces as its accuracy has fallen by.
     """
-    rate, threshold = classifier.model.frontend.rate, classifier.judge.threshold
+    rate = classifier.model.frontend.rate
+    threshold = classifier.judge.threshold
     usual = median(clip.seconds for clip in val.rows)
-    chosen = range(0, len(val), len(val) // (MOST_CLIPS + 1) + 1)
+    stride = len(val) // (MOST_CLIPS + 1) + 1
+    chosen = range(0, len(val), stride)
     places = PLACES[: max(1, MOST_CLIPS // len(chosen))]
+    short_lengths = [length for length in LENGTHS if length <= SHORT * usual]
     rows = []
-    for seconds in (length for length in LENGTHS if length <= SHORT * usual):
+    for seconds in short_lengths:
         right, confidence = [], []
         for at in chosen:
             samples = sound_of(val.rows[at])
@@ -39,7 +44,9 @@ def fit_short_speech(
                 verdict = classifier.predict(piece_of(samples, round(seconds * rate), place))
                 right.append(verdict.probabilities.argmax() == val.classes[at])
                 confidence.append(verdict.confidence)
-        to_decline = min(1.0, DECLINED + max(0.0, accuracy - float(np.mean(right))))
+        accuracy_lost = max(0.0, accuracy - float(np.mean(right)))
+        to_decline = min(1.0, DECLINED + accuracy_lost)
         needed = float(np.quantile(confidence, to_decline)) - threshold
-        rows.append([seconds, round(max(0.0, needed), 4) if to_decline > DECLINED else 0.0])
+        raised_by = round(max(0.0, needed), 4) if to_decline > DECLINED else 0.0
+        rows.append([seconds, raised_by])
     return [*rows, [usual, 0.0]]

@@ -9,36 +9,50 @@ from speechmill.inference.classifier import Verdict
 from speechmill.training.calibration import Floats
 
 WINDOW = 4.5  # seconds
-UNKNOWN, NO_SPEECH = -2, -1  # the states after the languages
-# In nats: a change of state; a window that is misjudged as known or unknown, or as speech or not.
-CHANGE, WRONGLY_KNOWN, WRONGLY_SPEECH = 6.0, 2.5, 4.0
-LEAST_SOUND = 0.4  # of a window
+# A state is a language's number, or one of these two, whose columns come last in a table of costs.
+UNKNOWN, NO_SPEECH = -2, -1
+# Costs, in nats.
+CHANGE = 6.0  # of a change of state
+WRONGLY_KNOWN = 2.5  # of a window that was misjudged as a known or an unknown language
+WRONGLY_SPEECH = 4.0  # of a window that was misjudged as speech or not
+LEAST_SOUND = 0.4  # a window with a smaller share of sound counts as no speech
 DOUBT = 0.01  # added to each probability, so that no one window decides much
 
 
 def runs(
     verdicts: Sequence[Verdict | None], classes: int, threshold: float
 ) -> Iterator[tuple[int, int, int]]:
-    """Each run's state, its first window and the one after its last. None is a silent window."""
+    """Yield each run's state, its first window, and the window after its last.
+
+    A verdict of None stands for a silent window.
+    """
     costs = np.array([_costs(verdict, classes, threshold) for verdict in verdicts])
     first = 0
-    for state, own in groupby(_cheapest_path(costs)):
-        last = first + len(list(own))
-        yield state if state < classes else state - classes - 2, first, last
+    for column, windows in groupby(_cheapest_path(costs)):
+        last = first + len(list(windows))
+        state = column if column < classes else column - classes - 2  # UNKNOWN or NO_SPEECH
+        yield state, first, last
         first = last
 
 
 def _costs(verdict: Verdict | None, classes: int, threshold: float) -> Floats:
+    """Return the cost of each state for one window: the languages, then UNKNOWN and NO_SPEECH."""
     if not (verdict and verdict.is_speech and verdict.sounding >= LEAST_SOUND):
         return np.append(np.full(classes + 1, WRONGLY_SPEECH), 0)
-    logs, known = np.log(verdict.probabilities + DOUBT), verdict.confidence >= threshold
-    languages = logs.max() - logs + WRONGLY_KNOWN * (not known)
-    return np.append(languages, [WRONGLY_KNOWN * known, WRONGLY_SPEECH])
+    logs = np.log(verdict.probabilities + DOUBT)
+    languages = logs.max() - logs
+    if verdict.confidence >= threshold:
+        return np.append(languages, [WRONGLY_KNOWN, WRONGLY_SPEECH])
+    return np.append(languages + WRONGLY_KNOWN, [0.0, WRONGLY_SPEECH])
 
 
 def _cheapest_path(costs: Floats) -> list[int]:
-    """Viterbi's algorithm, for costs [windows, states]."""
-    totals, came_from = costs[0], []
+    """Return each window's state on the cheapest path through costs [windows, states].
+
+    This is Viterbi's algorithm.
+    """
+    totals = costs[0]
+    came_from = []
     for row in costs[1:]:
         stays = totals <= totals.min() + CHANGE
         came_from.append(np.where(stays, np.arange(len(totals)), totals.argmin()))

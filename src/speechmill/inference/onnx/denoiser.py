@@ -1,4 +1,4 @@
-"""From noisy samples to enhanced ones, as `Denoiser` goes."""
+"""Exports an enhancement model to ONNX, as a graph that does what `Denoiser` does."""
 
 import torch
 from torch import Tensor, nn
@@ -9,9 +9,11 @@ from speechmill.inference.denoiser import CHUNK_SECONDS, OVERLAP_SECONDS, fade_i
 from speechmill.inference.onnx.graph import exported, looped
 from speechmill.networks.phasen.module import BINS, FFT, HOP, WINDOW, Phasen, level, stft
 
-CHUNK, OVERLAP = CHUNK_SECONDS * SPEECH_RATE, OVERLAP_SECONDS * SPEECH_RATE
-# Each chunk gives its first `step` samples, faded in from the tail of the one before. The last
-# chunk's tail is left over.
+CHUNK = CHUNK_SECONDS * SPEECH_RATE
+OVERLAP = OVERLAP_SECONDS * SPEECH_RATE
+# The loop over chunks, in ONNX's text format. `as_onnx` fills in the numbers.
+# Each chunk gives its first `step` samples (`own`), faded in from the tail of the one before. The
+# last chunk's tail is left over, and goes at the end.
 LOOP = """
 enhance (float[time] samples) => (float[time] enhanced)
 <int64 zero = {{0}}, int64 one = {{1}}, int64 hop = {{{step}}}, int64 rounding = {{{rounding}}},
@@ -53,16 +55,20 @@ enhance (float[time] samples) => (float[time] enhanced)
 
 
 class Window(nn.Module):
-    """Gives a chunk padded to the full length, and the fade. ONNX has no inverse STFT."""
+    """The work on one chunk, with an inverse STFT written out because ONNX has none."""
 
     def __init__(self, network: Phasen) -> None:
         super().__init__()
-        self.network, self.fade = network, torch.from_numpy(fade_in(OVERLAP))
+        self.network = network
+        self.fade = torch.from_numpy(fade_in(OVERLAP))
         window = functional.pad(torch.hann_window(WINDOW), [(FFT - WINDOW) // 2] * 2)
+        # The wave that each bin stands for: first the real parts, then the imaginary ones.
         waves = [torch.fft.irfft(torch.eye(BINS) * unit) for unit in (1, 1j)]
-        self.basis, self.overlap = (torch.cat(waves) * window)[:, None], window.square()[None, None]
+        self.basis = (torch.cat(waves) * window)[:, None]
+        self.overlap = window.square()[None, None]
 
     def forward(self, wave: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the enhanced chunk, padded to the full length, and the gains of the fade."""
         scale = level(wave[None])
         bins = self.network(stft(wave[None] / scale)).transpose(2, 3).flatten(1, 2)
         summed = functional.conv_transpose1d(bins, self.basis, stride=HOP)
@@ -72,6 +78,7 @@ class Window(nn.Module):
 
 
 def as_onnx(network: Phasen) -> bytes:
+    """Return an ONNX file that turns noisy samples of any length into enhanced ones."""
     step = CHUNK - OVERLAP
     text = LOOP.format(step=step, chunk=CHUNK, overlap=OVERLAP, rounding=step - OVERLAP - 1)
     window = exported(Window(network), torch.zeros(10 * HOP), lengths=(1, CHUNK))

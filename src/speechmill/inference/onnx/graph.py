@@ -18,17 +18,23 @@ with needs_extra("onnx", "`onnx`"):
     from onnxscript import optimizer
 
 OPSET = 18
-LARGEST_CONSTANT = 4096  # values. What is larger is worked out when the file is opened
+LARGEST_CONSTANT = 4096  # in values. A larger constant is worked out when the file is opened
 MOST_BYTES = 2**31 - 2**24  # protobuf's limit, less room for the graph
-PLACEHOLDER, PRODUCER = "Window", "speechmill"
+PLACEHOLDER = "Window"  # the node in a loop's text that the exported module replaces
+PRODUCER = "speechmill"
 
 
 def exported(
     module: nn.Module, example: Tensor, *others: Tensor, lengths: tuple[int, int]
 ) -> onnx.ModelProto:
-    """Export a module that takes samples [time] of any of those `lengths`, and `others`."""
+    """Export a module to ONNX, by tracing it on `example` and `others`.
+
+    Its first input is samples [time], whose count may be anything from the first of `lengths` to
+    the second. Its other inputs keep the shapes of `others`.
+    """
     _halve_exact_weights(module)
-    if (size := sum(weight.nbytes for weight in module.state_dict().values())) > MOST_BYTES:
+    size = sum(weight.nbytes for weight in module.state_dict().values())
+    if size > MOST_BYTES:
         raise SpeechmillError(f"its weights take {size / 1e9:.1f} GB, and an ONNX file holds 2.1")
     time = torch.export.Dim.DYNAMIC if lengths[0] < lengths[1] else torch.export.Dim.STATIC
     logging.disable(logging.WARNING)  # the exporter reports on its own workings
@@ -40,7 +46,7 @@ def exported(
                 dynamic_shapes=({0: time}, *[None] * len(others)),
                 opset_version=OPSET,
                 verbose=False,
-                # Its rewriting takes adding 1e-8 for adding nothing, so that silence gives NaN.
+                # The optimizer drops `+ 1e-8` as if it were `+ 0`, and silence then gives NaN.
                 optimize=False,
             )
     except torch.onnx.errors.OnnxExporterError as error:
@@ -62,7 +68,10 @@ class _StoredAsFloat16(nn.Module):
 
 
 def _halve_exact_weights(module: nn.Module) -> None:
-    """Whisper was published in float16, so that loses nothing, and its largest size then fits."""
+    """Store in float16 each linear layer's weights that lose nothing by it.
+
+    Whisper was published in float16, and its largest size then fits in an ONNX file.
+    """
     for layer in list(module.modules()):
         if isinstance(layer, nn.Linear) and layer.weight.half().float().equal(layer.weight):
             layer.weight = nn.Parameter(layer.weight.detach().half(), requires_grad=False)
@@ -70,7 +79,10 @@ def _halve_exact_weights(module: nn.Module) -> None:
 
 
 def looped(text: str, window: onnx.ModelProto, about: Mapping[str, str]) -> bytes:
-    """The graph in `text`, with `window` in place of the node `Window` in its loop."""
+    """Return an ONNX file of the graph in `text`, with `window` as the work of its loop.
+
+    `window` takes the place of the node named `Window`. `about` becomes the file's metadata.
+    """
     window = onnx.compose.add_prefix(window, "window/")
     model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : {OPSET}]>\n{text}')
     [body] = (node.attribute[0].g for node in model.graph.node if node.op_type == "Loop")
@@ -79,11 +91,11 @@ def looped(text: str, window: onnx.ModelProto, about: Mapping[str, str]) -> byte
         if node.op_type != PLACEHOLDER:
             nodes.append(node)
             continue
-        nodes += map(_copy, node.input, [own.name for own in window.graph.input], strict=True)
+        input_names = [value.name for value in window.graph.input]
+        output_names = [value.name for value in window.graph.output]
+        nodes += map(_copy, node.input, input_names, strict=True)
         nodes += window.graph.node
-        nodes += map(
-            _copy, [output.name for output in window.graph.output], node.output, strict=True
-        )
+        nodes += map(_copy, output_names, node.output, strict=True)
     for node in nodes:
         del node.metadata_props[:]  # they hold stack traces, with this machine's paths
     del body.node[:]
@@ -95,10 +107,11 @@ def looped(text: str, window: onnx.ModelProto, about: Mapping[str, str]) -> byte
 
 
 def is_ours(path: Path) -> bool:
-    """The producer's name stands at the start of the file."""
+    """Tell whether speechmill wrote an ONNX file, by the producer's name at the file's start."""
     with path.open("rb") as file:
         return file.read(32)[4:].startswith(PRODUCER.encode())
 
 
 def _copy(source: str, target: str) -> onnx.NodeProto:
+    """Return a node that passes the value named `source` on under the name `target`."""
     return onnx.helper.make_node("Identity", [source], [target])

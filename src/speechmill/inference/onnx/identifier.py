@@ -1,4 +1,4 @@
-"""From samples to probabilities, as `Identifier` goes."""
+"""Exports a language model to ONNX, as a graph that does what `Identifier` does."""
 
 import json
 import math
@@ -24,7 +24,9 @@ from speechmill.training.task import Model
 
 NO_SPEECH = -20.0  # the log-odds of silence, and of a recording that is too short
 SILENT_SHARE = 1e-6  # the weight of a silent window, which counts only if all are silent
-# The windows are those of `audio.windows`. Those without speech count only if all are so.
+# The loop over windows, in ONNX's text format. `as_onnx` fills in the numbers. The windows are
+# those of `audio.windows`, and `own` is one window's probabilities. The result is their mean,
+# weighted by each window's share of sound. Windows without speech count only if none has speech.
 LOOP = """
 identify (float[time] samples) => (float[{classes}] probabilities, float confidence, float speech)
 <int64 zero = {{0}}, int64 one = {{1}}, int64 length = {{{length}}},
@@ -72,17 +74,19 @@ identify (float[time] samples) => (float[{classes}] probabilities, float confide
 
 
 class Window(nn.Module):
+    """The work on one window of a recording, from its samples to its verdict."""
+
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.judge, self.frontend, self.temperature = (
-            Judge(model),
-            model.frontend,
-            model.temperature,
-        )
+        self.judge = Judge(model)
+        self.frontend = model.frontend
+        self.temperature = model.temperature
         self.detector = SpeechDetector(self.frontend.rate)
-        count = self.frontend.views * self.frontend.is_picture
+        count = self.frontend.views if self.frontend.is_picture else 0
+        # A clip's name seeds its views. As in `Classifier`, all clips go by the same, empty name.
         self.views = [fixed_view(self.frontend, "", number) for number in range(count)]
-        self.destinations = torch.tensor(np.array([destinations(v.alpha) for v in self.views]))
+        warps = [destinations(view.alpha) for view in self.views]
+        self.destinations = torch.tensor(np.array(warps))
 
     def forward(self, wave: Tensor, heard: Tensor) -> tuple[Tensor, ...]:
         """Return a window's probabilities, confidence, log-odds of speech, and share of sound.
@@ -93,7 +97,8 @@ class Window(nn.Module):
         samples = scaled.round().clamp(-FULL_SCALE, FULL_SCALE - 1)
         silent = samples.unfold(0, FRAME, FRAME).var(1, correction=0).amax(0) < SILENCE**2
         samples, share = without_pauses(samples, self.frontend.rate)
-        features = self.judge.features(self._pictures(samples) if self.views else samples[None])
+        inputs = self._pictures(samples) if self.views else samples[None]
+        features = self.judge.features(inputs)
         logs = mean_over_views(self.judge.logits(features))
         probabilities = (logs / self.temperature).softmax(0)
         length = self.frontend.clip_samples
@@ -108,17 +113,23 @@ class Window(nn.Module):
         )
 
     def _pictures(self, samples: Tensor) -> Tensor:
-        crops = [samples[HOP * v.offset :][HOP : samples_for(v.width)] for v in self.views]
+        """Draw the spectrogram of each view of a window."""
+        crops = [samples[HOP * view.offset :][HOP : samples_for(view.width)] for view in self.views]
         return draw_batch(torch.stack(crops), self.destinations)
 
 
 def as_onnx(model: Model) -> bytes:
+    """Return an ONNX file that turns samples of any length into an answer.
+
+    Its outputs are the languages' probabilities, the confidence, and the log-odds of speech.
+    """
     frontend = model.frontend
     shortest, length = frontend.lengths
     if shortest < length and length > 2 * POSITIONS * mel.HOP:  # its parts would vary in number
         raise SpeechmillError(
             "a whisper model is exported only if audio.clip_seconds is 30 or less"
         )
+    # By how many samples a recording may overrun its windows without getting another.
     slack = round(longest_whole(frontend.audio.clip_seconds) * frontend.rate) - length
     text = LOOP.format(
         classes=len(model.labels),
@@ -128,8 +139,12 @@ def as_onnx(model: Model) -> bytes:
         fewest=min(math.ceil(frontend.audio.min_seconds * frontend.rate), length),
         no_speech=NO_SPEECH,
     )
-    about = {"labels": json.dumps(model.labels), "rate": str(frontend.rate)}
-    about["threshold"] = repr(model.open_set.get("threshold", 0.0))
-    about["provenance"] = json.dumps(model.provenance)
+    about = {
+        "labels": json.dumps(model.labels),
+        "rate": str(frontend.rate),
+        "threshold": repr(model.open_set.get("threshold", 0.0)),
+        "provenance": json.dumps(model.provenance),
+    }
     example = torch.zeros(length), torch.tensor(length)
-    return looped(text, exported(Window(model), *example, lengths=frontend.lengths), about)
+    window = exported(Window(model), *example, lengths=frontend.lengths)
+    return looped(text, window, about)
