@@ -1,4 +1,4 @@
-"""The clip manifest: one row for each clip, as in `clips.csv`."""
+"""The rows of speechmill's own tables: clips, copies, exclusions, segments and utterances."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -10,11 +10,15 @@ SCORED_PARTS = ("val", "test")
 
 
 def shard_name(number: int) -> str:
+    """Return a shard's number as it is written in paths and tables, such as 007."""
     return f"{number:03d}"
 
 
 class Clip(NamedTuple):
-    """A contiguous piece of a recording; or, with no sound, a recording that gave none."""
+    """A contiguous piece of a recording, as a row of `clips.csv`.
+
+    A recording that gave no clip has a row too, with no sound.
+    """
 
     clip: str
     file: str
@@ -26,7 +30,7 @@ class Clip(NamedTuple):
     tied_by: str = ""  # what ties it to them: identical, recording, copy, speaker or source
     split: str = ""  # train, val, test, unused or rejected; empty until the split is made
     reason: str = ""  # why it is unused or rejected
-    given_split: str = ""  # the corpus's own
+    given_split: str = ""  # the side that the corpus itself gives it, if any
     recording: str = ""
     shard: str = ""
     file_hash: str = ""
@@ -42,14 +46,19 @@ class Clip(NamedTuple):
 
 
 def has_speaker(clip: Clip) -> bool:
-    """Tell whether the corpus names it. Kaldi names the utterance where it knows no speaker."""
+    """Tell whether the corpus names a clip's speaker.
+
+    A guess does not count. Nor does the recording's name, which is Kaldi's word for no speaker.
+    """
     return clip.speaker not in ("", clip.recording) and not clip.speaker_guessed
 
 
 def hash_of_side(clips: Iterable[Clip], side: str) -> str:
     """Return a hash of the sounds and the labels on one side of a split."""
-    said = sorted(f"{clip.sound_hash} {clip.label}" for clip in clips if clip.split == side)
-    return f"{stable_hash(*said):016x}"
+    labelled_sounds = sorted(
+        f"{clip.sound_hash} {clip.label}" for clip in clips if clip.split == side
+    )
+    return f"{stable_hash(*labelled_sounds):016x}"
 
 
 class Copy(NamedTuple):
@@ -57,13 +66,15 @@ class Copy(NamedTuple):
 
     clip: str
     other: str
-    seconds: float  # that they share
-    share: float  # of the shorter one
+    seconds: float  # the length of the shared stretch
+    share: float  # that length, as a fraction of the shorter clip
 
 
 class Exclusion(NamedTuple):
+    """A recording, or one clip of it, that the user wants left out."""
+
     recording: str
-    clip: str  # empty for all of them
+    clip: str  # empty for all the recording's clips
 
 
 class Segment(NamedTuple):
@@ -73,7 +84,7 @@ class Segment(NamedTuple):
     clip: str
     shard: str
     start: int  # in samples
-    additive: int = 1  # as for its utterance
+    additive: int = 1  # copied from its `Utterance`
 
 
 class Utterance(NamedTuple):

@@ -1,4 +1,7 @@
-"""Reads one corpus: its layout's lists, then its paths, then its test set."""
+"""Reads one corpus: its layout's lists, then its paths, then its test set.
+
+A corpus's *description* is its section of the config. What that leaves open is proposed.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -24,11 +27,13 @@ from speechmill.corpus.tables.grid import Grid
 from speechmill.corpus.unopened import unopened_recordings
 from speechmill.runtime.errors import SpeechmillError, first_few
 
-Roots = Mapping[str, Folder]
+Roots = Mapping[str, Folder]  # by the names that `Recording.root` uses
 RECIPES = ("kaldi", "lhotse")  # their folders hold much else, and their audio may lie anywhere
 
 
 class Listed(NamedTuple):
+    """One corpus as it was read: its recordings, its folders, and how it was understood."""
+
     layout: str
     rows: list[Recording]
     roots: Roots  # audio, and perhaps test_audio
@@ -52,8 +57,10 @@ def list_corpus(
         folder.open_archives()
 
     grids = {path: grid_of(Document.at(path), folder, corpus) for path in corpus.tables}
-    if len(grids) == 1 and is_clip_table(grids[corpus.tables[0]]):
-        return _frozen(grids[corpus.tables[0]], corpus, roots)
+    if len(grids) == 1:
+        (grid,) = grids.values()
+        if is_clip_table(grid):
+            return _frozen(grid, corpus, roots)
 
     layout, settings = choose_layout(folder, corpus)
     choices = Choices(afresh, {"layout": layout} | settings)
@@ -62,20 +69,21 @@ def list_corpus(
     rows = listed_recordings(layout, folder, described, choices, grids)
     rows = _with_paths(rows, layout, folder, described, choices)
     if not rows:
-        cause = "".join(f"; {file}: {why}" for file, why in list(folder.rejects.items())[:1])
-        raise SpeechmillError(
-            f"{first_few(corpus.tables) or corpus.audio} lists no recordings{cause}"
-        )
+        problem = f"{first_few(corpus.tables) or corpus.audio} lists no recordings"
+        if folder.rejects:
+            file, reason = next(iter(folder.rejects.items()))
+            problem += f"; {file}: {reason}"
+        raise SpeechmillError(problem)
     _require_labels(rows, layout, folder)
     has_known_files = layout in (*RECIPES, *published("corpus"))
     if corpus.layout == "auto" and not has_known_files:
-        read = {*choices.columns, corpus.test_list or "", corpus.test_answers or ""}
-        refuse_unread_metadata(folder, rows, read, layout, described=bool(corpus.pattern))
+        tables_read = {*choices.columns, corpus.test_list or "", corpus.test_answers or ""}
+        refuse_unread_metadata(folder, rows, tables_read, layout, described=bool(corpus.pattern))
     rows += read_test_set(corpus, roots, rows)
-    for root, own in roots.items():
-        _reject_damaged_members(rows, root, own)
+    for root, root_folder in roots.items():
+        _reject_damaged_members(rows, root, root_folder)
         if not has_known_files:
-            own.unopened += unopened_recordings(own)
+            root_folder.unopened += unopened_recordings(root_folder)
     _mention_packed_archives(folder, layout, corpus, choices)
     return Listed(layout, rows, roots, choices)
 
@@ -94,13 +102,15 @@ def _with_paths(
     rows: list[Recording], layout: str, folder: Folder, corpus: CorpusSettings, choices: Choices
 ) -> list[Recording]:
     """Return the rows with what the pattern says, which is proposed if the config has none."""
-    texts, splits = list(each(corpus.pattern)), Splits(corpus.splits)
-    is_published, labelled = layout in published("corpus"), any(row.label for row in rows)
-    paths_label = "label" in Paths(texts, "corpus.pattern", folder.root).names
+    texts = list(each(corpus.pattern))
+    splits = Splits(corpus.splits)
+    is_published = layout in published("corpus")
+    labelled = any(row.label for row in rows)
+    label_in_paths = "label" in Paths(texts, "corpus.pattern", folder.root).names
     if rows and not (labelled or texts):
         refuse_blank_labels(choices)
-    may_add = layout == "table" or layout in MANIFESTS or is_published
-    if may_add and (paths_label or (rows and not labelled)):
+    may_add_unlisted = layout == "table" or layout in MANIFESTS or is_published
+    if may_add_unlisted and (label_in_paths or (rows and not labelled)):
         rows = rows + _not_held_out(rows, folder)
     if rows and not (texts or is_published):
         if not labelled:
@@ -134,15 +144,22 @@ def _require_labels(rows: list[Recording], layout: str, folder: Folder) -> None:
     if layout in ("lhotse", *EMBEDDED):
         fields = list(dict.fromkeys(name for row in wanted[:1000] for name in row.columns))
         problem = f"{folder.root}: no label column among {first_few(fields, 12) or 'its columns'}"
-        raise ask(problem, {"corpus.label_column": [*fields, "language"][0]} | answers)
+        likely_column = fields[0] if fields else "language"
+        raise ask(problem, {"corpus.label_column": likely_column} | answers)
     raise ask(
         f"no table and no {{label}} in a pattern gives the label of {wanted[0].file}", answers
     )
 
 
 def _reject_damaged_members(rows: list[Recording], root: str, folder: Folder) -> None:
-    for at, row in enumerate(rows if folder.packed else []):
-        if row.root == root and (packed := folder.packed.get(row.file)) and packed.member.problem:
+    """Reject, in place, the rows whose files are damaged members of the folder's archives."""
+    if not folder.packed:
+        return
+    for at, row in enumerate(rows):
+        if row.root != root:
+            continue
+        packed = folder.packed.get(row.file)
+        if packed and packed.member.problem:
             rows[at] = row._replace(rejected=packed.member.problem)
 
 
@@ -150,7 +167,10 @@ def _mention_packed_archives(
     folder: Folder, layout: str, corpus: CorpusSettings, choices: Choices
 ) -> None:
     """Say which archives were passed over. A pattern would open them, so the choice is kept."""
-    if corpus.read_archives != "auto" or not (archives := first_few(folder.still_packed(), 3)):
+    if corpus.read_archives != "auto":
+        return
+    archives = first_few(folder.still_packed(), 3)
+    if not archives:
         return
     if "pattern" in choices.settings:
         choices.settings["read_archives"] = False

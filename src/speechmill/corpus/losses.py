@@ -14,7 +14,7 @@ from speechmill.runtime.errors import first_few
 
 
 def check_lost_share(manifest: Manifest, *, limit: float) -> None:
-    """`limit` is the share of the inputs that may be rejected."""
+    """Raise a question if damaged archives have lost more than the share `limit` of the inputs."""
     losses = {
         f"{folder.root / archive} ({problem})": count
         for folder in manifest.roots.values()
@@ -31,7 +31,7 @@ def check_lost_share(manifest: Manifest, *, limit: float) -> None:
 
 
 def _losses_in(folder: Folder) -> list[tuple[str, str, int]]:
-    """Each damaged archive, its problem, and an estimate of the recordings that it did not give.
+    """Return each damaged archive, its problem, and an estimate of the recordings that it lost.
 
     It should have given as many as a whole one usually does. If it has, or none is whole, nothing
     shows where it should have ended, and half of it is taken to be lost.
@@ -39,7 +39,9 @@ def _losses_in(folder: Folder) -> list[tuple[str, str, int]]:
     given = Counter(packed.archive for packed in folder.packed.values())
     whole = [count for archive, count in given.items() if archive not in folder.damaged]
     usual = round(median(whole)) if whole else 0
-    return [
-        (archive, problem, usual - given[archive] if usual > given[archive] else given[archive])
-        for archive, problem in folder.damaged.items()
-    ]
+    losses = []
+    for archive, problem in folder.damaged.items():
+        shortfall = usual - given[archive]
+        lost = shortfall if shortfall > 0 else given[archive]
+        losses.append((archive, problem, lost))
+    return losses

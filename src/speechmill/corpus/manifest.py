@@ -20,6 +20,8 @@ from speechmill.runtime.seeds import stable_hash
 
 
 class Manifest(NamedTuple):
+    """The recordings of all the corpora, with where they lie and how each corpus was read."""
+
     recordings: list[Recording]  # in the corpora's own order
     readings: list[tuple[str, Choices]]  # each corpus's layout, and how it was understood
     notes: list[str]
@@ -43,34 +45,27 @@ def read_manifest(
     Without `memory`, a folder for what is slow to read, archives are only glanced at.
     """
     corpora = [corpus] if isinstance(corpus, CorpusSettings) else corpus
-    places = [folder for own in corpora for folder in (own.audio, own.test_audio) if folder]
-    parts = []
-    for own, name in zip(corpora, _corpus_names(corpora), strict=True):
-        try:
-            part = list_corpus(own, [output, *places], memory, seed, afresh=afresh)
-            parts.append(_as_part(part, name))
-        except SpeechmillError as problem:
-            problem.args = (f"the corpus {name}: {problem}",) if name else problem.args
-            raise
+    parts = _read_corpora(corpora, output, memory, seed, afresh=afresh)
     roots = {key: folder for part in parts for key, folder in part.roots.items()}
     notes = list(dict.fromkeys(note for folder in roots.values() for note in folder.notes))
     listed = choose_classes([row for part in parts for row in part.rows], classes)
 
     paths = [roots[row.root].real_path(row.file) for row in listed]
     longest = max(folder.longest_exported for folder in roots.values())
-    recordings = _named(
-        without_repeats(_tidied(listed, notes), paths), longest <= longest_whole(clip_seconds)
-    )
+    recordings = without_repeats(_tidied(listed, notes), paths)
+    recordings = _named(recordings, exports_stay_whole=longest <= longest_whole(clip_seconds))
     if to_train and not any(row.split in ("", "train") for row in recordings):
         held_out = [name for name, side in parts[0].choices.splits.items() if side != "none"]
+        places = first_few(str(settings.audio) for settings in corpora)
+        likely_name = held_out[0] if held_out else "test"
         raise ask(
-            f"everything in {first_few(str(own.audio) for own in corpora)} is held out or left "
-            f"out, as {first_few(held_out) or 'the test set'}, so nothing can be trained on",
-            {"corpus.splits": {[*held_out, "test"][0]: "train"}},
+            f"everything in {places} is held out or left out, as "
+            f"{first_few(held_out) or 'the test set'}, so nothing can be trained on",
+            {"corpus.splits": {likely_name: "train"}},
         )
-    for own, part in zip(corpora, parts, strict=True):
-        if own.max_per_class and not part.choices.is_frozen:
-            _cap(recordings, part.roots, own.max_per_class, seed)
+    for settings, part in zip(corpora, parts, strict=True):
+        if settings.max_per_class and not part.choices.is_frozen:
+            _cap(recordings, part.roots, settings.max_per_class, seed)
     seen = set(paths)
     recordings += _unlisted(roots, listed, seen)
     folders = {path.rpartition("/")[0] for path in seen}
@@ -78,40 +73,67 @@ def read_manifest(
     return Manifest(recordings, readings, notes, folders, roots)
 
 
+def _read_corpora(
+    corpora: Sequence[CorpusSettings], output: str, memory: Path | None, seed: int, *, afresh: bool
+) -> list[Listed]:
+    """Read each corpus, leaving out the output and the other corpora if they lie inside it."""
+    skip = [output]
+    for corpus in corpora:
+        skip += filter(None, (corpus.audio, corpus.test_audio))
+    parts = []
+    for corpus, name in zip(corpora, _corpus_names(corpora), strict=True):
+        try:
+            part = list_corpus(corpus, skip, memory, seed, afresh=afresh)
+            parts.append(_as_part(part, name))
+        except SpeechmillError as problem:
+            if name:
+                problem.args = (f"the corpus {name}: {problem}",)
+            raise
+    return parts
+
+
 def _corpus_names(corpora: Sequence[CorpusSettings]) -> list[str]:
-    """The ends of their paths, as far as it takes to tell them apart. A lone corpus needs none."""
+    """Name the corpora by the ends of their paths, as far as it takes to tell them apart.
+
+    A lone corpus needs no name, and gets "".
+    """
     paths = [Path(str(corpus.audio)).parts for corpus in corpora]
 
-    def name(own: tuple[str, ...]) -> str:
-        lengths = (n for n in range(1, len(own)) if [p[-n:] for p in paths].count(own[-n:]) == 1)
-        return "/".join(own[-next(lengths, len(own) - 1) :])
+    def name(path: tuple[str, ...]) -> str:
+        for length in range(1, len(path)):
+            ends = [other[-length:] for other in paths]
+            if ends.count(path[-length:]) == 1:
+                return "/".join(path[-length:])
+        longest = len(path) - 1
+        return "/".join(path[-longest:])
 
     return list(map(name, paths)) if len(paths) > 1 else [""]
 
 
 def _as_part(listed: Listed, name: str) -> Listed:
-    """With the corpus's name before its roots and its speakers."""
+    """Put a corpus's name before its roots and speakers, to keep them apart from another's."""
     if not name:
         return listed
     spelt = one_spelling_of_speakers(row.speaker for row in listed.rows)
 
-    def own(text: str) -> str:
+    def prefixed(text: str) -> str:
         return f"{name}/{text}" if text else ""
 
     rows = [
         row._replace(
             root=f"{name}/{row.root}",
             # Kaldi names the utterance itself where it knows no speaker.
-            speaker=own(spelt[row.speaker]) if row.speaker != row.name else "",
-            cut_from=own(row.cut_from),
+            speaker=prefixed(spelt[row.speaker]) if row.speaker != row.name else "",
+            cut_from=prefixed(row.cut_from),
         )
         for row in listed.rows
     ]
-    return listed._replace(rows=rows, roots={f"{name}/{k}": f for k, f in listed.roots.items()})
+    roots = {f"{name}/{root}": folder for root, folder in listed.roots.items()}
+    return listed._replace(rows=rows, roots=roots)
 
 
 def _tidied(rows: list[Recording], notes: list[str]) -> list[Recording]:
-    """One spelling for each label and speaker."""
+    """Return the rows with one spelling for each label and speaker, and note any merged labels."""
     labels = one_spelling(row.label for row in rows)
     speakers = one_spelling_of_speakers(row.speaker for row in rows if row.speaker) | {"": ""}
     if merged := first_few(f"{old!r} as {new!r}" for old, new in labels.items() if old != new):
@@ -125,16 +147,26 @@ def _tidied(rows: list[Recording], notes: list[str]) -> list[Recording]:
 
 
 def _named(rows: list[Recording], exports_stay_whole: bool) -> list[Recording]:
-    """An exported clip keeps its name, unless it is to be cut again: then two would share one."""
+    """Return the rows with unique names, and with a reason for each that is left out or unlabelled.
+
+    An exported clip keeps its name, unless it is to be cut again: then two would share one.
+    """
 
     def origin(at: int) -> object:
+        """Return what tells a row from its namesakes. Its tag is a hash of this."""
         row = rows[at]
-        return row.root, row.file, row.span, *filter(None, [row.channel, row.rejected and row.name])
+        parts: list[object] = [row.root, row.file, row.span]
+        if row.channel:
+            parts.append(row.channel)
+        if row.rejected and row.name:
+            parts.append(row.name)
+        return tuple(parts)
 
     wanted = [row.name or stem(row.file) for row in rows]
-    ours = {at for at, row in enumerate(rows) if row.origin} if exports_stay_whole else set()
-    names = unique_names(wanted, origin, [row.split == "test" for row in rows], ours)
-    # Positional, because `_replace` would take a second on a corpus of half a million.
+    exported = {at for at, row in enumerate(rows) if row.origin} if exports_stay_whole else set()
+    is_test = [row.split == "test" for row in rows]
+    names = unique_names(wanted, origin, is_test, exported)
+    # `name` is field 5. `_replace(name=name)` would take a second on a corpus of half a million.
     rows = [
         Recording._make((*row[:5], name, *row[6:])) for row, name in zip(rows, names, strict=True)
     ]
@@ -147,6 +179,10 @@ def _named(rows: list[Recording], exports_stay_whole: bool) -> list[Recording]:
 
 
 def _cap(recordings: list[Recording], roots: Roots, limit: int, seed: int) -> None:
+    """Mark unused, in place, all but `limit` recordings of each class of the corpus in `roots`.
+
+    The corpus's validation set is capped separately, and its test set not at all.
+    """
     classes = defaultdict(list)
     for at, row in enumerate(recordings):
         if row.root in roots and row.split != "test" and not (row.rejected or row.unused):
@@ -158,15 +194,20 @@ def _cap(recordings: list[Recording], roots: Roots, limit: int, seed: int) -> No
 
 
 def _unlisted(roots: Roots, listed: list[Recording], seen: set[str]) -> Iterator[Recording]:
-    """Damaged and unopened archives, bad rows, and unlisted audio, whose paths join `seen`."""
+    """Yield a row for each damaged or unopened archive, bad row and unlisted recording.
+
+    The real paths of the unlisted recordings are added to `seen`.
+    """
     for root, folder in roots.items():
-        yield from (Recording(at, root=root, rejected=why) for at, why in folder.rejects.items())
+        for place, reason in folder.rejects.items():
+            yield Recording(place, root=root, rejected=reason)
         yield from (row._replace(root=root) for row in folder.unopened)
         named = {row.file for row in listed if row.root == root}
         whole = tuple(f"{place}/" for place in folder.counted_whole)
         for file in folder.audio:
-            if file.startswith(whole):
+            if file.startswith(whole) or file in named:
                 continue
-            if file not in named and (path := folder.real_path(file)) not in seen:
+            path = folder.real_path(file)
+            if path not in seen:
                 seen.add(path)
                 yield Recording(file, root=root, unused="not in any list")

@@ -14,7 +14,9 @@ SIDES = "train, val, test, unused or none"
 def line(setting: str, value: object) -> str:
     """Return a setting's name and a line to paste, such as: corpus.splits with `splits: {a: b}`."""
     text = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=math.inf)
-    return f"{setting} with `{setting.rpartition('.')[2]}: {text.strip()[1:-1]}`"
+    in_yaml = text.strip()[1:-1]  # without the brackets of the list that it was dumped in
+    key = setting.rpartition(".")[2]
+    return f"{setting} with `{key}: {in_yaml}`"
 
 
 def ask(problem: str, answers: Mapping[str, object]) -> Question:

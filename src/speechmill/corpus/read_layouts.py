@@ -30,7 +30,7 @@ def listed_recordings(
     layout: str, folder: Folder, corpus: CorpusSettings, choices: Choices, grids: dict[str, Grid]
 ) -> list[Recording]:
     """Return a row for each recording. `grids` has the tables in `corpus.labels`, already read."""
-    reader = TableReader(folder, corpus, choices, layout == "speechbrain", grids)
+    reader = TableReader(folder, corpus, choices, eager_times=layout == "speechbrain", grids=grids)
     if layout in published("corpus"):
         return _published(reader)
     if layout in EMBEDDED:
@@ -58,20 +58,19 @@ def described_members(folder: Folder, corpus: CorpusSettings, choices: Choices) 
         has_label = corpus.label_column or not headings.isdisjoint(HEADINGS["label"])
         if CLASS_NUMBER in headings and not has_label and "{label" not in str(corpus.pattern):
             corpus = replace(corpus, label_column=CLASS_NUMBER)
-        own = TableReader(folder, corpus, choices).unlabelled_table(grid, [folder.root])
-        rows |= {row.file: row for row in own}
+        described = TableReader(folder, corpus, choices).unlabelled_table(grid, [folder.root])
+        rows |= {row.file: row for row in described}
     unsplit = [row.file for row in rows.values() if not row.split]
     sides = list_sides.by_folders(unsplit, Splits(corpus.splits), choices)
-    return [
-        as_exported(row, folder.packed[file].member.fields, folder)._replace(
-            split=row.split or sides[file]
-        )
-        for file, row in rows.items()
-    ]
+    members = []
+    for file, row in rows.items():
+        member = as_exported(row, folder.packed[file].member.fields, folder)
+        members.append(member._replace(split=row.split or sides[file]))
+    return members
 
 
 def _tables(reader: TableReader) -> list[Recording]:
-    """The user's own. An archive's rows may hold the speakers and splits that they lack."""
+    """Read the user's tables. An archive's rows may hold the speakers and splits that they lack."""
     folder, corpus = reader.folder, reader.corpus
     if corpus.lists and not (folder.audio and lists_in(folder, corpus)):
         folder.open_archives()
@@ -79,9 +78,11 @@ def _tables(reader: TableReader) -> list[Recording]:
     if corpus.lists and not lists:
         raise Paths(each(corpus.lists), "corpus.lists", folder.root).no_match(folder.others)
     _refuse_unknown_splits(lists)
-    rows = reader.users_tables([List(Document.at(path), {}) for path in corpus.tables] + lists)
+    label_tables = [List(Document.at(path), {}) for path in corpus.tables]
+    rows = reader.users_tables(label_tables + lists)
     if not any(packed.member.fields for packed in folder.packed.values()):
         return rows
+    # The settings that name columns are meant for the user's tables, not for the archives.
     unnamed = CorpusSettings(
         pattern=corpus.pattern, ignore_columns=corpus.ignore_columns, splits=corpus.splits
     )
@@ -90,6 +91,7 @@ def _tables(reader: TableReader) -> list[Recording]:
 
 
 def _filled(row: Recording, member: Recording) -> Recording:
+    """Return a table's row with the speaker, split and columns that only its archive gives."""
     return row._replace(
         speaker=row.speaker or member.speaker,
         split=row.split or member.split,
@@ -99,45 +101,53 @@ def _filled(row: Recording, member: Recording) -> Recording:
 
 def _with_sidecars(rows: list[Recording], folder: Folder) -> list[Recording]:
     """Return the rows with the transcripts that lie beside them in their archives."""
-    for at, row in enumerate(rows if folder.packed else []):
-        if (packed := folder.packed.get(row.file)) and packed.member.fields:
+    if not folder.packed:
+        return rows
+    for at, row in enumerate(rows):
+        packed = folder.packed.get(row.file)
+        if packed and packed.member.fields:
             rows[at] = row._replace(columns=packed.member.fields)
     return rows
 
 
 def _published(reader: TableReader) -> list[Recording]:
-    """Such a corpus may have other tables, which name no split, and parts that were not fetched."""
+    """Read the lists of a corpus in a published layout, such as Common Voice's.
+
+    Such a corpus may have other tables, which name no split, and parts that were not fetched.
+    """
     folder, corpus = reader.folder, reader.corpus
     lists = lists_in(folder, corpus)
     if "{split}" in str(corpus.listed_in):
-        _refuse_unknown_splits([own for own in lists if audio_of(own, folder, corpus)])
-    lists = [own for own in lists if own.side is not None]
+        _refuse_unknown_splits([table for table in lists if audio_of(table, folder, corpus)])
+    lists = [table for table in lists if table.side is not None]
     rows = []
     if corpus.listed_in and folder.audio and not folder.has_unlisted_clips:
         present = _with_audio(lists, folder, corpus)
         # A list that gives no split, such as validated.tsv, has no recordings of its own.
-        lacking = [own for own in lists if own not in present and (own.side or not present)]
-        absent = [folder.relative(own.document.path) for own in lacking]
-        lists, rows = present, [Recording(file, unused=NO_AUDIO) for file in absent]
+        lacking = [table for table in lists if table not in present and (table.side or not present)]
+        absent = [folder.relative(table.document.path) for table in lacking]
+        rows = [Recording(file, unused=NO_AUDIO) for file in absent]
+        lists = present
     grids: dict[str, Grid] = {}
     if corpus.max_per_class and (folder.has_unlisted_clips or sampled_release.is_large(folder)):
-        sides = {folder.relative(own.document.path): own.side or "" for own in lists}
+        sides = {folder.relative(table.document.path): table.side or "" for table in lists}
         grids, passed_over = sampled_release.sample(folder, sides, corpus.max_per_class)
         rows += _left_out(passed_over, lists, reader)
     elif sampled_release.is_large(folder, sampled_release.LARGEST_LIST):
         raise TooManyFiles(folder.root)
-    for own in lists:
-        rows += reader.published_list(own, grids.get(folder.relative(own.document.path)))
+    for table in lists:
+        sample = grids.get(folder.relative(table.document.path))
+        rows += reader.published_list(table, sample)
     return rows
 
 
 def _with_audio(lists: list[List], folder: Folder, corpus: CorpusSettings) -> list[List]:
     """Return the lists that have audio. Beside one that has, another's may still be packed."""
-    places = {own.document.path.parent for own in lists if audio_of(own, folder, corpus)}
-    near = [own for own in lists if own.document.path.parent in places]
-    if not all(audio_of(own, folder, corpus) for own in near):
+    places = {table.document.path.parent for table in lists if audio_of(table, folder, corpus)}
+    near = [table for table in lists if table.document.path.parent in places]
+    if not all(audio_of(table, folder, corpus) for table in near):
         folder.open_archives()
-    return [own for own in near if audio_of(own, folder, corpus)]
+    return [table for table in near if audio_of(table, folder, corpus)]
 
 
 def _left_out(
@@ -145,12 +155,12 @@ def _left_out(
 ) -> Iterator[Recording]:
     """Yield one row for all the clips of a locale that its sample leaves out."""
     folder = reader.folder
-    locales = {folder.relative(own.document.path).rpartition("/")[0]: own for own in lists}
-    for locale, own in locales.items():
-        clips = places_of(own, folder, reader.corpus)[0]
+    locales = {folder.relative(table.document.path).rpartition("/")[0]: table for table in lists}
+    for locale, table in locales.items():
+        clips = places_of(table, folder, reader.corpus)[0]
         folder.counted_whole.add(clips)
         if passed_over[locale]:
-            yield Recording(clips, own.values["label"], unused=OVER_THE_CAP)
+            yield Recording(clips, table.values["label"], unused=OVER_THE_CAP)
     folder.notes.append(
         f"corpus.max_per_class leaves out {sum(passed_over.values()):,} clips of {folder.root}; "
         "they count as one input for each locale"
@@ -158,40 +168,47 @@ def _left_out(
 
 
 def _refuse_unknown_splits(lists: list[List]) -> None:
-    if unknown := sorted({own.values["split"] for own in lists if own.side is None}):
+    if unknown := sorted({table.values["split"] for table in lists if table.side is None}):
         raise which_split("the table", unknown)
 
 
 def _audio_folder(reader: TableReader) -> list[Recording]:
-    """Hugging Face's: a `metadata` table at the top, or in each split's folder."""
-    folder, rows = reader.folder, list[Recording]()
-    for table in (folder.document(file) for name in METADATA for file in folder.named(name)):
-        grid = grid_of(table, folder, reader.corpus)
-        rows += reader.unlabelled_table(grid, [table.path.parent, folder.root])
+    """Read Hugging Face's layout: a `metadata` table at the top, or in each split's folder."""
+    folder = reader.folder
+    rows: list[Recording] = []
+    for name in METADATA:
+        for file in folder.named(name):
+            table = folder.document(file)
+            grid = grid_of(table, folder, reader.corpus)
+            rows += reader.unlabelled_table(grid, [table.path.parent, folder.root])
     return rows + list_sides.unlisted_test_set(rows, folder, Splits(reader.corpus.splits))
 
 
 def _kaldi(reader: TableReader) -> list[Recording]:
-    folder, rows = reader.folder, list[Recording]()
-    found, in_paths = kaldi.data_folders(folder), "label" in reader.paths.names
-    if not (in_paths or any(own.labels for own in found)):
+    """Read Kaldi's data folders, with labels from their `utt2lang` or from the paths."""
+    folder = reader.folder
+    found = kaldi.data_folders(folder)
+    label_in_paths = "label" in reader.paths.names
+    if not (label_in_paths or any(data_folder.labels for data_folder in found)):
         scp = folder.root / (found[0].scp if found else folder.named("wav.scp")[0])
         raise SpeechmillError(f"{scp.parent}/utt2lang is missing or empty, so there are no labels")
     splits = Splits(reader.corpus.splits)
-    sides = list_sides.of_data_folders(found, splits, reader.choices, all_wanted=in_paths)
-    for own, side in zip(found, sides, strict=True):
-        if own.labels or in_paths or side == "test":
-            rows += [row._replace(split=side) for row in own.recordings()]
+    sides = list_sides.of_data_folders(found, splits, reader.choices, all_wanted=label_in_paths)
+    rows: list[Recording] = []
+    for data_folder, side in zip(found, sides, strict=True):
+        recordings = data_folder.recordings()
+        if data_folder.labels or label_in_paths or side == "test":
+            rows += [row._replace(split=side) for row in recordings]
         else:
-            rows += [
-                r._replace(unused="its Kaldi folder has no utt2lang") for r in own.recordings()
-            ]
+            rows += [row._replace(unused="its Kaldi folder has no utt2lang") for row in recordings]
     return rows
 
 
 def _lhotse(reader: TableReader) -> list[Recording]:
+    """Read Lhotse's manifests, each on the side of the split that it belongs to."""
     found = lhotse.manifests_in(reader.folder)
     assert found
-    files, splits = found.cuts + found.supervisions, Splits(reader.corpus.splits)
+    files = found.cuts + found.supervisions
+    splits = Splits(reader.corpus.splits)
     sides = list_sides.of_manifests(files, splits, reader.choices)
     return lhotse.read(reader.folder, reader.corpus, found, sides)

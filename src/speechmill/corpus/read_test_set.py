@@ -30,27 +30,46 @@ def read_test_set(
     if not (corpus.test_audio or corpus.test_list or corpus.test_answers):
         return
     root = "test_audio" if "test_audio" in roots else "audio"
-    folder, speakers = roots[root], {row.speaker.casefold() for row in training} - {""}
+    folder = roots[root]
+    speakers = {row.speaker.casefold() for row in training} - {""}
     listed = _table(corpus.test_list, folder, corpus, speakers, labelled=False)
     answers = _table(corpus.test_answers, folder, corpus, speakers, labelled=True)
     present = _in_folder(folder, corpus, training) if root == "test_audio" else {}
-    in_parts = {path for path, span in answers if span}
-    everything = answers | {key: row for key, row in present.items() if key[0] not in in_parts}
-    for path, span in listed if corpus.test_list else everything:
+    if corpus.test_list:
+        wanted = listed
+    else:  # every answer, and every other file that the answers do not cut into parts
+        in_parts = {path for path, span in answers if span}
+        wanted = answers | {key: row for key, row in present.items() if key[0] not in in_parts}
+    for path, span in wanted:
         answer = answers.get((path, span)) or answers.get((path, None))
-        routes = list(filter(None, [answer, listed.get((path, span)), present.get((path, None))]))
-        row = listed.get((path, span), routes[0]) if span else routes[0]
-        named = [route.speaker for route in routes if route.speaker]
-        in_path = [name for name in row.file.split("/")[:-1] if not is_container(name)]
-        known = [name for name in named + in_path if name.casefold() in speakers]
+        in_list = listed.get((path, span))
+        in_folder = present.get((path, None))
+        sources = [source for source in (answer, in_list, in_folder) if source]  # the surest first
+        row = in_list if span and in_list else sources[0]
+        columns: dict[str, object] = {}
+        for source in reversed(sources):
+            columns.update(source.columns)
         yield row._replace(
-            label="" if corpus.test_answers and not answer else routes[0].label,
-            speaker=[*known, *named, ""][0],
+            label="" if corpus.test_answers and not answer else sources[0].label,
+            speaker=_speaker(row.file, sources, speakers),
             split="test",
             root=root,
-            cut_from=routes[-1].cut_from,
-            columns={name: value for own in routes[::-1] for name, value in own.columns.items()},
+            cut_from=sources[-1].cut_from,
+            columns=columns,
         )
+
+
+def _speaker(file: str, sources: Sequence[Recording], in_training: Collection[str]) -> str:
+    """Return a test recording's speaker, or "" if nothing names one.
+
+    A speaker who is also `in_training` comes first, even if only a folder's name says so.
+    """
+    named = [source.speaker for source in sources if source.speaker]
+    in_path = [name for name in file.split("/")[:-1] if not is_container(name)]
+    for name in named + in_path:
+        if name.casefold() in in_training:
+            return name
+    return named[0] if named else ""
 
 
 def _table(
@@ -61,6 +80,7 @@ def _table(
     *,
     labelled: bool,
 ) -> Rows:
+    """Read the test list or the answers. There are no rows if the setting gives no `path`."""
     if not path:
         return {}
     grid = read_grid(Document.at(path), folder)
@@ -96,18 +116,19 @@ def _in_folder(folder: Folder, corpus: CorpusSettings, training: Sequence[Record
 def _by_corpus_pattern(
     rows: list[Recording], folder: Folder, corpus: CorpusSettings, training: Sequence[Recording]
 ) -> list[Recording]:
-    """Read the paths as the corpus's own are read, if that gives labels or speakers that it has."""
+    """Read the paths by `corpus.pattern`, if that gives labels or speakers that training has."""
     paths = Paths(each(corpus.pattern), "corpus.pattern", folder.root)
     matches = [paths.match(row.file, spanning=False) for row in rows]
-    said = [found.groupdict() if found else {} for found in matches]
+    wildcards = [found.groupdict() if found else {} for found in matches]
     role = "label" if "label" in paths.names else "speaker"
-    if {getattr(row, role) for row in training}.isdisjoint(own.get(role) for own in said):
+    in_training = {getattr(row, role) for row in training}
+    if in_training.isdisjoint(values.get(role) for values in wildcards):
         return rows
     return [
         row._replace(
-            label=own.get("label", row.label),
-            speaker=own.get("speaker", row.speaker),
-            cut_from=own.get("recording", ""),
+            label=values.get("label", row.label),
+            speaker=values.get("speaker", row.speaker),
+            cut_from=values.get("recording", ""),
         )
-        for row, own in zip(rows, said, strict=True)
+        for row, values in zip(rows, wildcards, strict=True)
     ]

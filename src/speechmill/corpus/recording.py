@@ -13,6 +13,8 @@ NO_COLUMNS: Columns = MappingProxyType({})
 
 
 class Recording(NamedTuple):
+    """An audio file, or a part of one, with what its corpus says of it. "" is nothing said."""
+
     file: str  # absolute, or relative to `root`; with forward slashes
     label: str = ""
     speaker: str = ""
@@ -31,12 +33,17 @@ class Recording(NamedTuple):
 
     @property
     def shown_file(self) -> str:
-        """Among several corpora, a root is called `<corpus>/audio`, and files start likewise."""
+        """The file as it is shown to the user: among several corpora, after its corpus's name.
+
+        That name comes from the root, which is then called `<corpus>/audio`.
+        """
         corpus = self.root.rpartition("/")[0]
         return f"{corpus}/{self.file}" if corpus and self.file[:1] != "/" else self.file
 
 
 class Pair(NamedTuple):
+    """A clean recording and its noisy counterpart, for the enhancement branch."""
+
     clean: str  # files are absolute, or relative to the roots `<source>_clean` and `<source>_noisy`
     noisy: str  # empty when noise is to be mixed in
     source: str

@@ -5,12 +5,16 @@ from speechmill.corpus.sides import SIDES
 
 
 def without_repeats(rows: list[Recording], paths: list[str]) -> list[Recording]:
-    """A file listed twice, by whatever path, counts once, on the side that is held out the most."""
+    """Return one row for each recording, given the real path of each row's file.
+
+    A file listed twice, by whatever path, counts once, on the side that is held out the most.
+    """
     kept: dict[object, Recording] = {}
     for row, path in zip(rows, paths, strict=True):
         # Rejected rows may name no file, but they have names of their own.
         key = path, row.span, row.channel, row.rejected and row.name
-        if (first := kept.setdefault(key, row)) is row:
+        first = kept.setdefault(key, row)
+        if first is row:
             continue
         other, best = sorted((first, row), key=_precedence)
         problem = best.rejected or other.rejected
@@ -19,7 +23,7 @@ def without_repeats(rows: list[Recording], paths: list[str]) -> list[Recording]:
         kept[key] = best._replace(
             label=best.label or other.label,
             speaker=best.speaker or other.speaker,
-            speaker_guessed=(best if best.speaker else other).speaker_guessed,
+            speaker_guessed=best.speaker_guessed if best.speaker else other.speaker_guessed,
             rejected=problem,
             columns={**other.columns, **best.columns} if other.columns else best.columns,
         )
@@ -27,5 +31,5 @@ def without_repeats(rows: list[Recording], paths: list[str]) -> list[Recording]:
 
 
 def _precedence(row: Recording) -> tuple[object, ...]:
-    """Order rows for one file so that the last one counts, whichever was listed first."""
+    """Return a sort key that puts last the row that counts, whichever was listed first."""
     return not row.unused, SIDES.index(row.split), row.label, row.speaker, row.file

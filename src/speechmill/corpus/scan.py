@@ -1,6 +1,7 @@
 """Hashes the inputs' contents, reading a file again only when it has been touched."""
 
 import json
+import math
 import os
 import stat
 from collections import defaultdict
@@ -17,20 +18,23 @@ from speechmill.runtime.errors import DamagedFile, UnreadableAudio
 from speechmill.runtime.files import read_json, replacing
 
 READERS = 8  # network file systems reward a few reads at once
-PROBES = 3
+PROBES = 3  # headers that are read for each suffix and size, to estimate durations
 USUAL_SECONDS_PER_BYTE = 1 / 16_000
 MOST_SECONDS_PER_BYTE = 1 / 500  # a header that claims more is wrong
 CHANGED = "changed: it was written to during the run"
 
 
 class Scanned(NamedTuple):
-    content: str = ""
+    """A file's hash and size, or why it could not be read."""
+
+    content: str = ""  # the hash
     size: int = 0
     problem: str = ""
 
 
 def scan(paths: Sequence[str], cache: Path) -> list[Scanned]:
-    before: dict[str, str] = _remembered(cache)
+    """Return each file's hash and size, reading only those touched since `cache` was written."""
+    before: dict[str, str] = _read_cache(cache)  # each path's stamp, followed by its hash
     after: dict[str, str] = {}
     results: dict[str, Scanned] = {}
     changed = []
@@ -41,10 +45,12 @@ def scan(paths: Sequence[str], cache: Path) -> list[Scanned]:
             results[path] = Scanned(problem=str(UnreadableAudio.because(error)))
             continue
         stamp = _stamp(status)
+        entry = before.get(path, "")
         if not stat.S_ISREG(status.st_mode):
             results[path] = Scanned(problem="unreadable: it is not an ordinary file")
-        elif (entry := before.get(path, "")).startswith(stamp):
-            after[path], results[path] = entry, Scanned(entry[len(stamp) :], status.st_size)
+        elif entry.startswith(stamp):
+            after[path] = entry
+            results[path] = Scanned(entry[len(stamp) :], status.st_size)
         else:
             changed.append((path, stamp))
     with ThreadPoolExecutor(READERS) as pool:
@@ -55,18 +61,19 @@ def scan(paths: Sequence[str], cache: Path) -> list[Scanned]:
                 results[path] = scanned
                 if not scanned.problem:
                     after[path] = stamp + scanned.content
-    _remember(cache, before, after)
+    _update_cache(cache, before, after)
     return [results[path] for path in paths]
 
 
 @contextmanager
 def unchanged(path: Path, content: str) -> Iterator[None]:
-    """Raises `UnreadableAudio` unless the file holds what was scanned for as long as it is read.
+    """Raise `UnreadableAudio` unless a file has the hash `content` for as long as it is read.
 
-    That takes the place of any other fault found meanwhile, which may be the change's.
+    That error replaces any other that is raised meanwhile, which the change may have caused.
     """
     before = _stamp_now(path)
-    if (found := _hash(str(path))).content != content:
+    found = _hash(str(path))
+    if found.content != content:
         raise UnreadableAudio(found.problem or CHANGED)
     try:
         yield
@@ -78,16 +85,20 @@ def unchanged(path: Path, content: str) -> Iterator[None]:
 def estimate_seconds(
     paths: Sequence[str], sizes: Sequence[int], cache: Path | None = None
 ) -> list[float]:
-    """From a few headers for each suffix and size, which is good for estimates and nothing else."""
+    """Estimate each file's duration from its size.
+
+    Only a few headers are read for each suffix and size, so this is good for nothing but estimates.
+    """
     kinds = [(path[-4:], size.bit_length()) for path, size in zip(paths, sizes, strict=True)]
     members = defaultdict(list)
     for at, kind in enumerate(kinds):
         members[kind].append(at)
-    before: dict[str, float] = _remembered(cache) if cache else {}
+    before: dict[str, float] = _read_cache(cache) if cache else {}
     after: dict[str, float] = {}
 
     def seconds(at: int) -> float:
-        if (key := f"{sizes[at]} {paths[at]}") in before:
+        key = f"{sizes[at]} {paths[at]}"
+        if key in before:
             return after.setdefault(key, before[key])
         from speechmill.audio.container import header_seconds  # PyAV is slow to import
 
@@ -95,41 +106,45 @@ def estimate_seconds(
 
     paces = {}
     for kind, alike in members.items():
-        sample = (at for at in alike[:: -(-len(alike) // PROBES)] if sizes[at])
+        step = math.ceil(len(alike) / PROBES)
+        sample = (at for at in alike[::step] if sizes[at])
         paces[kind] = pace(seconds(at) / sizes[at] for at in sample)
     if cache:
-        _remember(cache, before, after)
+        _update_cache(cache, before, after)
     return [size * paces[kind] for size, kind in zip(sizes, kinds, strict=True)]
 
 
 def pace(claims: Iterable[float]) -> float:
-    """Seconds of sound for each byte, from what some headers claim."""
+    """Return the seconds of sound in a byte: the median of the believable claims of headers."""
     believed = [claim for claim in claims if 0 < claim < MOST_SECONDS_PER_BYTE]
     return median(believed or [USUAL_SECONDS_PER_BYTE])
 
 
 def stamp_of(path: str | Path) -> str:
-    """Changes whenever the file is written to."""
+    """Return a text that changes whenever the file is written to."""
     return _stamp(os.stat(path))
 
 
 def remembered(memory: Path, source: str, key: list[object], work: Callable[[], Any]) -> Any:
-    """What `work` makes of a large source, kept as JSON for as long as `key` stays the same."""
+    """Return what `work` makes of a large source, cached as JSON for as long as `key` holds."""
     cache = memory / "sources" / f"{xxh3_64_hexdigest(os.fsencode(source))}.json"
-    if (before := _remembered(cache)).get("key") == key:
+    before = _read_cache(cache)
+    if before.get("key") == key:
         return before["value"]
-    _remember(cache, before, {"key": key, "value": (value := work())})
+    value = work()
+    _update_cache(cache, before, {"key": key, "value": value})
     return value
 
 
-def _remembered(cache: Path) -> Any:
+def _read_cache(cache: Path) -> Any:
+    """Return what a cache holds, which is nothing if it is missing or damaged."""
     try:
         return read_json(cache)
     except FileNotFoundError, DamagedFile:
         return {}
 
 
-def _remember(cache: Path, before: object, after: object) -> None:
+def _update_cache(cache: Path, before: object, after: object) -> None:
     if after != before:
         with replacing(cache, durable=False) as draft:
             draft.write_text(json.dumps(after))

@@ -1,4 +1,7 @@
-"""The sides of a split, the names that stand for them, and the setting `splits`."""
+"""The sides of a split, the names that stand for them, and the setting `splits`.
+
+A side is train, val, test or unused. "" is no side, which leaves the choice to speechmill.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -14,6 +17,7 @@ SPLIT_WORDS = {
     "test": "testing|test|tst|evaluation|eval|holdout|heldout",
 }
 FILLER = "sets?|data|split|list|files|audio|wavs?"
+# One word that names a split, perhaps run together with others: train, traindev, testset.
 COMPOUND = re.compile(rf"(?:{'|'.join(SPLIT_WORDS.values())})+(?:{FILLER}|s)?")
 HOLD_OUT = re.compile(r"(?i:(?:hold|held)[\W_]out)")
 # Short names that some corpora give their splits. Most are also codes of languages.
@@ -48,10 +52,10 @@ def likely_side(name: str, otherwise: str) -> str:
 def around_split(name: str) -> list[str]:
     """Return what else a name says, on each side of its split: `en_us_train_set` gives en_us."""
 
-    def other_word(word: re.Match[str]) -> str:
+    def mark_split(word: re.Match[str]) -> str:
         return "/" if re.fullmatch(f"{COMPOUND.pattern}|{FILLER}", word[0].lower()) else word[0]
 
-    parts = WORD.sub(other_word, HOLD_OUT.sub("/", name)).split("/")
+    parts = WORD.sub(mark_split, HOLD_OUT.sub("/", name)).split("/")
     return [part.strip(" ._-") for part in parts if WORD.search(part)]
 
 
@@ -72,6 +76,11 @@ class Splits:
         return None
 
     def side_of(self, *names: str) -> str | None:
-        """Return what the setting says of the names, or else what the last says, or else None."""
+        """Return the side that the setting gives the names, or else that the last one speaks of.
+
+        The result is "" where the setting says `none`, and None where neither tells.
+        """
         given = self.given(*names)
-        return split_named(names[-1]) or None if given is None else given
+        if given is not None:
+            return given
+        return split_named(names[-1]) or None

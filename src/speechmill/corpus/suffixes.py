@@ -16,19 +16,23 @@ LIST_SUFFIXES = frozenset(
 
 
 def suffix(file: str) -> str:
+    """Return a file's last suffix, in lower case and without the dot, or "" if it has none."""
     _, dot, end = file.rpartition(".")
     return end.lower() if dot and "/" not in end else ""
 
 
 def is_audio(name: str) -> bool:
+    """Tell whether a file's suffix is that of a known audio or video format."""
     return suffix(name) in AUDIO_SUFFIXES
 
 
 def without_suffix(file: str) -> str:
+    """Return a path without its file's last suffix."""
     dot = file.rfind(".")
     return file[:dot] if dot > file.rfind("/") + 1 else file
 
 
 def stem(file: str) -> str:
+    """Return a file's name without its folders and its last suffix."""
     name = file.rpartition("/")[2]
     return name.rpartition(".")[0] or name

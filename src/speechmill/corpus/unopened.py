@@ -14,14 +14,16 @@ LARGEST = 1 << 30  # bytes. Only a zip can be listed without reading all of it
 
 
 def unopened_recordings(folder: Folder) -> Iterator[Recording]:
-    """An unused row for each of their recordings that has not been unpacked.
+    """Yield an unused row for each recording of the unopened archives that was not unpacked.
 
-    A recording counts as unpacked if a loose one has its name and its size.
+    A recording counts as unpacked if a loose one has its name and its size. An archive that is too
+    slow to list gets one row for all that it holds.
     """
     archives = [file for file in folder.archives if archive_format(file) in ("tar", "zip")]
     large = [file for file in archives if _is_slow_to_list(f"{folder.root}/{file}")]
     yield from (Recording(file, unused=NOT_OPENED) for file in large)
-    if not (archives := sorted(set(archives) - set(large))):
+    archives = sorted(set(archives) - set(large))
+    if not archives:
         return
     listings = list_archives([f"{folder.root}/{file}" for file in archives], folder.memory)
     packed_names = {_name(member.name) for listing in listings for member in listing.members}

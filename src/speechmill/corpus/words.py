@@ -2,6 +2,7 @@
 
 import re
 
+# A run of capitals, or a run of other letters after at most one capital.
 WORD = re.compile(r"[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+")
 CONTAINER = re.compile(
     r"(?:[\W_]*+(?:audios?|clips|data|files|flac|mp3s?|ogg|opus|recordings|sounds|wave?s?|"

@@ -1,4 +1,4 @@
-"""Gives Snakemake and the libraries a place for their caches, where the home folder cannot be."""
+"""Gives Snakemake and the libraries a place for their caches, where the home folder won't do."""
 
 import os
 from pathlib import Path
@@ -8,10 +8,12 @@ IN_WORKING_FOLDER = ".snakemake/cache"
 
 
 def usual_cache() -> Path:
+    """Return the folder where programs keep this user's caches."""
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
 
 
 def can_write_in(folder: Path) -> bool:
+    """Tell whether a file can be made in a folder, which is created if it is missing."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()
@@ -21,7 +23,10 @@ def can_write_in(folder: Path) -> bool:
 
 
 def cache_in_working_folder() -> None:
-    """For this process, and those that it starts. Downloaded models stay where they can be used."""
+    """Make this process, and those that it starts, keep their caches in the working folder.
+
+    Downloaded models stay in their usual place, if that can be written to.
+    """
     downloads = usual_cache() / "huggingface"
     if can_write_in(downloads):
         os.environ.setdefault("HF_HOME", str(downloads))

@@ -15,7 +15,7 @@ LEFT_BY_TOOLS = {CONTENTS, ".snakemake_timestamp", "lock.mdb", ".DS_Store", "Thu
 
 
 def stats_in(folder: Path) -> dict[str, os.stat_result]:
-    """By each file's path in the folder."""
+    """Return the status of every file below a folder, by its path from that folder."""
     opened = os.open(folder, os.O_RDONLY)  # so that the path is not resolved again for each file
     try:
         return {name: os.lstat(name, dir_fd=opened) for name in _names_in(folder)}
@@ -24,6 +24,7 @@ def stats_in(folder: Path) -> dict[str, os.stat_result]:
 
 
 def _names_in(folder: Path) -> Iterator[str]:
+    """Yield the path from a folder of every file below it, less those that tools leave."""
     with os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
@@ -33,29 +34,30 @@ def _names_in(folder: Path) -> Iterator[str]:
 
 
 def write_contents(folder: Path) -> None:
+    """List a folder's files and their sizes in the folder itself, as speechmill's work."""
     sizes = {name: status.st_size for name, status in stats_in(folder).items()}
     (folder / CONTENTS).write_text(json.dumps(sizes, sort_keys=True))
     sync(folder / CONTENTS)
 
 
 def is_whole(folder: Path, *, untouched_since: float) -> bool:
-    """Whether each listed file is there, with its size, and was not written to after that time."""
+    """Tell whether each listed file is there, with its size, and unwritten since the given time."""
     found = stats_in(folder)
-    return all(
-        (status := found.get(name))
-        and status.st_size == size
-        and status.st_mtime <= untouched_since
-        for name, size in (read_contents(folder) or {}).items()
-    )
+    sizes = read_contents(folder) or {}
+    for name, size in sizes.items():
+        status = found.get(name)
+        if not (status and status.st_size == size and status.st_mtime <= untouched_since):
+            return False
+    return True
 
 
 def read_contents(folder: Path) -> dict[str, int] | None:
-    """Each file's size, or None for a folder that speechmill did not make."""
+    """Return each listed file's size, or None for a folder that speechmill did not make."""
     return read_json(folder / CONTENTS) if (folder / CONTENTS).exists() else None
 
 
 def foreign_file(folder: Path) -> Path | None:
-    """Something in the folder that speechmill did not put there."""
+    """Return a file in the folder that speechmill did not put there, or None if there is none."""
     others = set(_names_in(folder))
     try:
         others -= set(read_contents(folder) or ())

@@ -11,11 +11,17 @@ class SpeechmillError(Exception):
 
 
 class PassingTrouble(SpeechmillError):
-    """Another try may go better. A job is not retried after any other `SpeechmillError`."""
+    """A failure that may not happen again, so that the job is worth retrying.
+
+    A job is not retried after any other `SpeechmillError`.
+    """
 
 
 class Question(SpeechmillError):
-    """A wrong guess about a corpus could leak or mislabel. Names the setting that answers it."""
+    """A doubt about a corpus, where a wrong guess could leak or mislabel.
+
+    Its message names the setting that answers it.
+    """
 
 
 class DamagedFile(SpeechmillError):
@@ -42,18 +48,20 @@ class UnreadableAudio(UnusableAudio):
 
     @classmethod
     def because(cls, error: OSError | ValueError) -> UnreadableAudio:
+        """Return the error for a file that could not be opened or read, with the reason."""
         if isinstance(error, FileNotFoundError | NotADirectoryError | ValueError):
             return cls("missing: there is no such file")
         return cls(f"unreadable: {error.strerror}")
 
 
 def say(message: str) -> None:
+    """Print a message for the user on standard error."""
     print(f"speechmill: {message}", file=sys.stderr)
 
 
 @contextmanager
 def one_line_errors() -> Iterator[None]:
-    """Ends the process with the message, for a failure that the user can act on."""
+    """End the process with a one-line message, on a failure that the user can act on."""
     try:
         yield
     except (SpeechmillError, OSError) as error:
@@ -62,7 +70,7 @@ def one_line_errors() -> Iterator[None]:
 
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
-    """Around the import of a package that speechmill installs only on request."""
+    """Turn a failed import of an optional package into an error that names the extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:
@@ -72,6 +80,7 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
 
 
 def in_one_line(error: BaseException) -> str:
+    """Return an error's message for the user: for an `OSError`, the file and the reason."""
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename or 'cannot write the output'}: {error.strerror}"
     return str(error)

@@ -34,11 +34,13 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
 
 
 def sync(path: Path) -> None:
+    """Wait until a file's bytes are on the disk."""
     with path.open("rb") as file:
         os.fsync(file.fileno())
 
 
 def read_json(path: Path) -> Any:
+    """Read a JSON file that speechmill wrote, and raise `DamagedFile` if it does not parse."""
     try:
         return json.loads(path.read_bytes())
     except ValueError:
@@ -46,34 +48,39 @@ def read_json(path: Path) -> Any:
 
 
 def write_json(path: Path, value: object) -> None:
+    """Write a value as indented JSON."""
     path.write_text(json.dumps(value, indent=1) + "\n")
 
 
 def listing_bytes(rows: Sequence[NamedTuple], width: int | None = None) -> bytes:
-    """Named tuples of one kind as JSON, with the names of their fields given once.
+    """Return a listing: named tuples of one kind as JSON, with their fields' names given once.
 
     With `width`, only so many of their first fields are kept.
     """
     kept = rows if width is None else [row[:width] for row in rows]
-    listing = {"columns": rows[0]._fields[:width] if rows else [], "rows": kept}
+    columns = rows[0]._fields[:width] if rows else ()
+    listing = {"columns": columns, "rows": kept}
     return json.dumps(listing, separators=(",", ":")).encode()
 
 
 def read_listing[Row: tuple[Any, ...]](path: Path, kind: type[Row]) -> list[Row]:
+    """Read a file made by `listing_bytes` back into named tuples of the type `kind`."""
     listing = read_json(path)
     return [kind(**dict(zip(listing["columns"], row, strict=True))) for row in listing["rows"]]
 
 
 def as_text(cell: object) -> object:
-    """A cell that a spreadsheet shows as it is."""
+    """Return a cell with a leading apostrophe if a spreadsheet would run it as a formula."""
     return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
 
 
 def from_text(cell: str) -> str:
+    """Return a cell without the apostrophe that `as_text` added, if it added one."""
     return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a CSV that is safe to open in a spreadsheet. An empty `header` is left out."""
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         if header:
@@ -82,32 +89,40 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]
 
 
 def read_csv(path: Path) -> list[dict[str, str]]:
+    """Return the rows of a CSV from `write_csv`, each as a dict by the header's names."""
     header, *rows = csv_rows(path)
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
 def write_rows[Row: tuple[Any, ...]](path: Path, kind: type[Row], rows: Iterable[Row]) -> None:
-    """A CSV whose columns are the fields of a named tuple."""
+    """Write a CSV whose columns are the fields of the named tuple `kind`."""
     write_csv(path, list(get_type_hints(kind)), rows)
 
 
 def read_rows[Row: tuple[Any, ...]](path: Path, kind: type[Row]) -> list[Row]:
-    """The rows of a CSV from `write_rows`, with numbers as numbers. Other columns may be added."""
-    rows, typed = csv_rows(path), list[Row]()
-    header, hints = next(rows), get_type_hints(kind)
+    """Read a CSV from `write_rows` back into named tuples, with numbers as numbers.
+
+    Any columns that were added to it are ignored.
+    """
+    rows = csv_rows(path)
+    header = next(rows)
+    hints = get_type_hints(kind)
+    typed = list[Row]()
     try:
         for part in batched(rows, ROWS_AT_ONCE):
             columns = dict(zip(header, zip(*part, strict=True), strict=True))
-            typed += map(
-                kind, *(_typed(hint, columns[name]) for name, hint in hints.items()), strict=True
-            )
+            fields = [_typed(hint, columns[name]) for name, hint in hints.items()]
+            typed += map(kind, *fields, strict=True)
     except (KeyError, ValueError) as error:
         raise DamagedFile(path, f"a column is missing or wrong ({error})") from None
     return typed
 
 
 def _typed(kind: Any, cells: Sequence[str]) -> Iterator[Any]:
-    """Equal cells become one object, which halves the memory that a large corpus takes."""
+    """Convert a column's cells to the type `kind`.
+
+    Equal cells become one object, which halves the memory that a large corpus takes.
+    """
     values = {cell: kind(cell) for cell in set(cells)}
     return map(values.__getitem__, cells)
 
@@ -116,12 +131,16 @@ def csv_rows(path: Path) -> Iterator[list[str]]:
     """Yield the rows of a CSV from `write_csv`, the header first."""
     csv.field_size_limit(LONGEST_CELL)
     data = path.read_bytes()
-    whole, escaped, width = data.endswith(b"\n") and b"\0" not in data, b"'" in data, 0
+    is_whole = data.endswith(b"\n") and b"\0" not in data
+    may_be_escaped = b"'" in data
+    width = 0  # of the header, once that has been read
     try:
         for row in csv.reader(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")):
-            if not whole or len(row) != (width := width or len(row)):
+            if not width:
+                width = len(row)
+            if not is_whole or len(row) != width:
                 raise csv.Error
-            yield list(map(from_text, row)) if escaped else row
+            yield list(map(from_text, row)) if may_be_escaped else row
         if not width:
             raise csv.Error
     except csv.Error, UnicodeDecodeError:
@@ -129,9 +148,11 @@ def csv_rows(path: Path) -> Iterator[list[str]]:
 
 
 def read_lines(path: Path) -> list[str]:
+    """Return the lines of a file from `write_lines`, without their newlines."""
     return path.read_text(encoding="utf-8").split("\n")[:-1]
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:
+    """Write each text as one line of a UTF-8 file."""
     with path.open("w", encoding="utf-8") as file:
         file.writelines(f"{line}\n" for line in lines)

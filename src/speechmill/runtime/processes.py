@@ -18,7 +18,7 @@ AHEAD = 32  # results that a process may hold until its turn comes
 def in_processes[Result](
     tasks: Callable[[], Iterable[Iterable[Result]]], processes: int
 ) -> Iterator[Result]:
-    """The results of each task, one task after another.
+    """Run tasks in forked processes, and yield their results, one task after another.
 
     Every process lists the tasks, and runs each nth. So a task must do its work only when it is
     iterated over, and neither it nor its data is ever pickled.
@@ -27,7 +27,8 @@ def in_processes[Result](
         for task in tasks():
             yield from task
         return
-    context, readers = get_context("fork"), list[Connection]()
+    context = get_context("fork")
+    readers = list[Connection]()
     for number in range(processes):
         reader, writer = context.Pipe(duplex=False)
         readers.append(reader)
@@ -37,11 +38,13 @@ def in_processes[Result](
         writer.close()
     try:
         for reader in cycle(readers):
-            while (message := reader.recv())[0] == "result":
-                yield message[1]
-            if message[0] == "error":
-                raise message[1]
-            if message[0] == "finished":
+            kind, value = reader.recv()
+            while kind == "result":
+                yield value
+                kind, value = reader.recv()
+            if kind == "error":
+                raise value
+            if kind == "finished":
                 return
     except EOFError:
         raise PassingTrouble(
@@ -59,6 +62,11 @@ def _work(
     writer: Connection,
     readers: list[Connection],
 ) -> None:
+    """Run the share of the tasks that falls to process `number`, and send back their results.
+
+    A message is a kind and a value. The kinds are "result", "next" at the end of a task, "error",
+    and "finished" when the process has no more to send.
+    """
     for reader in readers:
         reader.close()  # so that sending fails, and this process ends, if its parent is gone
     messages = Queue[tuple[str, Any]](AHEAD)
@@ -75,9 +83,11 @@ def _work(
 
 
 def _send(messages: Queue[tuple[str, Any]], writer: Connection) -> None:
+    """Send the queued messages to the parent, and end the process after the last or a failure."""
     with suppress(Exception):
         while True:
-            writer.send(message := messages.get())
-            if message[0] == "finished":
+            kind, value = messages.get()
+            writer.send((kind, value))
+            if kind == "finished":
                 break
     os._exit(0)

@@ -1,4 +1,4 @@
-"""What a job tells its run. It leaves that in files, which works across a cluster too."""
+"""A job's reports to the run that started it. They are files, so they work on a cluster too."""
 
 import os
 import time
@@ -9,25 +9,27 @@ from typing import Literal
 from speechmill.runtime.seeds import stable_hash
 
 SECONDS_BETWEEN_REPORTS = 2
-# It saved a checkpoint further on than where it began; it failed as it would fail again.
+# advanced: the job saved a checkpoint further on than where it began.
+# incurable: the job failed, and another try would fail in the same way.
 News = Literal["advanced", "incurable"]
 
-_file: Path | None = None
-_reported = 0.0
+_file: Path | None = None  # where this process reports; None outside a job
+_reported = 0.0  # when it last did so
 
 
 def share_file(folder: Path, log: object) -> Path:
-    """A job is known by its log."""
+    """Return the file in which a job reports the share of its work done. Its log identifies it."""
     return folder / f"{stable_hash(log):x}.share"
 
 
 def report_to(file: Path) -> None:
+    """Send this process's reports to `file`. Until this is called, they are dropped."""
     global _file
     _file = file
 
 
 def report_share(share: float) -> None:
-    """From 0 to 1, of what this process has to do."""
+    """Report the share of its work that this process has done, from 0 to 1, unless it just has."""
     global _reported
     if _file and time.monotonic() - _reported > SECONDS_BETWEEN_REPORTS:
         _reported = time.monotonic()
@@ -43,6 +45,7 @@ def end_if_replaced() -> None:
 
 
 def read_share(file: Path) -> float:
+    """Return the share of its work that a job last reported, or 0 if there is no report."""
     try:
         return float(file.read_text())
     except OSError, ValueError:  # not yet written, or being written
@@ -50,13 +53,14 @@ def read_share(file: Path) -> float:
 
 
 def report_news(news: News) -> None:
+    """Leave news for the run, as an empty file beside this job's share file."""
     if _file:
         with suppress(OSError):
             _file.with_suffix(f".{news}").touch()
 
 
 def take_news(file: Path, news: News) -> bool:
-    """Whether the job has reported it since it was last taken."""
+    """Tell whether the job with this share file has reported the news, and clear the report."""
     try:
         file.with_suffix(f".{news}").unlink()
     except FileNotFoundError:

@@ -10,7 +10,7 @@ AHEAD = 2  # items for each thread
 def in_threads[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
-    """`items` is read by the calling thread alone."""
+    """Yield `work(item)` for each item, in order. Only the calling thread reads `items`."""
     if threads <= 1:
         yield from map(work, items)
         return
