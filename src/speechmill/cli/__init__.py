@@ -17,6 +17,7 @@ SNAKEMAKE_COMMANDS = {
 
 
 def parser() -> argparse.ArgumentParser:
+    """Return the parser of the command line, with every subcommand's options."""
     top = argparse.ArgumentParser(
         prog="speechmill", description="From speech recordings to training data and trained models."
     )
@@ -56,8 +57,10 @@ def parser() -> argparse.ArgumentParser:
     onnx = command("onnx", "write a model, with its front end, as one ONNX file")
     onnx.add_argument("model", help="a model that identifies languages or enhances speech")
     onnx.add_argument("output", metavar="OUT.onnx")
-    for own in (identify, evaluate, onnx):
-        own.add_argument("--network", metavar="MODULE:CLASS", help="for a network of your own")
+    for subcommand in (identify, evaluate, onnx):
+        subcommand.add_argument(
+            "--network", metavar="MODULE:CLASS", help="for a network of your own"
+        )
 
     denoise = command("denoise", "enhance noisy speech, into WAV")
     denoise.add_argument("model", help="such as results/models/phasen/model.pt")
@@ -69,19 +72,25 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main() -> int:
+    """Run the chosen subcommand, and return the exit status.
+
+    A problem that the user can act on is printed as one line, with no traceback.
+    """
     top = parser()
-    options, others = top.parse_known_args()
+    options, snakemake_arguments = top.parse_known_args()
     tune_memory()
     os.environ.update(thread_settings())
     try:
         if options.command in SNAKEMAKE_COMMANDS:
-            return int(import_module("speechmill.cli.run").main(options.command, others))
-        return int(import_module(f"speechmill.cli.{options.command}").main(top.parse_args()))
+            module = import_module("speechmill.cli.run")
+            return int(module.main(options.command, snakemake_arguments))
+        module = import_module(f"speechmill.cli.{options.command}")
+        return int(module.main(top.parse_args()))  # parsed again, to refuse unknown arguments
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except KeyboardInterrupt:
-        return 130
+        return 130  # as a shell reports Ctrl-C
     except ModuleNotFoundError as error:
         problem = f"{options.command} needs {error.name}; install the `train` extra"
     except (SpeechmillError, OSError) as error:

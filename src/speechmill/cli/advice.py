@@ -18,25 +18,87 @@ START_UP = 20  # seconds, for Snakemake and the small jobs
 
 
 class Size(NamedTuple):
+    """How much audio a class or a split has."""
+
     recordings: int
     clips: int
     seconds: float
 
 
 class Advice(NamedTuple):
+    """The settings that were chosen, why, and what a run with them should take."""
+
     settings: dict[str, Any]  # to lay over the config
     why: str
     seconds: float
-    disk: float
+    disk: float  # bytes
 
 
 def for_languages(classes: Mapping[str, Size], test: Size, machine: Machine, free: float) -> Advice:
-    """Advise on a corpus with those classes and that test set. `free` is the bytes of disk."""
-    settings: dict[str, Any] = {"split": {"train_per_class": "all"}}
+    """Advise on a corpus with those classes and that test set. `free` is the free disk, in bytes.
+
+    If the whole corpus would take too long or not fit, the recordings of each class are capped.
+    """
     trains = bool(find_spec("torch"))
+    settings, why = _choose_networks(machine, trains)
+    config = load_config(settings)
+
+    def needs(cap: int | None = None) -> tuple[float, float]:
+        clips, seconds = _audio_used(classes, test, cap)
+        return _total(_language_work(config, clips, seconds, trains), machine)
+
+    def too_much(cap: int | None) -> bool:
+        seconds, disk = needs(cap)
+        return disk > DISK_SHARE * free or (trains and seconds > PATIENCE)
+
+    if not trains and too_much(None):
+        settings |= {"augment": {"mode": "online"}}
+        config = load_config(settings)
+        why += "; stored pictures would not fit on the disk"
+
+    largest_class = max(size.recordings for size in classes.values())
+    # The caps that are not too much come first, so their number is also the highest of them.
+    highest_cap = bisect_right(range(1, largest_class + 1), False, key=too_much)
+    cap = max(_lowest_cap(classes), highest_cap)
+    if cap >= largest_class:
+        return Advice(settings, why, *needs())
+    _, uncapped_disk = needs()
+    aim = "fit on the disk" if uncapped_disk > DISK_SHARE * free else "give a first model sooner"
+    why += f"; at most {cap} recordings of a class, to {aim}"
+    return Advice(settings | {"corpus": {"max_per_class": cap}}, why, *needs(cap))
+
+
+def for_pairs(training: Size, test: Size, machine: Machine) -> Advice:
+    """Advise on an enhancement corpus with those training and test pairs."""
+    if machine.gpu:
+        preset = "published"
+        why = "a GPU can train the published PHASEN"
+    else:
+        preset = "small"
+        why = "only the small PHASEN learns on a CPU"
+    settings = {"enhancement": {"model": {"preset": preset}}}
+    enhancement = load_config(settings).enhancement
+    work = [
+        costs.pairs(training.clips + test.clips, training.seconds + test.seconds),
+        costs.scoring(test.clips, 2 * test.seconds),  # the noisy audio, and the enhanced
+    ]
+    if not find_spec("torch"):
+        why += "; torch is not installed, so only preparation can run until the `train` extra is"
+    elif training.clips:
+        segments = max(training.clips, training.seconds / enhancement.segment_seconds)
+        work.append(enhancement.model.cost(segments))
+        work.append(costs.enhancing(test.clips, test.seconds, small=preset == "small"))
+    return Advice(settings, why, *_total(work, machine))
+
+
+def _choose_networks(machine: Machine, trains: bool) -> tuple[dict[str, Any], str]:
+    """Return the settings that say which language networks to train, and the reason for them."""
+    settings: dict[str, Any] = {"split": {"train_per_class": "all"}}
     if not trains:
         why = "torch is not installed, so this only prepares pictures; the `whisper` extra trains"
-    elif not (hindrance := _against_whisper()):
+        return settings, why
+    hindrance = _why_not_whisper()
+    if not hindrance:
         settings["train"] = ["whisper"]
         why = "whisper is pretrained, and by far the most accurate for its time"
     elif machine.gpu:
@@ -45,61 +107,11 @@ def for_languages(classes: Mapping[str, Size], test: Size, machine: Machine, fre
     else:
         settings["train"] = ["tdnn"]
         why = f"tdnn is the quickest to learn from scratch; {hindrance}"
-
-    def needs(cap: int | None = None) -> tuple[float, float]:
-        shares = [(min(1, cap / s.recordings) if cap else 1, s) for s in classes.values()]
-        clips = round(test.clips + sum(share * size.clips for share, size in shares))
-        seconds = test.seconds + sum(share * size.seconds for share, size in shares)
-        return _total(_language_work(config, clips, seconds, trains), machine)
-
-    def too_much(cap: int | None) -> bool:
-        seconds, disk = needs(cap)
-        return disk > DISK_SHARE * free or (trains and seconds > PATIENCE)
-
-    config = load_config(settings)
-    if not trains and too_much(None):
-        config = load_config(settings := settings | {"augment": {"mode": "online"}})
-        why += "; stored pictures would not fit on the disk"
-    largest = max(size.recordings for size in classes.values())
-    least = max(
-        1,
-        round(
-            LEAST_CLIPS
-            * sum(s.recordings for s in classes.values())
-            / sum(s.clips for s in classes.values())
-        ),
-    )
-    cap = max(least, bisect_right(range(1, largest + 1), False, key=too_much))
-    if cap >= largest:
-        return Advice(settings, why, *needs())
-    limit = "fit on the disk" if needs()[1] > DISK_SHARE * free else "give a first model sooner"
-    why += f"; at most {cap} recordings of a class, to {limit}"
-    return Advice(settings | {"corpus": {"max_per_class": cap}}, why, *needs(cap))
+    return settings, why
 
 
-def for_pairs(training: Size, test: Size, machine: Machine) -> Advice:
-    preset = "published" if machine.gpu else "small"
-    settings = {"enhancement": {"model": {"preset": preset}}}
-    enhancement = load_config(settings).enhancement
-    work = [costs.pairs(training.clips + test.clips, training.seconds + test.seconds)]
-    work += [costs.scoring(test.clips, 2 * test.seconds)]
-    if training.clips and find_spec("torch"):
-        segments = max(training.clips, training.seconds / enhancement.segment_seconds)
-        work += [
-            enhancement.model.cost(segments),
-            costs.enhancing(test.clips, test.seconds, small=preset == "small"),
-        ]
-    why = (
-        "a GPU can train the published PHASEN"
-        if machine.gpu
-        else "only the small PHASEN learns on a CPU"
-    )
-    if not find_spec("torch"):
-        why += "; torch is not installed, so only preparation can run until the `train` extra is"
-    return Advice(settings, why, *_total(work, machine))
-
-
-def _against_whisper() -> str:
+def _why_not_whisper() -> str | None:
+    """Return why whisper cannot be trained here, or None if it can."""
     if not (find_spec("huggingface_hub") and find_spec("safetensors")):
         return "whisper is far more accurate, and needs the `whisper` extra"
     from huggingface_hub import constants, try_to_load_from_cache
@@ -107,20 +119,47 @@ def _against_whisper() -> str:
     cached = try_to_load_from_cache(WhisperSettings.encoder, "model.safetensors")
     if constants.HF_HUB_OFFLINE and not isinstance(cached, str):
         return "whisper is far more accurate, and needs a download"
-    return ""
+    return None
+
+
+def _lowest_cap(classes: Mapping[str, Size]) -> int:
+    """Return how many recordings give about `LEAST_CLIPS` clips."""
+    recordings = sum(size.recordings for size in classes.values())
+    clips = sum(size.clips for size in classes.values())
+    return max(1, round(LEAST_CLIPS * recordings / clips))
+
+
+def _audio_used(classes: Mapping[str, Size], test: Size, cap: int | None) -> tuple[int, float]:
+    """Return the clips and seconds in the test set and in at most `cap` recordings of a class."""
+    clips: list[float] = []
+    seconds: list[float] = []
+    for size in classes.values():
+        share = min(1, cap / size.recordings) if cap else 1
+        clips.append(share * size.clips)
+        seconds.append(share * size.seconds)
+    return round(test.clips + sum(clips)), test.seconds + sum(seconds)
 
 
 def _language_work(config: Config, clips: int, seconds: float, trains: bool) -> list[Cost]:
+    """Return the cost of each stage of a run on that much audio."""
     frontends = [config.frontend(name) for name in config.train]
-    work = [costs.decoding(clips, seconds, rate) for rate in {f.rate for f in frontends}]
-    work += [costs.pictures(f, clips) for f in frontends if f.reads_pngs] * 2  # PNGs and stores
-    for name in config.train if trains else []:
+    rates = {frontend.rate for frontend in frontends}
+    work = [costs.decoding(clips, seconds, rate) for rate in rates]
+    pictures = [costs.pictures(frontend, clips) for frontend in frontends if frontend.reads_pngs]
+    work += pictures + pictures  # once as PNGs, and again in stores
+    if not trains:
+        return work
+    for name in config.train:
         model = config.models[name]
-        work += [model.cost(clips), costs.testing(model, config.frontend(name), clips)]
-        work += [costs.embedding(clips, seconds)] * bool(model.pretrained)
+        work.append(model.cost(clips))
+        work.append(costs.testing(model, config.frontend(name), clips))
+        if model.pretrained:
+            work.append(costs.embedding(clips, seconds))
     return work
 
 
 def _total(work: list[Cost], machine: Machine) -> tuple[float, float]:
-    """Seconds and bytes."""
-    return START_UP + sum(map(machine.seconds_alone, work)), sum(c.bytes_written for c in work)
+    """Return the seconds that all the stages take, and the bytes that they write."""
+    seconds = START_UP + sum(machine.seconds_alone(cost) for cost in work)
+    disk = sum(cost.bytes_written for cost in work)
+    return seconds, disk

@@ -1,4 +1,4 @@
-"""`speechmill denoise`."""
+"""`speechmill denoise`: enhances noisy speech with a trained model, and writes it as WAV."""
 
 import os
 import shutil
@@ -23,6 +23,7 @@ from speechmill.runtime.files import replacing
 
 
 def main(options: Namespace) -> int:
+    """Enhance a file, a folder or standard input. Return 1 if any file could not be used."""
     if Path(options.output) == STANDARD:
         return _to_standard_output(Path(options.input), options)
     targets = _targets(Path(options.input), Path(options.output))
@@ -30,22 +31,24 @@ def main(options: Namespace) -> int:
         denoiser = Denoiser(options.model)
 
     def denoise(source: Path) -> bool:
+        """Enhance one file, and tell whether it was written."""
         try:
             with replacing(targets[source], durable=False) as draft:
                 _write(draft, opened(source), denoiser, options)
-                sign(draft)
+                sign(draft)  # marks it as this command's, and so as safe to replace
         except UnusableAudio as reason:
             print(f"speechmill: {source}: {reason}", file=sys.stderr)
             return False
         return True
 
-    written = sum(each_file(denoise, list(targets), on_gpu=denoiser.hardware.is_gpu))
+    outcomes = list(each_file(denoise, list(targets), on_gpu=denoiser.hardware.is_gpu))
+    written = outcomes.count(True)
     print(f"Wrote {written} of {len(targets)} file(s) to {options.output}")
-    return int(written < len(targets))
+    return 1 if written < len(targets) else 0
 
 
 def _to_standard_output(source: Path, options: Namespace) -> int:
-    """Through a file, because a WAV states its length first."""
+    """Enhance into standard output, by way of a file, because a WAV states its length first."""
     if source.is_dir() or sys.stdout.isatty():
         raise SpeechmillError("the output - takes one file, and must be piped or redirected")
     with NamedTemporaryFile() as draft:
@@ -58,56 +61,79 @@ def _to_standard_output(source: Path, options: Namespace) -> int:
 
 
 def _write(target: Path, source: Media, denoiser: Denoiser, options: Namespace) -> None:
-    """Each channel is enhanced by itself."""
-    first = AudioFile(source, rate=SPEECH_RATE)
+    """Enhance `source` into a WAV at `target`. Each channel is enhanced by itself."""
+    probe = AudioFile(source, rate=SPEECH_RATE)
     if options.keep_rate or options.keep_channels:
-        first.read(max_seconds=0.1)
-    rate = first.source_rate if options.keep_rate else SPEECH_RATE
+        probe.read(max_seconds=0.1)  # to learn its rate and channels
+    rate = probe.source_rate if options.keep_rate else SPEECH_RATE
     channels: list[Channel | int] = [denoiser.channel]
     if options.keep_channels:
-        channels = list(range(first.source_channels))
-    streams = [denoiser.denoise(AudioFile(source, rate=rate, channel=c), rate) for c in channels]
+        channels = list(range(probe.source_channels))
+    streams = [
+        denoiser.denoise(AudioFile(source, rate=rate, channel=channel), rate)
+        for channel in channels
+    ]
     blocks = (np.stack(together, 1) for together in zip(*streams, strict=True))
     write_wav(target, blocks, rate, len(channels))
 
 
 def _targets(given: Path, output: Path) -> dict[Path, Path]:
-    """Where each input goes. Only a file that this command wrote is ever replaced."""
+    """Return the output file for each input file."""
     if not (given == STANDARD or given.exists()):
         raise SpeechmillError(f"there is no file or folder {given}")
     if given.is_dir():
         if given.resolve() == output.resolve():
             raise SpeechmillError(f"{output} is the input folder; choose another for the output")
-        files, inside = audio_in(given), output.resolve()
-        files = [
-            f for f in files if not (f.resolve().is_relative_to(inside) and is_signed(f))
-        ] or files
+        files = _without_earlier_outputs(audio_in(given), output)
         targets = _distinct({file: output / file.relative_to(given) for file in files})
     elif output.is_dir() or not output.suffix:
-        targets = {given: output / f"{'stdin' if given == STANDARD else given.stem}.wav"}
+        stem = "stdin" if given == STANDARD else given.stem
+        targets = {given: output / f"{stem}.wav"}
     elif output.suffix.lower() == ".wav":
         targets = {given: output}
     else:
         raise SpeechmillError(f"{output}: the output is WAV, so name a .wav file or a folder")
-    inputs = {os.path.realpath(file) for file in targets}
-    for target in filter(os.path.lexists, targets.values()):
-        if (is_input := os.path.realpath(target) in inputs) or not is_signed(target):
-            what = "is an input" if is_input else "is there already, and `denoise` did not make it"
-            raise SpeechmillError(f"{target} {what}; choose another place for the output")
+    _refuse_to_overwrite(targets)
     return targets
 
 
+def _without_earlier_outputs(files: list[Path], output: Path) -> list[Path]:
+    """Leave out the files that this command wrote in `output`, unless there are no others."""
+    folder = output.resolve()
+    others = [
+        file for file in files if not (file.resolve().is_relative_to(folder) and is_signed(file))
+    ]
+    return others or files
+
+
+def _refuse_to_overwrite(targets: dict[Path, Path]) -> None:
+    """Stop if an output would replace an input, or any file that this command did not write."""
+    inputs = {os.path.realpath(file) for file in targets}
+    for target in filter(os.path.lexists, targets.values()):
+        is_input = os.path.realpath(target) in inputs
+        if is_input or not is_signed(target):
+            what = "is an input" if is_input else "is there already, and `denoise` did not make it"
+            raise SpeechmillError(f"{target} {what}; choose another place for the output")
+
+
 def _distinct(places: dict[Path, Path]) -> dict[Path, Path]:
-    """A WAV keeps its name. Another file keeps its suffix too, if its stem is not its alone."""
+    """Turn each input's place in the output folder into a .wav name that no other input gets.
+
+    A WAV keeps its name. `a.mp3` becomes `a.wav`, or `a.mp3.wav` if another file has the stem `a`.
+    """
     stems = Counter(str(place.with_suffix("")).casefold() for place in places.values())
     targets: dict[Path, Path] = {}
     taken: set[str] = set()
-    for file, place in sorted(places.items(), key=lambda item: item[0].suffix != ".wav"):
-        alone = place.suffix == ".wav" or stems[str(place.with_suffix("")).casefold()] == 1
-        stem = place.stem if alone else place.name
-        target, number = place.with_name(f"{stem}.wav"), 1
+    wavs_first = sorted(places, key=lambda file: file.suffix != ".wav")
+    for file in wavs_first:
+        place = places[file]
+        shares_stem = stems[str(place.with_suffix("")).casefold()] > 1
+        stem = place.name if shares_stem and place.suffix != ".wav" else place.stem
+        target = place.with_name(f"{stem}.wav")
+        number = 1
         while str(target).casefold() in taken:
-            target = place.with_name(f"{stem}.{(number := number + 1)}.wav")
+            number += 1
+            target = place.with_name(f"{stem}.{number}.wav")
         taken.add(str(target).casefold())
         targets[file] = target
     return targets

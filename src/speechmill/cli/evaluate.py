@@ -51,6 +51,7 @@ Scores = dict[str, Any]
 
 
 def main(options: Namespace) -> int:
+    """Print a model's scores as JSON on standard output, and in words on standard error."""
     try:
         return _evaluate(options)
     except Question as question:
@@ -63,26 +64,29 @@ def _evaluate(options: Namespace) -> int:
     for_languages = identifies_languages(model)
     config = load_config(_settings(corpus, options.labels, for_languages))
     if not (config.corpora if for_languages else config.has_pairs):
-        raise SpeechmillError(f"{corpus} has no `{'corpus' if for_languages else 'enhancement'}`")
+        section = "corpus" if for_languages else "enhancement"
+        raise SpeechmillError(f"{corpus} has no `{section}`")
+    lines: list[str] = []
     with TemporaryDirectory() as memory:
         if for_languages:
             with without_threads():
                 classifier = Classifier(model, config.compute, options.network)
             scores = {"test": _language_scores(classifier, config, Path(memory))}
-            describers = (score_lines, never_recognised_lines, column_lines)
-            lines = [line for describe in describers for line in describe(scores["test"], "test")]
+            for describe in (score_lines, never_recognised_lines, column_lines):
+                lines += describe(scores["test"], "test")
         else:
             with without_threads():
                 denoiser = Denoiser(model, config.compute)
-            scores = _quality(denoiser, config, Path(memory))
-            lines = [line for name, means in scores.items() for line in quality_lines(means, name)]
+            scores = _enhancement_scores(denoiser, config, Path(memory))
+            for version, means in scores.items():
+                lines += quality_lines(means, version)
     print(json.dumps(scores, indent=1))
     print("\n".join(lines), file=sys.stderr)
     return 0
 
 
 def _settings(corpus: Path, labels: str | None, for_languages: bool) -> Any:
-    """From a config, or for a folder as `init` would write them."""
+    """Return the settings in a config, or those that `init` would write for a folder."""
     section: Section = {}
     if corpus.is_dir():
         if labels:
@@ -97,13 +101,16 @@ def _settings(corpus: Path, labels: str | None, for_languages: bool) -> Any:
     except yaml.YAMLError:
         settings = None
     if labels or not isinstance(settings, dict):
-        raise SpeechmillError(f"{corpus} should be a folder{', or a config' * (not labels)}")
+        expected = "a folder" if labels else "a folder, or a config"
+        raise SpeechmillError(f"{corpus} should be {expected}")
     settings = settings.get("speechmill", settings)
     return {key: value for key, value in settings.items() if key not in ("train", "models")}
 
 
 def _language_scores(classifier: Classifier, config: Config, memory: Path) -> Scores:
-    frontend, labels = classifier.model.frontend, classifier.model.labels
+    """Score a model that identifies languages. `memory` is a folder for what reading caches."""
+    frontend = classifier.model.frontend
+    labels = classifier.model.labels
     seconds = frontend.audio.clip_seconds
     manifest = manifest_of(config, memory, seconds, to_train=False)
     excluded = exclusions_of(config, manifest)
@@ -114,37 +121,26 @@ def _language_scores(classifier: Classifier, config: Config, memory: Path) -> Sc
         rows = [row._replace(split="test") if row.name in recordings else row for row in rows]
     rows = _test_set(rows, manifest.notes)
     roots = {name: str(folder.root) for name, folder in manifest.roots.items()}
-    shards = deal_recordings(rows, manifest.roots, seconds, memory / "hashes.json", _many)
+    shards = deal_recordings(rows, manifest.roots, seconds, memory / "hashes.json", _shard_count)
+    batches = [shard.entries for shard in shards]
 
-    def hear(sources: list[Source]) -> tuple[list[Clip], dict[str, Verdict]]:
-        decoder = Decoder(sources, roots, frontend.audio, frontend.rate)
-        return decoder.report, {name: classifier.predict(samples) for name, samples in decoder}
-
-    work = [shard.entries for shard in shards]
-    reports, heard = zip(*each_file(hear, work, on_gpu=classifier.hardware.is_gpu), strict=True)
-    verdicts = {name: verdict for own in heard for name, verdict in own.items()}
+    reports, verdicts = _classify(classifier, batches, roots)
     screened = screen(rows, reports, (), excluded)
     _account_for([clip for clip in screened if clip.split == "rejected"], len(rows), config)
-    clips = sorted(clip for clip in screened if not clip.split)
+    clips = sorted(clip for clip in screened if not clip.split)  # screening left these usable
     if held_out:
         clips = [held_out[clip.clip] for clip in clips if clip.clip in held_out]
-    own = (verdicts[clip.clip] for clip in clips)
-    result = Probabilities.of(clips, labels, own, classifier.judge.threshold)
-    if unseen := sorted(
-        {clip.label for clip, new in zip(clips, result.unseen, strict=True) if new}
-    ):
-        say(
-            f"the model has no class {first_few(unseen)}; if it has them under other names "
-            f"({first_few(labels)}), give a config with classes.rename"
-        )
-    elif (result.truth < 0).all():
-        raise SpeechmillError("no test clip has a label; give a table with --labels")
+    clip_verdicts = (verdicts[clip.clip] for clip in clips)
+    result = Probabilities.of(clips, labels, clip_verdicts, classifier.judge.threshold)
+    _check_labels(clips, labels, result)
 
+    # Some clips are classified again under harder conditions. `chosen` has each one's index.
     chosen = {clips[at].clip: at for at in clips_to_stress(clips, labels)}
-    conditions = condition_names(max((clips[at].seconds for at in chosen.values()), default=0))
+    longest = max((clips[at].seconds for at in chosen.values()), default=0)
+    conditions = condition_names(longest)
     wanted = {clips[at].recording for at in chosen.values()}
 
-    def hear_again(sources: list[Source]) -> dict[int, list[Verdict]]:
+    def stress_batch(sources: list[Source]) -> dict[int, list[Verdict]]:
         decoder = Decoder(sources, roots, frontend.audio, frontend.rate)
         return {
             chosen[name]: stressed(classifier, samples, verdicts[name], conditions)
@@ -152,15 +148,50 @@ def _language_scores(classifier: Classifier, config: Config, memory: Path) -> Sc
             if name in chosen
         }
 
-    work = [[source for source in sources if source.name in wanted] for sources in work]
-    again = each_file(hear_again, work, on_gpu=classifier.hardware.is_gpu)
-    result = result.with_stressed(conditions, {at: own for one in again for at, own in one.items()})
+    batches = [[source for source in batch if source.name in wanted] for batch in batches]
+    stressed_verdicts: dict[int, list[Verdict]] = {}
+    for batch_verdicts in each_file(stress_batch, batches, on_gpu=classifier.hardware.is_gpu):
+        stressed_verdicts |= batch_verdicts
+    result = result.with_stressed(conditions, stressed_verdicts)
     return scores_of(result, own_columns_of(rows))
+
+
+def _classify(
+    classifier: Classifier, batches: list[list[Source]], roots: dict[str, str]
+) -> tuple[list[list[Clip]], dict[str, Verdict]]:
+    """Decode and classify recordings. Return each batch's decode report and each clip's verdict."""
+    frontend = classifier.model.frontend
+
+    def classify_batch(sources: list[Source]) -> tuple[list[Clip], dict[str, Verdict]]:
+        decoder = Decoder(sources, roots, frontend.audio, frontend.rate)
+        predictions = {name: classifier.predict(samples) for name, samples in decoder}
+        return decoder.report, predictions
+
+    reports = []
+    verdicts: dict[str, Verdict] = {}
+    on_gpu = classifier.hardware.is_gpu
+    for report, batch_verdicts in each_file(classify_batch, batches, on_gpu=on_gpu):
+        reports.append(report)
+        verdicts |= batch_verdicts
+    return reports, verdicts
+
+
+def _check_labels(clips: list[Clip], labels: Sequence[str], result: Probabilities) -> None:
+    """Warn of classes that the model does not have, and stop if no clip has a label at all."""
+    unseen = {clip.label for clip, is_unseen in zip(clips, result.unseen, strict=True) if is_unseen}
+    if unseen:
+        say(
+            f"the model has no class {first_few(sorted(unseen))}; if it has them under other names "
+            f"({first_few(labels)}), give a config with classes.rename"
+        )
+    elif (result.truth < 0).all():
+        raise SpeechmillError("no test clip has a label; give a table with --labels")
 
 
 def _held_out_by_run(config: Config, rows: list[Recording]) -> dict[str, Clip]:
     """Return the test clips, by name, that the config's run drew from a corpus that has none."""
-    if config.split.test_per_class == 0 or any(r.split == "test" and r.label for r in rows):
+    has_test_set = any(row.split == "test" and row.label for row in rows)
+    if config.split.test_per_class == 0 or has_test_set:
         return {}
     table = Path(config.output, "clips.csv")
     clips = read_rows(table, Clip) if table.exists() else []
@@ -173,40 +204,54 @@ def _held_out_by_run(config: Config, rows: list[Recording]) -> dict[str, Clip]:
     return held_out
 
 
-def _quality(denoiser: Denoiser, config: Config, memory: Path) -> Scores:
+def _enhancement_scores(denoiser: Denoiser, config: Config, memory: Path) -> Scores:
+    """Return the quality of the test pairs' speech, both `noisy` and `enhanced`."""
     from speechmill.evaluation.quality import quality  # it is slow to import
 
     found = read_pairs(config.enhancement, config.output, memory)
     wanted = [pair for pair in found.pairs if not pair.unused]
-    pairs, noises = _test_set(wanted, found.notes), noises_in(config, memory)
+    pairs = _test_set(wanted, found.notes)
+    noises = noises_in(config, memory)
     roots = found.roots | {"noise": config.enhancement.noise or ""}
-    shards = deal_pairs(pairs, found, memory / "hashes.json", _many)
+    shards = deal_pairs(pairs, found, memory / "hashes.json", _shard_count)
     mixing = replace(config.mixing, channel=denoiser.channel)
     score = partial(quality, pesq=bool(find_spec("pesq")))
 
-    def scored(sources: list[PairSource]) -> tuple[list[Utterance], list[tuple[Quality, Quality]]]:
+    def score_batch(
+        sources: list[PairSource],
+    ) -> tuple[list[Utterance], list[tuple[Quality, Quality]]]:
+        """Return the decode report, and each pair's quality before and after enhancement."""
         decoder = PairDecoder(sources, noises, roots, mixing)
-        return decoder.report, [
-            (score(clean, noisy), score(clean, np.concatenate([*denoiser.denoise(noisy)])))
-            for _, noisy, clean in decoder
-        ]
+        qualities = []
+        for _, noisy, clean in decoder:
+            before = score(clean, noisy)
+            enhanced = np.concatenate(list(denoiser.denoise(noisy)))
+            qualities.append((before, score(clean, enhanced)))
+        return decoder.report, qualities
 
-    work = [shard.entries for shard in shards]
-    reports, results = zip(*each_file(scored, work, on_gpu=denoiser.hardware.is_gpu), strict=True)
     rejected = [
-        Utterance(p.name, p.noisy or p.clean, reason=p.rejected) for p in pairs if p.rejected
+        Utterance(pair.name, pair.noisy or pair.clean, reason=pair.rejected)
+        for pair in pairs
+        if pair.rejected
     ]
-    _account_for(
-        rejected + [row for own in reports for row in own if row.reason], len(pairs), config
-    )
+    results: list[tuple[Quality, Quality]] = []
+    batches = [shard.entries for shard in shards]
+    for report, qualities in each_file(score_batch, batches, on_gpu=denoiser.hardware.is_gpu):
+        rejected += [row for row in report if row.reason]
+        results += qualities
+    _account_for(rejected, len(pairs), config)
     return {
-        version: summary_of([both[at] for own in results for both in own], "test")
-        for at, version in enumerate(("noisy", "enhanced"))
+        "noisy": summary_of([before for before, _ in results], "test"),
+        "enhanced": summary_of([after for _, after in results], "test"),
     }
 
 
 def _test_set(rows: list[Any], notes: list[str]) -> list[Any]:
-    """A damaged archive or row has no split, and may have held test recordings."""
+    """Print the notes on the corpus, and return its test rows, or all rows if it has none.
+
+    A rejected row with no name stands for a damaged archive or table row. It has no split, and is
+    kept because it may have held test recordings.
+    """
     for note in notes:
         say(note)
     if any(row.split == "test" for row in rows):
@@ -215,12 +260,13 @@ def _test_set(rows: list[Any], notes: list[str]) -> list[Any]:
     return rows
 
 
-def _many(suited: int) -> int:
-    """Shards, so that every core has several."""
+def _shard_count(suited: int) -> int:
+    """Raise the number of shards that suits the corpus, so that every core has several."""
     return max(suited, 4 * usable_cores())
 
 
 def _account_for(rejected: Sequence[Any], tried: int, config: Config) -> None:
+    """Print why each input was rejected, and stop if they are too many of those tried."""
     for row in rejected:
         say(f"{row.file}: {row.reason}")
     check_rejected_share(rejected, tried, limit=config.max_rejected, listed_in="the lines above")

@@ -17,29 +17,33 @@ from speechmill.corpus.folder import Folder
 from speechmill.runtime.errors import SpeechmillError
 from speechmill.runtime.machine import usable_cores
 
-STANDARD = Path("-")  # input or output
+STANDARD = Path("-")  # the name for standard input or output
 MAX_PROCESSES = 16  # each holds a network's activations
 
 _work: Callable[[Any], Any]  # inherited by forking, with its model, and never pickled
 
 
 def audio_in(given: Path) -> list[Path]:
-    """The file itself, or the audio at any depth in a folder."""
+    """Return the audio files at any depth in a folder, or else the given file itself."""
     if given == STANDARD or not given.is_dir():
         return [given]
-    if not (files := Folder(str(given)).audio):
+    files = Folder(str(given)).audio
+    if not files:
         raise SpeechmillError(f"there is no audio in {given}")
     return [given / file for file in files]
 
 
 def opened(file: Path) -> Media:
-    """Standard input is read whole, since many formats cannot be decoded without seeking."""
+    """Return what to decode: the file itself, or the bytes of standard input.
+
+    Standard input is read whole, since many formats cannot be decoded without seeking.
+    """
     return as_media(sys.stdin.buffer) if file == STANDARD else file
 
 
 @contextmanager
 def without_threads() -> Iterator[None]:
-    """For loading a model. torch would start threads, and `each_file` may have to fork."""
+    """Keep torch from starting threads while a model loads, since `each_file` may have to fork."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -51,17 +55,22 @@ def without_threads() -> Iterator[None]:
 def each_file[Item, Result](
     work: Callable[[Item], Result], files: Sequence[Item], *, on_gpu: bool
 ) -> Iterator[Result]:
-    """Results in order. Sharing out files scales better than sharing out one clip's arithmetic,
-    and takes processes, because threads that decode spend their time passing the GIL."""
+    """Yield `work(file)` for each file in order, from several processes if that is quicker.
+
+    Sharing out files scales better than sharing out one clip's arithmetic. It takes processes,
+    because threads that decode spend their time passing the GIL.
+    """
     processes = 1 if on_gpu else min(len(files) // 4, usable_cores(), MAX_PROCESSES)
     if processes <= 1:
         yield from map(work, files)
         return
-    with ProcessPoolExecutor(processes, get_context("fork"), _adopt, (work,)) as pool:
+    with ProcessPoolExecutor(
+        processes, get_context("fork"), initializer=_start_worker, initargs=(work,)
+    ) as pool:
         yield from pool.map(_work_on, files)
 
 
-def _adopt(work: Callable[[Any], Any]) -> None:
+def _start_worker(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
     torch.set_num_threads(1)  # more would hang, in a forked process
@@ -69,7 +78,7 @@ def _adopt(work: Callable[[Any], Any]) -> None:
 
 
 def _end_with_parent() -> None:
-    """However the command was ended, even by SIGKILL."""
+    """Wait for the command to end, even by SIGKILL, and then end this worker."""
     if parent := parent_process():
         parent.join()
         os._exit(1)

@@ -1,4 +1,4 @@
-"""`speechmill identify`."""
+"""`speechmill identify`: names the language of recordings, as a table, JSON lines or CSV."""
 
 import csv
 import json
@@ -14,37 +14,47 @@ from speechmill.runtime.files import as_text
 
 
 def main(options: Namespace) -> int:
+    """Print the answers for each file. Return 1 if any file could not be used."""
     if options.top < 1:
         raise SpeechmillError(f"--top should be at least 1, not {options.top}")
     with without_threads():
         identifier = Identifier(options.model, network=options.network)
-    named = {
-        file: str(file.relative_to(given)) if file != given else file.name
-        for given in map(Path, options.inputs)
-        for file in audio_in(given)
-    }
-    short_names_clash = len(set(named.values())) < len(named)
-    width = min(60, max(len(str(file)) for file in named))
-    piped = opened(STANDARD) if STANDARD in named else STANDARD  # before any process is forked
+    short_names = _find_files(options.inputs)
+    files = list(short_names)
+    short_names_clash = len(set(short_names.values())) < len(files)
+    width = min(60, max(len(str(file)) for file in files))
+    piped = opened(STANDARD) if STANDARD in files else STANDARD  # before any process is forked
 
     def answers_for(file: Path) -> list[Answer]:
         audio = piped if file == STANDARD else file
-        return [*identifier.timeline(audio)] if options.timeline else [identifier.identify(audio)]
+        if options.timeline:
+            return list(identifier.timeline(audio))
+        return [identifier.identify(audio)]
 
     failed = False
-    results = each_file(answers_for, list(named), on_gpu=identifier.hardware.is_gpu)
-    for path, answers in zip(named, results, strict=True):
+    results = each_file(answers_for, files, on_gpu=identifier.hardware.is_gpu)
+    for path, answers in zip(files, results, strict=True):
         file = str(path).encode(errors="backslashreplace").decode()
         for answer in answers:
             top = dict(islice(answer.languages.items(), options.top))
-            failed |= answer.problem not in (None, NO_SPEECH, UNKNOWN)
+            if answer.problem not in (None, NO_SPEECH, UNKNOWN):
+                failed = True
             if options.format == "jsonl":
                 _print_json(file, answer, top)
             elif options.format == "table":
                 _print_line(f"{file:<{width}}", answer, top)
             else:
-                _print_rows(file if short_names_clash else named[path], answer, top)
-    return int(failed)
+                _print_rows(file if short_names_clash else short_names[path], answer, top)
+    return 1 if failed else 0
+
+
+def _find_files(inputs: list[str]) -> dict[Path, str]:
+    """Return each audio file with its short name: its path in the given folder, or its name."""
+    short_names = {}
+    for given in map(Path, inputs):
+        for file in audio_in(given):
+            short_names[file] = file.name if file == given else str(file.relative_to(given))
+    return short_names
 
 
 def _print_json(file: str, answer: Answer, top: dict[str, float]) -> None:
@@ -56,22 +66,24 @@ def _print_json(file: str, answer: Answer, top: dict[str, float]) -> None:
 def _print_line(file: str, answer: Answer, top: dict[str, float]) -> None:
     times = f"{answer.start:7.1f} to {answer.end:7.1f} s  " if isinstance(answer, Span) else ""
     shown = "  ".join(f"{language} {share:.1%}" for language, share in top.items())
-    if answer.problem:
-        shown = (
-            f"{answer.problem}  (nearest: {shown})" if answer.problem == UNKNOWN else answer.problem
-        )
+    if answer.problem == UNKNOWN:
+        shown = f"{answer.problem}  (nearest: {shown})"
+    elif answer.problem:
+        shown = answer.problem
     print(f"{file}  {times}{shown}")
 
 
 def _print_rows(file: str, answer: Answer, top: dict[str, float]) -> None:
-    """The contest's format has no way to decline, so a problem is only mentioned."""
-    rows = [(file, language, rank) for rank, language in enumerate(top, 1)]
+    """Print CSV: one row for a span, or else the contest's rows of file, language and rank.
+
+    The contest's format has no way to decline, so a problem is only mentioned, on standard error.
+    """
     table = csv.writer(sys.stdout, lineterminator="\n")
     if isinstance(answer, Span) and answer.end:
-        table.writerow(
-            map(as_text, (file, answer.start, answer.end, answer.problem or answer.language))
-        )
+        row = (file, answer.start, answer.end, answer.problem or answer.language)
+        table.writerow(map(as_text, row))
         return
     if answer.problem:
         print(f"speechmill: {file}: {answer.problem}", file=sys.stderr)
-    table.writerows(map(as_text, row) for row in rows)
+    for rank, language in enumerate(top, 1):
+        table.writerow(map(as_text, (file, language, rank)))

@@ -20,53 +20,80 @@ from speechmill.runtime.errors import Question, SpeechmillError
 from speechmill.runtime.machine import Machine, duration, this_machine
 
 HEADING = "# The other settings are in speechmill's docs/configuration.md.\noutput: results\n"
-CLUSTER = Machine(cores=32, gpu=True, bfloat16=True)
+CLUSTER = Machine(cores=32, gpu=True, bfloat16=True)  # the machine that --slurm plans for
 NOTHING = advice.Size(0, 0, 0)
+TINY_CORPUS = {"": advice.Size(1, 1, 0)}  # stands in for classes that could not be counted
 
 
 def main(options: Namespace) -> int:
-    roots, config = list(map(Path, options.corpus)), Path(options.config)
-    for root in (root for root in roots if not root.is_dir()):
-        raise SpeechmillError(f"there is no folder {root}")
+    """Survey the folders, write their config, and say what a run will take.
+
+    If the corpus raises a question, the config is written all the same, to take the answer.
+    """
+    roots = [Path(folder) for folder in options.corpus]
+    config = Path(options.config)
+    for root in roots:
+        if not root.is_dir():
+            raise SpeechmillError(f"there is no folder {root}")
     if os.path.lexists(config):
         raise SpeechmillError(f"{config} exists; remove it, or name another with --config")
-    sections: list[Section] = [{} for _ in roots]
-    pairs: Section = {}
-    others: Section = {}
-    question = None
-    machine, free = CLUSTER if options.slurm else this_machine(), shutil.disk_usage(".").free
-    try:
-        if find_pair_parts(roots, pairs):
-            chosen = advice.for_pairs(*survey_pairs(pairs), machine)
-        else:
-            chosen = advice.for_languages(*survey_language(roots, sections, others), machine, free)
-    except Question as error:
-        question = error  # the config is written all the same, so that it can take the answer
-        small = {"": advice.Size(1, 1, 0)}
-        chosen = (
-            advice.for_pairs(NOTHING, NOTHING, machine)
-            if pairs
-            else advice.for_languages(small, NOTHING, machine, free)
-        )
-    key, advised = "enhancement" if pairs else "corpus", merge(others, chosen.settings)
-    sections = [merge(own, advised.get(key, {})) for own in ([pairs] if pairs else sections)]
-    advised.pop(key, None)
-    settings = {key: sections if len(sections) > 1 else sections[0]} | advised
-    text = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, width=math.inf)
-    config.write_text(f"# Chosen because {chosen.why}.\n{HEADING}{text}", encoding="utf-8")
+    machine = CLUSTER if options.slurm else this_machine()
+    free = shutil.disk_usage(".").free
 
-    flags = "" if options.config == DEFAULT_CONFIG else f" --configfile {config}"
+    # The surveys fill these in as they go, so what they found before a question is kept.
+    corpus_sections: list[Section] = [{} for _ in roots]
+    enhancement: Section = {}
+    other_settings: Section = {}
+    question = None
+    try:
+        if find_pair_parts(roots, enhancement):
+            training, test = survey_pairs(enhancement)
+            chosen = advice.for_pairs(training, test, machine)
+        else:
+            classes, test = survey_language(roots, corpus_sections, other_settings)
+            chosen = advice.for_languages(classes, test, machine, free)
+    except Question as error:
+        question = error
+        if enhancement:
+            chosen = advice.for_pairs(NOTHING, NOTHING, machine)
+        else:
+            chosen = advice.for_languages(TINY_CORPUS, NOTHING, machine, free)
+
+    advised = merge(other_settings, chosen.settings)
+    if enhancement:
+        text = _as_yaml("enhancement", [enhancement], advised)
+    else:
+        text = _as_yaml("corpus", corpus_sections, advised)
+    config.write_text(f"# Chosen because {chosen.why}.\n{HEADING}{text}", encoding="utf-8")
     if options.slurm:
         if not os.path.exists("profiles/slurm"):
             shutil.copytree(HOME / "profiles/slurm", "profiles/slurm")
         print("Set your account and partitions in profiles/slurm/config.yaml.")
-        flags += " --profile profiles/slurm"
     if question:
         raise SpeechmillError(f"{question}. The rest is in {config}; add the answer there")
-    if not find_spec("torch"):
-        flags = f" prepare{flags}"
-    cores = f"{machine.cores} cores{' and a GPU' * machine.gpu}"
+
+    cores = f"{machine.cores} cores and a GPU" if machine.gpu else f"{machine.cores} cores"
     print(f"Settings: {chosen.why}.")
     print(f"Expect about {duration(chosen.seconds)} on {cores}, and {amount(chosen.disk)} of disk.")
-    print(f"Wrote {config}. Look it over, then: speechmill run{flags}")
+    print(f"Wrote {config}. Look it over, then: {_run_command(options)}")
     return 0
+
+
+def _as_yaml(key: str, sections: list[Section], advised: Section) -> str:
+    """Return the config's text: the corpora's sections under `key`, then the other settings."""
+    sections = [merge(section, advised.get(key, {})) for section in sections]
+    rest = {name: value for name, value in advised.items() if name != key}
+    settings = {key: sections if len(sections) > 1 else sections[0]} | rest
+    return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, width=math.inf)
+
+
+def _run_command(options: Namespace) -> str:
+    """Return the command that runs the new config."""
+    command = "speechmill run"
+    if not find_spec("torch"):
+        command += " prepare"
+    if options.config != DEFAULT_CONFIG:
+        command += f" --configfile {Path(options.config)}"
+    if options.slurm:
+        command += " --profile profiles/slurm"
+    return command

@@ -1,4 +1,4 @@
-"""`speechmill onnx`."""
+"""`speechmill onnx`: writes a trained model, with its front end, as one ONNX file."""
 
 import os
 from argparse import Namespace
@@ -14,11 +14,15 @@ from speechmill.runtime.files import replacing
 
 
 def main(options: Namespace) -> int:
-    if os.path.lexists(output := Path(options.output)) and not is_ours(output):
+    """Export the model. An existing file is replaced only if this command wrote it."""
+    output = Path(options.output)
+    if os.path.lexists(output) and not is_ours(output):
         raise SpeechmillError(f"{output} is there already, and `onnx` did not make it")
     model = load_model(Path(options.model), options.network)
-    enhancer = model.network if isinstance(model.network, Phasen) else None
-    content = denoiser.as_onnx(enhancer) if enhancer else identifier.as_onnx(model)
+    if isinstance(model.network, Phasen):
+        content = denoiser.as_onnx(model.network)
+    else:
+        content = identifier.as_onnx(model)
     with replacing(output) as draft:
         draft.write_bytes(content)
     print(f"Wrote {output}, which takes mono float32 samples at {model.frontend.rate} Hz")

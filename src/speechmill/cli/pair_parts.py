@@ -39,19 +39,22 @@ def find_pair_parts(roots: Sequence[Path], section: Section, *, is_known: bool =
                 "a corpus for enhancement takes a config of its own; name it alone"
             )
         return False
-    [root], [folder] = roots, folders
-    if row := published_settings(folder):
-        section |= {"root": str(root)} | row
+    [root] = roots
+    [folder] = folders
+    if published := published_settings(folder):
+        section |= {"root": str(root)} | published
     elif _is_named_for_enhancement(folder) or (is_known and _pair_lists(folder)):
         _find_named_parts(root, folder, section)
     elif found := twin_folders(folder):
-        _write_twins(root, folder, *found, section)
+        level, twins = found
+        _write_twins(root, folder, level, twins, section)
     elif is_known:
         _find_named_parts(root, folder, section)
     return bool(section)
 
 
 def _opened(root: Path) -> Folder:
+    """Walk a folder, and open its archives if it has no recordings outside them."""
     folder = Folder(os.path.abspath(root), sampled=True)
     if not (folder.audio or folder.has_unlisted_clips or folder.named("wav.scp")):
         folder.open_archives()
@@ -60,45 +63,67 @@ def _opened(root: Path) -> Folder:
 
 def _is_named_for_enhancement(folder: Folder) -> bool:
     """Tell whether nearly all the audio lies in folders of clean speech, noisy speech or noise."""
-    sizes = Counter(as_unpacked(file.rpartition("/")[0]) for file in folder.audio)
-    if {place.partition("/")[0].casefold() for place in sizes} == {"speech", "noise"}:
+    sizes = Counter(as_unpacked(file.rpartition("/")[0]) for file in folder.audio)  # by folder
+    tops = {place.partition("/")[0].casefold() for place in sizes}
+    if tops == {"speech", "noise"}:
         return True
-    said = {place: set(words(place)) & {"clean", "noisy", "noise"} for place in sizes}
-    named = sum(size for place, size in sizes.items() if said[place])
-    return named > 0.8 * sizes.total() and len(set().union(*said.values())) > 1
+    roles: set[str] = set()
+    named_files = 0
+    for place, size in sizes.items():
+        place_roles = set(words(place)) & {"clean", "noisy", "noise"}
+        if place_roles:
+            roles |= place_roles
+            named_files += size
+    return named_files > 0.8 * sizes.total() and len(roles) > 1
 
 
 def _find_named_parts(root: Path, folder: Folder, section: Section) -> None:
+    """Fill in the section from the names of the lists of pairs, or else of the top folders."""
     tops = {file.partition("/")[0] for file in folder.audio if file not in folder.packed}
     by_name = {top.lower().replace("speech", "clean"): str(root / top) for top in tops}
-    if lists := {split_named(stem(file)): str(root / file) for file in _pair_lists(folder)}:
+    lists = {split_named(stem(file)): str(root / file) for file in _pair_lists(folder)}
+    if lists:
         keys = {"train": "pairs", "test": "test_pairs"}
         section |= {key: lists[side] for side, key in keys.items() if side in lists}
     elif tops and by_name.keys() <= {"clean", "noisy", "noise"}:
         section |= {key: by_name[key] for key in ("clean", "noisy", "noise") if key in by_name}
     else:
         section["root"] = str(root)
-        if noises := sorted(top for top in tops if "noise" in words(top)):
-            section["noise"] = str(root / min(noises, key=lambda name: split_named(name) == "test"))
+        noises = sorted(top for top in tops if "noise" in words(top))
+        if noises:
+            not_for_testing = [name for name in noises if split_named(name) != "test"]
+            noise = not_for_testing[0] if not_for_testing else noises[0]
+            section["noise"] = str(root / noise)
 
 
 def _pair_lists(folder: Folder) -> list[str]:
-    """Return the lists that are named after a training or test set, and have two files a line."""
+    """Return the lists that are named after a training or test set, and have two files a line.
+
+    None counts unless there is one for training.
+    """
     loose = (file for file in folder.others if file not in folder.packed_others)
     named = [file for file in loose if split_named(stem(file)) in ("train", "test")]
-    lines = {file: first_words(folder.document(file)).strip().splitlines()[:2] for file in named}
-    found = [f for f in named if lines[f] and len(AUDIO_NAME.findall(lines[f][-1])) == 2]
-    return found if "train" in map(split_named, map(stem, found)) else []
+    lists = []
+    for file in named:
+        lines = first_words(folder.document(file)).strip().splitlines()[:2]
+        if lines and len(AUDIO_NAME.findall(lines[-1])) == 2:  # the first line may be a header
+            lists.append(file)
+    has_training_list = any(split_named(stem(file)) == "train" for file in lists)
+    return lists if has_training_list else []
 
 
 def _find_two_sides(roots: Sequence[Path], folders: list[Folder], section: Section) -> bool:
-    """Two folders may be clean speech and noisy speech, or speech and noise to mix into it."""
-    versions = {
-        folder.root.name if roots[0].name != roots[1].name else str(root): {
+    """Fill in the section, and return True, if two folders are one corpus for enhancement.
+
+    They may be clean speech and noisy speech, or speech and noise to mix into it.
+    """
+    names_differ = roots[0].name != roots[1].name
+    versions = {}  # each folder's recordings, by their paths without the suffix
+    for root, folder in zip(roots, folders, strict=True):
+        name = folder.root.name if names_differ else str(root)
+        versions[name] = {
             without_suffix(unpacked_path(file)): (folder, file) for file in folder.audio
         }
-        for root, folder in zip(roots, folders, strict=True)
-    }
     if not all(versions.values()):
         return False
     if twins := as_twins(versions):
@@ -116,19 +141,21 @@ def _find_two_sides(roots: Sequence[Path], folders: list[Folder], section: Secti
 
 
 def _holds_no_speech(folder: Folder) -> bool:
-    """Listen to a few recordings, if the speech detector is installed."""
-    verdicts = []
+    """Tell whether under a third of a few recordings have speech. Without torch, say no."""
+    has_speech = []
     with suppress(ModuleNotFoundError, SpeechmillError):
         import torch
 
         from speechmill.networks.speech import SpeechDetector
 
         detector = SpeechDetector(SPEECH_RATE)
-        for file in folder.audio[:: len(folder.audio) // HEARD + 1]:
+        step = len(folder.audio) // HEARD + 1
+        for file in folder.audio[::step]:
             with suppress(UnusableAudio), torch.inference_mode():
-                if len(samples := samples_of(folder, file)) >= SPEECH_RATE:
-                    verdicts.append(bool(detector(torch.tensor(samples).float()) > 0))
-    return sum(verdicts) < len(verdicts) / 3
+                samples = samples_of(folder, file)
+                if len(samples) >= SPEECH_RATE:  # a second or more
+                    has_speech.append(bool(detector(torch.tensor(samples).float()) > 0))
+    return has_speech.count(True) < len(has_speech) / 3
 
 
 def _write_twins(root: Path, folder: Folder, level: int, twins: Twins, section: Section) -> None:
@@ -137,26 +164,39 @@ def _write_twins(root: Path, folder: Folder, level: int, twins: Twins, section: 
         section |= {"clean": str(root / twins.clean), "noisy": str(root / twins.noisy[0])}
         _require_certainty(twins, "enhancement.clean", section["clean"])
         return
-    paths = [unpacked_path(file).split("/") for file in folder.audio]
-    paths = [names for names in paths if names[level:-1][:1] == [twins.clean]]
-    levels: list[str] = []
-    for at in range(min(map(len, paths)) - 1):
-        levels.append(_wildcard_for({names[at] for names in paths}, above=levels))
-    name = "{name}"
-    if "{speaker}" not in levels and all(speaker_in_name(names[-1]) for names in paths):
-        name = "{speaker,[^/_-]+}{name}"
-    conditions = f"{{condition,{'|'.join(map(escaped, twins.noisy))}}}"
-    noisy = conditions if len(twins.noisy) > 1 else literal(twins.noisy[0])
-    pattern = {
-        side: "/".join([*levels[:level], own, *levels[level + 1 :], name])
-        for side, own in (("clean", literal(twins.clean)), ("noisy", noisy))
-    }
+    pattern = _twin_patterns(folder, level, twins)
     section |= {"root": str(root), "pattern": pattern}
     _require_certainty(twins, "enhancement.pattern", pattern)
 
 
+def _twin_patterns(folder: Folder, level: int, twins: Twins) -> dict[str, str]:
+    """Return the patterns of the clean and the noisy files, which differ only at `level`."""
+    clean_paths = []  # each as a list of names
+    for file in folder.audio:
+        names = unpacked_path(file).split("/")
+        if level < len(names) - 1 and names[level] == twins.clean:
+            clean_paths.append(names)
+    depth = min(len(names) for names in clean_paths) - 1
+    levels: list[str] = []
+    for at in range(depth):
+        levels.append(_wildcard_for({names[at] for names in clean_paths}, above=levels))
+    file_name = "{name}"
+    if "{speaker}" not in levels and all(speaker_in_name(names[-1]) for names in clean_paths):
+        file_name = "{speaker,[^/_-]+}{name}"
+    if len(twins.noisy) > 1:
+        conditions = "|".join(map(escaped, twins.noisy))
+        noisy = "{condition," + conditions + "}"
+    else:
+        noisy = literal(twins.noisy[0])
+    above, below = levels[:level], levels[level + 1 :]
+    return {
+        "clean": "/".join([*above, literal(twins.clean), *below, file_name]),
+        "noisy": "/".join([*above, noisy, *below, file_name]),
+    }
+
+
 def _wildcard_for(names: set[str], above: list[str]) -> str:
-    """Return the part of a pattern for one level of folders."""
+    """Return the part of a pattern for one level of folders, given the parts `above` it."""
     if len(names) == 1:
         return literal(min(names))
     if any(map(split_named, names)) and "{split}" not in above:
@@ -165,6 +205,7 @@ def _wildcard_for(names: set[str], above: list[str]) -> str:
 
 
 def _require_certainty(twins: Twins, setting: str, value: object) -> None:
+    """Ask the user to confirm the setting, if it is not plain which twin is the clean one."""
     if not twins.is_sure:
         raise ask(
             f"{twins.clean} and {twins.noisy[0]} hold the same speech, and neither is plainly the "

@@ -16,24 +16,37 @@ LONGEST_VALUE = 24  # characters
 def show(title: str, lines: Iterable[str], limit: int = MOST_LINES) -> None:
     """Print the first few lines under a title."""
     lines = list(lines)
-    for at, line in enumerate(lines[:limit]):
-        more = f" (and {len(lines) - limit} more)" if at + 1 == limit < len(lines) else ""
-        print(f"  {title:<9} {line}{more}")
+    for number, line in enumerate(lines[:limit], 1):
+        if number == limit and len(lines) > limit:
+            line += f" (and {len(lines) - limit} more)"
+        print(f"  {title:<9} {line}")
 
 
 def show_choices(choices: Choices) -> None:
+    """Print what was chosen in reading a corpus: its patterns, lists, columns and splits."""
     for key in ("pattern", "lists"):
         show(key, choices.settings.get(key, []))
-    tables = defaultdict(list)
+
+    tables_by_columns = defaultdict(list)  # tables that were read alike share a line
     for table, roles in choices.columns.items():
-        taken = first_few((f"{heading}: {role or 'kept'}" for heading, role in roles.items()), 10)
-        tables[taken or "no header"].append(os.path.relpath(table))
-    show("columns", (f"of {first_few(own, 1)}: {taken}" for taken, own in tables.items()), 2)
-    sides = (f"{name}: {'no split' if s == 'none' else s}" for name, s in choices.splits.items())
-    show("splits", filter(None, [first_few(sides, 6)]))
+        headings = [f"{heading}: {role or 'kept'}" for heading, role in roles.items()]
+        columns = first_few(headings, 10) or "no header"
+        tables_by_columns[columns].append(os.path.relpath(table))
+    lines = [
+        f"of {first_few(tables, 1)}: {columns}" for columns, tables in tables_by_columns.items()
+    ]
+    show("columns", lines, limit=2)
+
+    splits = [
+        f"{name}: {'no split' if split == 'none' else split}"
+        for name, split in choices.splits.items()
+    ]
+    if splits:
+        show("splits", [first_few(splits, 6)])
 
 
 def show_left_out(reasons: Iterable[str]) -> None:
+    """Print the commonest reasons for leaving a recording out. One that is used has ""."""
     counts = Counter(filter(None, reasons)).most_common()
     show("left out", (f"{count}: {reason}" for reason, count in counts))
 
@@ -42,19 +55,21 @@ def show_recordings(rows: Sequence[Recording]) -> None:
     """Print a few real files with what was read from each."""
     lines = []
     for row in _varied(rows):
-        said = {"label": row.label, "speaker": row.speaker, "split": row.split}
+        values = {"label": row.label, "speaker": row.speaker, "split": row.split}
         if row.span:
-            said["seconds"] = f"{row.span[0]:g} to {row.span[1] or 'the end'}"
-        said |= {name: as_text(value) for name, value in row.columns.items()}
-        lines.append(_described(row.shown_file, said))
+            values["seconds"] = f"{row.span[0]:g} to {row.span[1] or 'the end'}"
+        values |= {name: as_text(value) for name, value in row.columns.items()}
+        lines.append(_described(row.shown_file, values))
     show("e.g.", lines)
 
 
 def show_pairs(pairs: Sequence[Pair]) -> None:
-    chosen = _varied(pairs)
-    said = ({"speaker": pair.speaker, "split": pair.split} for pair in chosen)
-    files = (f"{pair.noisy} for {pair.clean}" if pair.noisy else pair.clean for pair in chosen)
-    show("e.g.", map(_described, files, said, strict=True))
+    """Print a few real pairs with what was read from each."""
+    lines = []
+    for pair in _varied(pairs):
+        files = f"{pair.noisy} for {pair.clean}" if pair.noisy else pair.clean
+        lines.append(_described(files, {"speaker": pair.speaker, "split": pair.split}))
+    show("e.g.", lines)
 
 
 def _varied[Row: (Recording, Pair)](rows: Sequence[Row]) -> list[Row]:
@@ -65,16 +80,19 @@ def _varied[Row: (Recording, Pair)](rows: Sequence[Row]) -> list[Row]:
     groups = list(by_split.values())
     chosen = []
     for number in range(min(MOST_LINES, len(rows))):
-        own = groups[number % len(groups)]
-        chosen.append(own[(len(own) - 1) * number // (MOST_LINES - 1)])
+        group = groups[number % len(groups)]
+        at = (len(group) - 1) * number // (MOST_LINES - 1)  # from its first row to its last
+        chosen.append(group[at])
     return chosen
 
 
-def _described(file: str, said: dict[str, str]) -> str:
-    facts = [f"{name} {_short(text)}" for name, text in said.items() if text]
+def _described(file: str, values: dict[str, str]) -> str:
+    """Return a line such as `en/a.wav -> label en, split train`, without the empty values."""
+    facts = [f"{name} {_short(text)}" for name, text in values.items() if text]
     return f"{file} -> {first_few(facts, 5) or 'nothing'}"
 
 
 def _short(text: str) -> str:
+    """Return the text on one line, cut to `LONGEST_VALUE` characters."""
     text = " ".join(text.split())
     return text if len(text) <= LONGEST_VALUE else f"{text[: LONGEST_VALUE - 3]}..."

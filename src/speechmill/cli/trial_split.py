@@ -30,12 +30,18 @@ MOST_DECODED = 600  # clips, which take a few seconds
 def classes_set_aside(
     rows: Sequence[Recording], counts: Sequence[int], roots: Roots, config: Config
 ) -> dict[str, str]:
-    """Each with its count of clips. `counts` has an estimate of each recording's."""
+    """Return the classes that the run will set aside, each with its count of clips as text.
+
+    `counts` has an estimate of each recording's clips. A class that was not decoded has "about"
+    before its count.
+    """
     small = _small_classes(rows, counts)
     wanted = [row for row in rows if row.label in small and row.split != "test"]
     clips = _decoded(wanted, roots, config) if wanted else []
     if len({clip.recording for clip in clips}) < len(wanted) / 2:
-        clips, small = [], set()  # these say nothing of the split, and the run will say why
+        # Most gave no clip. That says nothing of the split, and the run will say why they failed.
+        clips = []
+        small = set()
     for row, count in zip(rows, counts, strict=True):
         if row.label not in small or row.split == "test":
             clips += _stand_ins(row, count)
@@ -59,14 +65,15 @@ def every_class_splits(rows: Sequence[Recording]) -> bool:
 
 
 def _small_classes(rows: Sequence[Recording], counts: Sequence[int]) -> set[str]:
-    """The smallest, as many as are quick to decode. None, if even the smallest is safe."""
+    """Return the smallest classes, as many as are quick to decode, or none if all are safe."""
     sizes: Counter[str] = Counter()
     for row, count in zip(rows, counts, strict=True):
         if row.split != "test":
             sizes[row.label] += count
     if min(sizes.values()) >= 3 * FEW_CLIPS:
         return set()
-    chosen, total = set(), 0
+    chosen = set()
+    total = 0
     for label, size in reversed(sizes.most_common()):
         total += size
         if total <= MOST_DECODED:
@@ -75,9 +82,10 @@ def _small_classes(rows: Sequence[Recording], counts: Sequence[int]) -> set[str]
 
 
 def _decoded(rows: list[Recording], roots: Roots, config: Config) -> list[Clip]:
-    """The usable clips."""
+    """Decode and screen the recordings as the run would, and return the usable clips."""
     with TemporaryDirectory() as scratch:
-        hashes, traits = Path(scratch, "hashes.json"), Path(scratch, "traits.npz")
+        hashes = Path(scratch, "hashes.json")
+        traits = Path(scratch, "traits.npz")
         try:
             [shard] = deal_recordings(rows, roots, config.audio.clip_seconds, hashes, lambda _: 1)
         except SpeechmillError:  # none of them can be read
@@ -89,10 +97,11 @@ def _decoded(rows: list[Recording], roots: Roots, config: Config) -> list[Clip]:
         write_traits(traits, decoder.traits)
         shared = find_copies([traits])
     screened = screen(rows, [decoder.report], shared.copies, common=set(shared.common))
-    return [clip for clip in screened if not clip.split]
+    return [clip for clip in screened if not clip.split]  # screening left these usable
 
 
 def _stand_ins(row: Recording, count: int) -> list[Clip]:
+    """Make up `count` distinct clips of a recording, without decoding it."""
     names = [nth_clip(row.name, number + 1) for number in range(count)]
     return [
         Clip(

@@ -22,13 +22,14 @@ from speechmill.split.name_parts import Column
 from speechmill.split.named_voices import NamedVoices, sample_to_hear, voices_of
 from speechmill.split.part_patterns import patterns_with
 
-MOST_HEARD, SECONDS_HEARD = 480, 6  # recordings, and of each
+MOST_HEARD = 480  # recordings
+SECONDS_HEARD = 6  # of each
 SHORTEST = 0.1  # seconds
 MOST_PROCESSES = 8
 
 
 def listen_for_speakers(rows: Sequence[Recording], folder: Folder, clues: Clues) -> NamedVoices:
-    """Find what a run would, among the recordings that are whole, loose files."""
+    """Find the speakers that a run would, among the recordings that are whole, loose files."""
     whole = (row for row in rows if not (row.span or row.file in folder.packed))
     clips = [clip for clip in map(_as_clip, whole) if not has_speaker(clip)]
     sample = sample_to_hear(clips, MOST_HEARD, clues)
@@ -36,29 +37,31 @@ def listen_for_speakers(rows: Sequence[Recording], folder: Folder, clues: Clues)
     heard = list(in_processes(lambda: map(partial(_hear, folder), sample), processes))
     if not heard:
         return NamedVoices()
-    names = [clip.clip for clip, _ in heard]
+    heard_clips = [clip for clip, _ in heard]
+    names = [clip.clip for clip in heard_clips]
     timbres = Timbres(names, np.array([timbre for _, timbre in heard]))
-    return voices_of(clips, [clip for clip, _ in heard], timbres, clues)
+    return voices_of(clips, heard_clips, timbres, clues)
 
 
 def as_settings(
     voices: NamedVoices, rows: Sequence[Recording], folder: Folder, section: Section
 ) -> Section:
     """Return the settings that name those speakers, or {} if none says exactly the same."""
-    part = voices.parts[-1]
+    part = voices.parts[-1]  # the column, or the part of the path, that goes with the voice
     if isinstance(part, Column):
         settings: Section = {"speaker_column": part.heading}
         return settings if _agree(voices, dict(part.values)) else {}
-    before = each(section.get("pattern"))
+    old_patterns = each(section.get("pattern"))
     example = next(clip for clip in map(_as_clip, rows) if part.of(clip))
-    for patterns in patterns_with(part, before, example):
-        speakers = _speakers_by(patterns, before, rows, folder)
+    for patterns in patterns_with(part, old_patterns, example):
+        speakers = _speakers_by(patterns, old_patterns, rows, folder)
         if speakers and _agree(voices, speakers):
             return {"pattern": patterns if len(patterns) > 1 else patterns[0]}
     return {}
 
 
 def _as_clip(row: Recording) -> Clip:
+    """Return a whole recording as one clip, without decoding it."""
     return Clip(
         row.name,
         row.file,
@@ -84,19 +87,25 @@ def _hear(folder: Folder, clip: Clip) -> Iterator[tuple[Clip, Timbre]]:
 
 
 def _speakers_by(
-    patterns: list[str], before: Sequence[str], rows: Sequence[Recording], folder: Folder
+    patterns: list[str], old_patterns: Sequence[str], rows: Sequence[Recording], folder: Folder
 ) -> dict[str, str]:
-    """Return each recording's speaker, or {} if the patterns would read anything else otherwise."""
+    """Return the speaker that the patterns give each recording.
+
+    Returns {} if they miss a recording, or differ from the old ones in more than the speaker.
+    """
     speakers = {}
     try:
-        old, new = (Paths(texts, "corpus.pattern", folder.root) for texts in (before, patterns))
+        old_paths = Paths(old_patterns, "corpus.pattern", folder.root)
+        new_paths = Paths(patterns, "corpus.pattern", folder.root)
         for row in rows:
-            was, match = old.match(row.file), new.match(row.file, spanning=False)
-            if not match:
+            old_match = old_paths.match(row.file)
+            new_match = new_paths.match(row.file, spanning=False)
+            if not new_match:
                 return {}
-            values, earlier = match.groupdict(), was.groupdict() if was else {}
-            speakers[row.name] = values.pop("speaker", "")
-            if values != {name: text for name, text in earlier.items() if name != "speaker"}:
+            new_values = new_match.groupdict()
+            old_values = old_match.groupdict() if old_match else {}
+            speakers[row.name] = new_values.pop("speaker", "")
+            if new_values != {name: text for name, text in old_values.items() if name != "speaker"}:
                 return {}
     except SpeechmillError:
         return {}
@@ -104,7 +113,9 @@ def _speakers_by(
 
 
 def _agree(voices: NamedVoices, speakers: dict[str, str]) -> bool:
-    """Tell whether both sort the recordings into the same sets."""
-    pairs = {(found, speakers.get(name, "")) for name, found in voices.speakers.items()}
-    named = {name for _, name in pairs}
-    return "" not in named and len(pairs) == len(named) == len(set(voices.speakers.values()))
+    """Tell whether the voices and the speakers match one to one, over the voices' recordings."""
+    matches = {(voice, speakers.get(name, "")) for name, voice in voices.speakers.items()}
+    matched_speakers = {speaker for _, speaker in matches}
+    if "" in matched_speakers:  # some recording has a voice, but no speaker
+        return False
+    return len(matches) == len(matched_speakers) == len(set(voices.speakers.values()))

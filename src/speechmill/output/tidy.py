@@ -6,7 +6,6 @@ import re
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from speechmill.output.records import Records
@@ -14,8 +13,11 @@ from speechmill.runtime.contents import OUT_OF_DATE
 from speechmill.runtime.errors import SpeechmillError
 from speechmill.runtime.files import write_lines
 
+# The folders that a run writes at the top of its output.
 WRITTEN = ".state wav png lmdb encoders splits export models predictions enhancement logs".split()
+# The end of a shard's path, such as /007, /007.csv or /007/data.mdb.
 SHARD = re.compile(r"/(\d{3,})(\.\w+|/data\.mdb|/format\.json)?$")
+# The start of a path that the enhancement branch writes.
 OF_PAIRS = re.compile(
     r"enhancement/|models/phasen/|(lmdb|logs|\.state).*/(pairs|score|enhance\w*)/"
 )
@@ -23,7 +25,10 @@ Shards = Mapping[str, Collection[object]]  # of each branch that is configured: 
 
 
 def refuse_to_cover(output: str, folders: Iterable[str]) -> None:
-    """Or the next walk over a folder of recordings would find our own WAVs there."""
+    """Stop if a folder of recordings is the output folder, or lies where a run writes.
+
+    The next walk over that folder would find speechmill's own WAVs there.
+    """
     root = Path(output).resolve()
     for source in (Path(folder).resolve() for folder in folders):
         if source == root or any(source.is_relative_to(root / name) for name in WRITTEN):
@@ -31,7 +36,10 @@ def refuse_to_cover(output: str, folders: Iterable[str]) -> None:
 
 
 def refuse_to_destroy(records: Records, paths: Iterable[str], sources: Collection[str]) -> None:
-    """`sources` has the real paths of the input tables, and of the input recordings' folders."""
+    """Stop if replacing the paths would destroy an input, or anything speechmill did not make.
+
+    `sources` has the real paths of the input tables, and of the input recordings' folders.
+    """
     for path in filter(os.path.lexists, paths):
         if victim := records.foreign(path):
             raise SpeechmillError(_in_the_way(victim, records))
@@ -42,6 +50,7 @@ def refuse_to_destroy(records: Records, paths: Iterable[str], sources: Collectio
 
 
 def _in_the_way(victim: str | Path, records: Records) -> str:
+    """Return the message about a file that a run must not replace."""
     if not records.known and (records.root / "logs").exists():
         return (
             f"{victim} is in the way, and there is no record of what speechmill made in "
@@ -54,49 +63,73 @@ def _in_the_way(victim: str | Path, records: Records) -> str:
 
 
 def remove_spare_shards(records: Records, shards: Shards, sources: Collection[str]) -> None:
-    """After `shards` was lowered, the shards past the count hold clips that have moved."""
+    """Delete the shards past the count. Once `shards` is lowered, their clips have moved."""
     for name in list(records.known):
-        shard = SHARD.search(name)
-        if shard and 0 < len(shards.get(_branch(name), ())) <= int(shard[1]):
-            path = str(records.root / name)
-            if records.foreign(path) or os.path.realpath(path) in sources:
-                continue
-            shutil.rmtree(path) if os.path.isdir(path) else Path(path).unlink(missing_ok=True)
-            with suppress(OSError):
-                os.rmdir(os.path.dirname(path))
-            del records.known[name]
+        match = SHARD.search(name)
+        if not match:
+            continue
+        shard_count = len(shards.get(_branch(name), ()))  # 0 if the branch is not configured
+        if shard_count == 0 or int(match[1]) < shard_count:
+            continue
+        path = str(records.root / name)
+        if records.foreign(path) or os.path.realpath(path) in sources:
+            continue
+        if os.path.isdir(path):
+            shutil.rmtree(path)
+        else:
+            Path(path).unlink(missing_ok=True)
+        with suppress(OSError):  # its folder goes too, if that is now empty
+            os.rmdir(os.path.dirname(path))
+        del records.known[name]
 
 
 def set_edited_aside(records: Records, paths: Iterable[str]) -> Iterator[str]:
-    """Of outputs that are about to be replaced. Yields a line for each that was altered."""
+    """Keep a copy of each edited file among outputs that are about to be replaced.
+
+    Yields a line to show for each output that was altered. Folders, empty files, stores, logs and
+    speechmill's own state are not worth a copy.
+    """
     for path in filter(os.path.exists, paths):
-        name, record = records.name(path), records.get(path)
+        name = records.name(path)
+        record = records.get(path)
         if record and record.params and records.is_as_made(path, record):
             continue
         if name.startswith((".state", "lmdb", "logs", "/")) or not _has_bytes(path):
             if record and record.params:
                 yield f"{path} is not as it was written, and is made again"
             continue
-        copies = (records.root / f".state/edited/{name}{f'.{n}' * bool(n)}" for n in count())
-        kept = next(copy for copy in copies if not copy.exists() or filecmp.cmp(copy, path, False))
+        kept = _place_for_copy(path, records.root, name)
         kept.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, kept)
         yield f"{path} was changed, and is made again; the changed file is now {kept}"
 
 
+def _place_for_copy(path: str, root: Path, name: str) -> Path:
+    """Return where to keep an edited file: a place that is free, or has the same bytes already."""
+    place = root / f".state/edited/{name}"
+    number = 0
+    while place.exists() and not filecmp.cmp(place, path, shallow=False):
+        number += 1
+        place = root / f".state/edited/{name}.{number}"
+    return place
+
+
 def list_out_of_date(
     records: Records, shards: Shards, is_current: Callable[[str], bool]
 ) -> list[str]:
-    """Writes down the outputs that are still there, although the config would now give others."""
-    names = [
-        name
-        for name in sorted(records.known)
-        if not name.startswith((".state", "logs", "/", OUT_OF_DATE))
-        and _branch(name) in shards
-        and not is_current(path := os.path.join(records.root, name).removeprefix("./"))
-        and os.path.exists(path)
-    ]
-    if not records.foreign(str(listed := records.root / OUT_OF_DATE)):
+    """Return the outputs that are still there, although the config would now give others.
+
+    They are also written down in the output folder, unless a user's file has the list's name.
+    """
+    names = []
+    for name in sorted(records.known):
+        if name.startswith((".state", "logs", "/", OUT_OF_DATE)) or _branch(name) not in shards:
+            continue
+        path = os.path.join(records.root, name).removeprefix("./")
+        if not is_current(path) and os.path.exists(path):
+            names.append(name)
+    listed = records.root / OUT_OF_DATE
+    if not records.foreign(str(listed)):
         listed.unlink(missing_ok=True)
         records.drop([str(listed)])
         if names:
@@ -110,4 +143,5 @@ def _has_bytes(path: str) -> bool:
 
 
 def _branch(name: str) -> str:
+    """Return the branch that writes an output: "pairs" for enhancement, or else "corpus"."""
     return "pairs" if OF_PAIRS.match(name) else "corpus"

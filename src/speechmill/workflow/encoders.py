@@ -8,9 +8,15 @@ from speechmill.runtime.seeds import stable_hash
 
 
 def encoder_key(source: str, memory: Path) -> str:
-    """A folder goes by its files' content. A name with no commit stands for what it first gave."""
-    if not (folder := Path(source)).is_dir():
-        return re.sub(r"[^\w.-]+", "--", source, flags=re.ASCII).strip(".-")[-100:] or "unnamed"
+    """Return a name for an encoder that is fit for a path. `memory` is a folder for hashes.
+
+    An encoder in a folder goes by its files' content. Any other goes by its name, so a name with
+    no commit stands for whatever it first gave.
+    """
+    folder = Path(source)
+    if not folder.is_dir():
+        name = re.sub(r"[^\w.-]+", "--", source, flags=re.ASCII).strip(".-")
+        return name[-100:] or "unnamed"
     files = [folder / "config.json", *sorted(folder.glob("*.safetensors*"))]
     cache = memory / f"encoder-hashes-{stable_hash(source):x}.json"
     contents = (file.content for file in scan(list(map(str, files)), cache))

@@ -1,4 +1,8 @@
-"""Reads the inputs of both branches, and lists them shard by shard. Nothing is decoded."""
+"""Reads the inputs of both branches, and lists them shard by shard. Nothing is decoded.
+
+The branches are `corpus`, for languages, and `pairs`, for enhancement. A *listing* is a small JSON
+file that tells a job what it has to work on.
+"""
 
 import gc
 import os
@@ -34,20 +38,27 @@ from speechmill.workflow.encoders import encoder_key
 
 @dataclass
 class Inputs:
+    """What a run needs to know of its inputs before any job starts."""
+
     memory: Path  # a folder for the listings, the files' hashes and the numbers of shards
     listings: dict[str, str] = field(default_factory=dict)  # the name of each one's file
     roots: dict[str, str] = field(default_factory=dict)  # the folders that the files lie in
-    sizes: dict[str, list[tuple[int, float]]] = field(default_factory=dict)  # clips and seconds
+    # For each branch, the clips and seconds of each of its shards.
+    sizes: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     pair_splits: list[str] = field(default_factory=list)  # those that the corpus itself has
     encoders: dict[str, str] = field(default_factory=dict)  # the key of each folder or name
     sources: set[str] = field(default_factory=set)  # real paths of the tables and folders
     notes: list[str] = field(default_factory=list)
 
     def add_listing(self, name: str, rows: Sequence[NamedTuple]) -> None:
+        """Write rows as the listing of that name."""
         self.add_file(name, listing_bytes(rows))
 
     def add_file(self, name: str, data: bytes) -> None:
-        """It is named after its content, so that a dry run cannot alter one that is in use."""
+        """Write bytes as the listing of that name, unless they are there already.
+
+        The file is named after its content, so that a dry run cannot alter one that is in use.
+        """
         self.listings[name] = f"{name}-{xxh3_64_hexdigest(data)}.json"
         path = self.memory / "listings" / self.listings[name]
         if not path.exists() or path.read_bytes() != data:
@@ -55,12 +66,14 @@ class Inputs:
                 draft.write_bytes(data)
 
     def add_shards(self, branch: str, shards: Sequence[Shard[Any]]) -> None:
+        """Write a listing for each of a branch's shards, and note their sizes."""
         self.sizes[branch] = [(shard.clips, shard.seconds) for shard in shards]
         for number, shard in enumerate(shards):
             self.add_listing(f"{branch}.{shard_name(number)}", shard.entries)
 
 
 def read_inputs(config: Config, memory: Path) -> Inputs:
+    """Read every corpus in the config, and write the listings in the folder `memory`."""
     try:
         memory.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -68,7 +81,7 @@ def read_inputs(config: Config, memory: Path) -> Inputs:
             f"output: cannot write in {memory.parent}: {error.strerror}"
         ) from None
     inputs = Inputs(memory, sources=set(map(os.path.realpath, config.paths(FILES))))
-    gc.disable()  # it would go through every row again and again, and rows form no cycles
+    gc.disable()  # the collector would scan every row again and again, and rows form no cycles
     try:
         if config.corpora:
             _add_corpus(inputs, config, memory)
@@ -80,11 +93,12 @@ def read_inputs(config: Config, memory: Path) -> Inputs:
 
 
 def settle(memory: Path, listings: Mapping[str, str], sizes: Mapping[str, Sized]) -> None:
-    """Keep the numbers of shards, and drop the listings of other inputs."""
+    """Remember each branch's number of shards, and delete the listings of other inputs."""
     for branch, shards in sizes.items():
         _count_file(memory, branch).write_text(str(len(shards)))
     for listing in (memory / "listings").glob("*.json"):
-        if listings.get(listing.name.rpartition("-")[0]) != listing.name:
+        name = listing.name.rpartition("-")[0]  # without the hash
+        if listings.get(name) != listing.name:
             listing.unlink()
 
 
@@ -93,7 +107,10 @@ def _count_file(memory: Path, branch: str) -> Path:
 
 
 def _shard_count(config: Config, remembered: Path, suited: int) -> int:
-    """Once chosen, it is kept, because another count would move every clip."""
+    """Return the configured number of shards, or the remembered one, or the one that suits.
+
+    Once chosen, it is kept, because another count would move every clip.
+    """
     if config.shards != "auto":
         return config.shards
     text = remembered.read_text() if remembered.exists() else ""
@@ -103,6 +120,7 @@ def _shard_count(config: Config, remembered: Path, suited: int) -> int:
 def manifest_of(
     config: Config, memory: Path, clip_seconds: float, *, to_train: bool = True
 ) -> Manifest:
+    """Read the config's language corpora, and stop if too much of them is lost."""
     manifest = read_manifest(
         config.corpora,
         config.classes,
@@ -117,6 +135,7 @@ def manifest_of(
 
 
 def exclusions_of(config: Config, manifest: Manifest) -> set[Exclusion]:
+    """Return what the file named by `exclude` leaves out, if the config names one."""
     if not config.exclude:
         return set()
     return read_exclusions(
@@ -125,6 +144,7 @@ def exclusions_of(config: Config, manifest: Manifest) -> set[Exclusion]:
 
 
 def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
+    """Add the language corpora, with their exclusions and the models' pretrained encoders."""
     seconds = config.audio.clip_seconds
     manifest = manifest_of(config, memory, seconds)
     recordings = manifest.recordings
@@ -135,7 +155,8 @@ def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
     if config.split.order == "hashed":  # so that reordering a table changes nothing
         recordings.sort(key=lambda row: (row.name, row.root, row.file))
     # The user's own columns are listed apart, so that editing one makes only their copies stale.
-    inputs.add_file("corpus", listing_bytes(recordings, Recording._fields.index("columns")))
+    fields_before_columns = Recording._fields.index("columns")
+    inputs.add_file("corpus", listing_bytes(recordings, width=fields_before_columns))
     inputs.add_file("columns", own_columns_of(recordings).as_bytes())
     inputs.add_file("clues", clues_in(manifest, config.corpora).as_bytes())
     inputs.add_listing("exclusions", sorted(exclusions_of(config, manifest)))
@@ -143,22 +164,28 @@ def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
     inputs.encoders = {name: encoder_key(name, memory) for name in encoders if name is not None}
     inputs.sources |= manifest.folders
     inputs.notes += manifest.notes
-    if skipped := [name for name in config.train if name not in config.trained]:
+    skipped = [name for name in config.train if name not in config.trained]
+    if skipped:
         inputs.notes.append(f"augment.copies is 0, so there is nothing to train {skipped[0]} on")
 
 
 def noises_in(config: Config, memory: Path) -> list[Source]:
-    if not (folder := config.enhancement.noise):
+    """Return the noise recordings to mix into clean speech, each with its content's hash."""
+    folder = config.enhancement.noise
+    if not folder:
         return []
-    if not (files := Folder(folder, skip=[config.output]).audio):
+    files = Folder(folder, skip=[config.output]).audio
+    if not files:
         raise SpeechmillError(f"enhancement.noise: there is no audio in {folder}")
-    scanned = scan([f"{folder}/{file}" for file in files], memory / "noise-hashes.json")
+    scans = scan([f"{folder}/{file}" for file in files], memory / "noise-hashes.json")
     return [
-        Source(file, "noise", file, own.content) for file, own in zip(files, scanned, strict=True)
+        Source(file, "noise", file, scanned.content)
+        for file, scanned in zip(files, scans, strict=True)
     ]
 
 
 def _add_pairs(inputs: Inputs, config: Config, memory: Path) -> None:
+    """Add the enhancement corpus, with its noise."""
     found = read_pairs(config.enhancement, config.output, memory)
     inputs.roots |= found.roots
     count = partial(_shard_count, config, _count_file(memory, "pairs"))

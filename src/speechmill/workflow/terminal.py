@@ -8,6 +8,7 @@ import sys
 from speechmill.runtime.errors import say
 
 ERASE_LINE = "\x1b[K"
+# The starts of Snakemake's messages that are not worth a line, and of those that are.
 PREAMBLE = ("Using ", "host:", "Building DAG", "Assuming unrestricted")
 WORTH_SHOWING = ("Nothing to be done", "Complete log", "Trying to restart", "Creating conda")
 # What Snakemake adds to a failed job's own message.
@@ -20,7 +21,9 @@ ECHOES = (
 
 
 class Terminal(logging.Filter):
-    quiet = False  # it was asked for
+    """A filter that hides most of Snakemake's messages, and a line on which to draw progress."""
+
+    quiet = False  # `hush` was called
     executing = False  # jobs are to run, and the user has not asked for their details
 
     def __init__(self) -> None:
@@ -28,11 +31,12 @@ class Terminal(logging.Filter):
         self._failures: set[str] = set()
 
     def hush(self) -> None:
-        """Call before Snakemake starts, in its process."""
+        """Start filtering Snakemake's messages. Call it before Snakemake starts, in its process."""
         self.quiet = True
         logger = logging.getLogger("snakemake.logging")
 
-        def attach(record: logging.LogRecord) -> bool:  # Snakemake has no handlers yet
+        # Snakemake has no handlers yet, so the filter is attached when it logs a message.
+        def attach(record: logging.LogRecord) -> bool:
             for handler in logger.handlers:
                 if handler.name == "DefaultStreamHandler":
                     handler.addFilter(self)
@@ -46,13 +50,19 @@ class Terminal(logging.Filter):
         return self.quiet and self.executing and can_erase()
 
     def draw(self, line: str) -> None:
-        """The cursor goes back to its start, where the next message overwrites it."""
+        """Draw the line of progress, or with "" erase it.
+
+        The cursor goes back to its start, where the next message overwrites it.
+        """
         if self.is_live:
-            sys.stderr.write(f"{ERASE_LINE}{line[: shutil.get_terminal_size().columns - 1]}\r")
+            width = shutil.get_terminal_size().columns - 1
+            sys.stderr.write(f"{ERASE_LINE}{line[:width]}\r")
             sys.stderr.flush()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        event, text = str(getattr(record, "event", "")), str(record.msg or "").strip()
+        """Tell whether to show one of Snakemake's messages."""
+        event = str(getattr(record, "event", ""))
+        text = str(record.msg or "").strip()
         if not self.executing:
             return event != "workflow_started" and not text.startswith(PREAMBLE)
         if event in ("job_error", "group_error"):
@@ -65,11 +75,14 @@ class Terminal(logging.Filter):
         return True
 
     def _name_failure(self, record: logging.LogRecord) -> None:
-        """A job that was killed has said nothing itself."""
+        """Say once which job failed, since one that was killed has said nothing itself."""
         logs = [*getattr(record, "log", []), *getattr(record, "aux_logs", [])]
         cause = str(getattr(record, "rule_msg", None) or "").strip().partition("\n")[0]
         line = f"{getattr(record, 'rule_name', 'a group of jobs')} failed"
-        line += f" ({cause})" * bool(cause) + f"; see {', '.join(map(str, logs))}" * bool(logs)
+        if cause:
+            line += f" ({cause})"
+        if logs:
+            line += f"; see {', '.join(map(str, logs))}"
         if line not in self._failures:
             self._failures.add(line)
             self.draw("")
@@ -77,6 +90,7 @@ class Terminal(logging.Filter):
 
 
 def can_erase() -> bool:
+    """Tell whether standard error is a terminal that can erase a line."""
     return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
 
 
