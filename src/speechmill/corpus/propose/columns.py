@@ -1,4 +1,7 @@
-"""Judges a table's other columns by their values: the split, speakers, and merged cells."""
+"""Judges a table's columns by their values: the split, speakers, and merged cells.
+
+The `unread` columns are those to which neither their headings nor the config gave a role.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -27,16 +30,18 @@ DESCRIPTIVE = frozenset(
 # These may name speakers only if each value keeps to one class.
 CIRCUMSTANCES = set("city country device environment genre microphone region source".split())
 TEXTS = {"sentence", "text", "transcript", "transcription"}
-FEW_SPLITS = 12
-ENOUGH_TO_HEAR = 60  # rows
-LONGEST_NAME = 300  # characters
+FEW_SPLITS = 12  # a column with more values than this is not taken for the split by its values
+ENOUGH_TO_HEAR = 60  # rows that it takes to judge a column of speakers by the sound
+LONGEST_NAME = 300  # characters in the name of a speaker or a split
 Columns = Mapping[str, Sequence[str]]  # each heading's cells
 
 
 def is_descriptive(heading: str) -> bool:
+    """Tell whether a heading, such as `gender`, describes a recording, and so names no speaker."""
     said = words(heading)
-    names_speaker = MAYBE_SPEAKER.search(heading.casefold()) and said[-1:] in (["id"], ["name"])
-    return not (names_speaker or DESCRIPTIVE.isdisjoint(said))
+    if MAYBE_SPEAKER.search(heading.casefold()) and said[-1:] in (["id"], ["name"]):
+        return False
+    return not DESCRIPTIVE.isdisjoint(said)
 
 
 def abbreviate_splits(names: Collection[str]) -> bool:
@@ -51,13 +56,14 @@ def find_split(table: str, unread: Columns, splits: Splits) -> str | None:
     certain = []
     for heading, cells in unread.items():
         values = set(cells) - {""}
-        is_short = len(values) <= FEW_SPLITS and all(len(v) <= LONGEST_NAME for v in values)
-        sides = list(map(splits.side_of, values)) if is_short else []
-        by_heading = MAYBE_SPLIT.search(simplified(heading)) or split_named(heading)
+        sides: list[str | None] = []  # stays empty if the values are too many or too long
+        if len(values) <= FEW_SPLITS and all(len(value) <= LONGEST_NAME for value in values):
+            sides = list(map(splits.side_of, values))
+        heading_hints = MAYBE_SPLIT.search(simplified(heading)) or split_named(heading)
         if all(sides) and {"train", "test"} & set(sides) and max(map(len, values)) < 30:
             certain.append(heading)
         elif (
-            (by_heading and len(set(cells)) > 1)
+            (heading_hints and len(set(cells)) > 1)
             or (any(sides) and not is_descriptive(heading))
             or (sides and {"train", "test"} & {value.casefold() for value in values})
             or (sides and abbreviate_splits(values))
@@ -65,7 +71,8 @@ def find_split(table: str, unread: Columns, splits: Splits) -> str | None:
             shown = first_few(sorted(values), 4)
             answers = {"corpus.split_column": heading, "corpus.ignore_columns": [heading]}
             raise ask(f"{table}: the column {heading} ({shown}) may hold the split", answers)
-    if len({tuple(map(splits.side_of, unread[heading])) for heading in certain}) > 1:
+    different_splits = {tuple(map(splits.side_of, unread[heading])) for heading in certain}
+    if len(different_splits) > 1:
         problem = f"{table}: the split could be {' or '.join(certain)}"
         raise ask(problem, {"corpus.split_column": certain[0]})
     return certain[0] if certain else None
@@ -95,7 +102,8 @@ def possible_speakers(table: str, unread: Columns, labels: Sequence[str]) -> lis
     for heading, cells in unread.items():
         if is_descriptive(heading) or not _could_be_speakers(heading, cells, labels):
             continue
-        if simplified(heading) == "id" and any(_pair_off(cells, own, labels) for own in texts):
+        is_id = simplified(heading) == "id"
+        if is_id and any(_are_sentence_ids(cells, column, labels) for column in texts):
             continue
         if len(cells) < ENOUGH_TO_HEAR or unmerged(list(cells), labels) != list(cells):
             raise ask_about_speakers(f"{table}: ", heading, cells)
@@ -104,6 +112,7 @@ def possible_speakers(table: str, unread: Columns, labels: Sequence[str]) -> lis
 
 
 def ask_about_speakers(where: str, heading: str, cells: Iterable[str]) -> Question:
+    """Return the question whether a column names speakers. Its text starts with `where`."""
     shown = first_few(sorted(set(cells) - {""}), 3)
     answers = {"corpus.speaker_column": heading, "corpus.ignore_columns": [heading]}
     return ask(f"{where}the column {heading} ({shown}) may name speakers", answers)
@@ -113,20 +122,22 @@ def find_known_speakers(unread: Columns, speakers: Collection[str]) -> str | Non
     """Return the column of a test table that names training speakers, whatever it is headed."""
     for heading, cells in unread.items():
         numbers_rows = simplified(heading) in ("id", "index", "no", "nr", "row")
-        names_one = any(cell.casefold() in speakers for cell in cells)
-        if names_one and not (numbers_rows or is_descriptive(heading)):
+        names_a_speaker = any(cell.casefold() in speakers for cell in cells)
+        if names_a_speaker and not (numbers_rows or is_descriptive(heading)):
             return heading
     return None
 
 
 def unmerged(cells: list[str], contexts: Sequence[object]) -> list[str]:
-    """Fill the blanks below each value, if values stand only once, as merged cells export.
+    """Return a column with each blank filled from above, if it looks like merged cells.
 
-    A value may stand again in another of the rows' `contexts`.
+    A spreadsheet exports merged cells as one value with blanks below it, so hardly any value
+    repeats. `contexts` has one item for each row, such as its label: a value that stands again in
+    another context is no repeat.
     """
     if not (cells and cells[0] and "" in cells):
         return cells
-    named = [row for row in zip(cells, contexts, strict=True) if row[0]]
+    named = [(cell, context) for cell, context in zip(cells, contexts, strict=True) if cell]
     if len(set(named)) < 0.9 * len(named):
         return cells
     filled = cells[:1]
@@ -136,27 +147,36 @@ def unmerged(cells: list[str], contexts: Sequence[object]) -> list[str]:
 
 
 def unmerged_splits(cells: list[str]) -> list[str]:
-    """Fill a split's merged cells. A column that marks only held-out rows, or each, is left."""
-    adjacent = any(above and above == below for above, below in pairwise(cells))
-    if adjacent or "train" not in map(split_named, set(cells)):
+    """Return a split column with its merged cells filled.
+
+    A column that marks only the held-out rows, or repeats its value in each row, is left as it is.
+    """
+    repeats = any(above and above == below for above, below in pairwise(cells))
+    if repeats or "train" not in map(split_named, set(cells)):
         return cells
-    return unmerged(cells, range(len(cells)))
+    return unmerged(cells, range(len(cells)))  # a context for each row, so any value may recur
 
 
-def _pair_off(ids: Sequence[str], texts: Sequence[str], labels: Sequence[str]) -> bool:
+def _are_sentence_ids(ids: Sequence[str], texts: Sequence[str], labels: Sequence[str]) -> bool:
     """Tell whether each id stands for one sentence in each class, as in FLEURS."""
-    both = set(zip(ids, texts, labels, strict=True))
-    return all(len(set(zip(own, labels, strict=True))) > 0.99 * len(both) for own in (ids, texts))
+    combinations = len(set(zip(ids, texts, labels, strict=True)))
+    return all(
+        len(set(zip(column, labels, strict=True))) > 0.99 * combinations for column in (ids, texts)
+    )
 
 
 def _could_be_speakers(heading: str, cells: Sequence[str], labels: Sequence[str]) -> bool:
-    rows = [row for row in zip(unmerged(list(cells), labels), labels, strict=True) if row[0]]
+    """Tell whether a column's values repeat as speakers do, or its heading hints at speakers."""
+    filled = unmerged(list(cells), labels)
+    rows = [(cell, label) for cell, label in zip(filled, labels, strict=True) if cell]
     values = {value for value, _ in rows}
     if not 1 < len(values) < len(rows) or max(map(len, values)) > LONGEST_NAME:
         return False
     if MAYBE_SPEAKER.search(simplified(heading)):
         return True
-    if len(values) > 0.75 * len(rows) or any(re.fullmatch(r"-?\d*[.,]\d+", v) for v in values):
+    if len(values) > 0.75 * len(rows):
+        return False
+    if any(re.fullmatch(r"-?\d*[.,]\d+", value) for value in values):  # a decimal fraction
         return False
     # Most speakers keep to one language. Those who do not are known by being many, and named.
     within_classes = len(set(rows)) < 1.1 * len(values)
@@ -164,5 +184,5 @@ def _could_be_speakers(heading: str, cells: Sequence[str], labels: Sequence[str]
         return len(values) > len(set(labels))
     if not CIRCUMSTANCES.isdisjoint(words(heading)):
         return False
-    numbers = all(value.isdigit() for value in values)
-    return len(values) > 3 and (not numbers or "id" in words(heading))
+    are_numbers = all(value.isdigit() for value in values)
+    return len(values) > 3 and (not are_numbers or "id" in words(heading))

@@ -19,7 +19,8 @@ MANIFESTS: dict[str, Callable[[Folder], list[str]]] = {  # the formats that are 
     "speechbrain": speechbrain.manifests_in,
     "fairseq": fairseq.manifests_in,
 }
-EMBEDDED = {"parquet": "parquet", "arrow": "arrow", "webdataset": "tar"}  # and their archives
+# The layouts whose metadata lies inside archives, and the format of those archives.
+EMBEDDED = {"parquet": "parquet", "arrow": "arrow", "webdataset": "tar"}
 
 
 def layouts() -> list[str]:
@@ -33,35 +34,41 @@ def choose_layout(folder: Folder, corpus: CorpusSettings) -> tuple[str, Row]:
     if corpus.layout not in ("auto", *layouts()):
         known = ", ".join(layouts())
         raise SpeechmillError(f"corpus.layout: should be auto, {known}, not {corpus.layout!r}")
-    if found := recognised(folder, corpus) or (
-        folder.open_archives() and recognised(folder, corpus)
-    ):
+    found = recognised(folder, corpus)
+    if not found and folder.open_archives():
+        found = recognised(folder, corpus)
+    if found:
         return found
     if corpus.layout != "auto":
         raise SpeechmillError(f"corpus.layout: {folder.root} is not laid out as {corpus.layout}")
     if not folder.audio:
         causes = [f"; {file}: {reason}" for file, reason in folder.rejects.items()]
         causes += [f"; {file} is not an audio file" for file in folder.packed_others]
-        raise SpeechmillError(f"corpus.audio: there is no audio in {folder.root}{[*causes, ''][0]}")
+        cause = causes[0] if causes else ""
+        raise SpeechmillError(f"corpus.audio: there is no audio in {folder.root}{cause}")
     tables = [str(folder.root / file) for file in folder.others if suffix(file) in ("csv", "tsv")]
+    likely_table = tables[0] if tables else "labels.csv"
     raise ask(
         f"corpus.audio: nothing in {folder.root} gives the labels of {first_few(folder.audio, 3)}",
-        {"corpus.labels": [*tables, "labels.csv"][0], "corpus.pattern": "{label}_{_}"},
+        {"corpus.labels": likely_table, "corpus.pattern": "{label}_{_}"},
     )
 
 
 def recognised(folder: Folder, corpus: CorpusSettings) -> tuple[str, Row] | None:
     """Return the first layout that fits the folder as far as it has been opened."""
-    for name in layouts() if corpus.layout == "auto" else [corpus.layout]:
-        if name not in published("corpus"):
-            if _fits(name, folder, corpus):
-                return name, {}
-        elif settings := fitted(published("corpus")[name], folder, corpus):
-            return name, settings
+    to_try = layouts() if corpus.layout == "auto" else [corpus.layout]
+    published_rows = published("corpus")
+    for name in to_try:
+        if name in published_rows:
+            if settings := fitted(published_rows[name], folder, corpus):
+                return name, settings
+        elif _fits(name, folder, corpus):
+            return name, {}
     return None
 
 
 def _fits(layout: str, folder: Folder, corpus: CorpusSettings) -> bool:
+    """Tell whether a folder has a layout, of those that are not in `layouts.yaml`."""
     if layout in MANIFESTS:
         return bool(MANIFESTS[layout](folder))
     if layout in EMBEDDED:
@@ -75,11 +82,16 @@ def _fits(layout: str, folder: Folder, corpus: CorpusSettings) -> bool:
             return any(map(folder.named, METADATA))
         case "lhotse":
             return bool(lhotse.manifests_in(folder))
+    # Only the layout `folders` is left.
     return bool(corpus.pattern and folder.audio) or _has_folders_with_names(folder)
 
 
 def _describes_its_members(kind: str, folder: Folder, corpus: CorpusSettings) -> bool:
-    """A tar whose recordings come with nothing but transcripts is just a folder."""
+    """Tell whether an archive of this kind holds metadata beside its recordings.
+
+    A tar whose recordings come with nothing but transcripts is just a folder, unless the config
+    names the layout or a label column.
+    """
     if corpus.layout != "auto":
         folder.open_archives()
     is_meant = corpus.layout != "auto" or corpus.label_column or kind != "tar"
@@ -91,6 +103,7 @@ def _describes_its_members(kind: str, folder: Folder, corpus: CorpusSettings) ->
 
 
 def _has_folders_with_names(folder: Folder) -> bool:
+    """Tell whether some folder's name could be a class, being neither `wav` nor just `train`."""
     places = {as_unpacked(file.rpartition("/")[0]) for file in folder.audio}
     names = {name for place in places for name in place.split("/") if name}
     return any(

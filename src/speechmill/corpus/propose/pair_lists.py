@@ -1,4 +1,4 @@
-"""Lists of `noisy clean [seconds]`, read as if their files had been given as two folders."""
+"""Reads lists of `noisy clean [seconds]`, as if their files had been given as two folders."""
 
 import os
 import re
@@ -22,78 +22,119 @@ SYNONYMS = {"target": "clean", "reference": "clean", "input": "noisy", "mixture"
 
 def read_pair_list(path: Path, source: str) -> tuple[list[Pair], Path]:
     """Return the pairs, with any speaker and split that the list gives, and their base folder."""
-    heading: list[str] = []
-    lines: list[list[str]] = []
-    for number, line in numbered_lines(read_text(Document.at(path))):
-        if not (lines or AUDIO_NAME.search(line)):
-            heading = _cells(line) if len(_cells(line)) > 1 else heading  # or else it is a title
-        elif line.strip(" \t,;") and not line.startswith("#"):
-            lines.append(_cells(line))
-            if sum(map(is_audio, lines[-1])) != 2:
-                raise SpeechmillError(
-                    f"{path}, line {number}: expected a noisy file and a clean file"
-                )
-    if not lines:
-        raise SpeechmillError(f"{path} names no audio files")
-    order = -1 if _clean_comes_first(list(filter(is_audio, lines[0])), heading) else 1
-    speaker = [at for at, cell in enumerate(heading) if simplified(cell) in HEADINGS["speaker"]]
+    header, rows = _header_and_rows(path)
+    clean_is_first = _clean_comes_first(list(filter(is_audio, rows[0])), header)
+    speaker_columns = [
+        at for at, heading in enumerate(header) if simplified(heading) in HEADINGS["speaker"]
+    ]
     pairs = []
-    for cells in lines:
-        noisy, clean = list(filter(is_audio, cells))[::order]
-        others = [cell for at, cell in enumerate(cells) if not (is_audio(cell) or at in speaker)]
-        split = most_held_out([source, *(split_named(c) for c in others if " " not in c)])
-        name = next((cells[at] for at in speaker if at < len(cells)), "")
-        pairs.append(Pair(clean, noisy, source, name, split))
-    files = [file for pair in pairs for file in pair[:2]]
+    for cells in rows:
+        if clean_is_first:
+            clean, noisy = filter(is_audio, cells)
+        else:
+            noisy, clean = filter(is_audio, cells)
+        others = [
+            cell for at, cell in enumerate(cells) if not (is_audio(cell) or at in speaker_columns)
+        ]
+        sides = [split_named(cell) for cell in others if " " not in cell]
+        split = most_held_out([source, *sides])
+        speaker = next((cells[at] for at in speaker_columns if at < len(cells)), "")
+        pairs.append(Pair(clean, noisy, source, speaker, split))
+    files = [file for pair in pairs for file in (pair.clean, pair.noisy)]
     return pairs, likeliest_base(files, [path.parent, Path.cwd()])
 
 
-def _clean_comes_first(files: list[str], heading: list[str]) -> bool:
+def _header_and_rows(path: Path) -> tuple[list[str], list[list[str]]]:
+    """Return a list's header, which is empty if it has none, and its rows of two files each."""
+    header: list[str] = []
+    rows: list[list[str]] = []
+    for number, line in numbered_lines(read_text(Document.at(path))):
+        if not (rows or AUDIO_NAME.search(line)):
+            cells = _cells(line)
+            if len(cells) > 1:  # a single cell is a title
+                header = cells
+        elif line.strip(" \t,;") and not line.startswith("#"):
+            cells = _cells(line)
+            if sum(map(is_audio, cells)) != 2:
+                raise SpeechmillError(
+                    f"{path}, line {number}: expected a noisy file and a clean file"
+                )
+            rows.append(cells)
+    if not rows:
+        raise SpeechmillError(f"{path} names no audio files")
+    return header, rows
+
+
+def _clean_comes_first(files: list[str], header: list[str]) -> bool:
+    """Tell whether the first of a row's two files is clean, by their paths or else the header."""
     first, second = (set(words(file)) for file in files)
-    said = [side_named(" ".join(own - other)) for own, other in ((first, second), (second, first))]
-    headed = (SYNONYMS.get(word, word) for cell in heading for word in words(cell))
-    said = said if any(said) else list(filter(side_named, headed))
-    return said in (["clean", "noisy"], ["clean", ""], ["", "noisy"])
+    # Only the words in which the paths differ count. "" is for a path that names neither side.
+    sides = [side_named(" ".join(first - second)), side_named(" ".join(second - first))]
+    if not any(sides):
+        header_words = [SYNONYMS.get(word, word) for cell in header for word in words(cell)]
+        sides = list(filter(side_named, header_words))
+    return sides in (["clean", "noisy"], ["clean", ""], ["", "noisy"])
 
 
 def _below_common_folder(paths: Sequence[str]) -> list[str]:
+    """Return the paths without the folders that they all start with."""
     common = os.path.commonpath([os.path.dirname(path) for path in paths]).rstrip("/")
     return [path[len(common) + 1 :] for path in paths]
 
 
 def listed_speakers(pairs: Sequence[tuple[str, str]]) -> list[str]:
-    """For whole (clean, noisy) paths: from a folder inside or above the clean one, or the name."""
-    inside, above = [], []
+    """Guess the speaker of each pair of whole (clean, noisy) paths; "" where nothing names one.
+
+    It is a folder inside the folder of clean files, or one above it, or the start of the name.
+    """
+    names_inside = []
+    names_above = []
     differing = _below_common_folder([clean for clean, _ in pairs])
-    for (clean, noisy), own in zip(pairs, differing, strict=True):
-        levels, common = clean.split("/")[:-1], clean.count("/") - own.count("/")
-        side = _side_level(levels, noisy.split("/")[:-1])
-        inside.append(_first_name(levels[common if side is None else side + 1 :]))
-        above.append(_first_name(levels[common:side][::-1]))
-    many_above = len(set(above)) > 2  # two may be a training set and a test set
-    return [
-        within or (over if many_above else "") or speaker_in_name(*pair) or over
-        for within, over, pair in zip(inside, above, pairs, strict=True)
-    ]
+    for (clean, noisy), rest in zip(pairs, differing, strict=True):
+        levels = clean.split("/")[:-1]
+        common_depth = clean.count("/") - rest.count("/")
+        clean_level = _clean_level(levels, noisy.split("/")[:-1])
+        first_inside = common_depth if clean_level is None else clean_level + 1
+        names_inside.append(_first_name(levels[first_inside:]))
+        names_above.append(_first_name(levels[common_depth:clean_level][::-1]))
+    many_above = len(set(names_above)) > 2  # two may be a training set and a test set
+    speakers = []
+    for inside, above, (clean, noisy) in zip(names_inside, names_above, pairs, strict=True):
+        if many_above:
+            speakers.append(inside or above or speaker_in_name(clean, noisy))
+        else:
+            speakers.append(inside or speaker_in_name(clean, noisy) or above)
+    return speakers
 
 
-def _side_level(clean: list[str], noisy: list[str]) -> int | None:
-    """Which of a clean file's folders is the one for clean files."""
-    own = [at for at, name in enumerate(clean) if name not in noisy]
-    return next((at for at in own if side_named(clean[at])), own[0] if own else None)
+def _clean_level(clean: list[str], noisy: list[str]) -> int | None:
+    """Return which of a clean file's folders is the one for clean files.
+
+    Returns None if the noisy file lies in folders of all the same names.
+    """
+    unshared = [at for at, name in enumerate(clean) if name not in noisy]
+    for at in unshared:
+        if side_named(clean[at]):
+            return at
+    return unshared[0] if unshared else None
 
 
 def _first_name(levels: list[str]) -> str:
+    """Return the first folder that could be a speaker's, or "". `Dev` could be, but not `dev`."""
     names = (name for name in levels if not says_nothing(name))
     return next((name for name in names if not split_named(name) or name.istitle()), "")
 
 
 def _cells(line: str) -> list[str]:
-    cells = shlex.shlex(line.replace("\\", "/"), posix=True)
-    cells.whitespace_split, cells.commenters, cells.quotes = True, "", '"'
-    after = r"\.\w+\W*" if AUDIO_NAME.search(line) else ""
-    cells.whitespace = next((mark for mark in "\t;," if re.search(after + mark, line)), " ")
+    """Split a line at tabs, semicolons, commas or else spaces, minding double quotes."""
+    lexer = shlex.shlex(line.replace("\\", "/"), posix=True)
+    lexer.whitespace_split = True
+    lexer.commenters = ""
+    lexer.quotes = '"'
+    # In a line that names audio, only a mark that follows a file's suffix is the separator.
+    before_mark = r"\.\w+\W*" if AUDIO_NAME.search(line) else ""
+    lexer.whitespace = next((mark for mark in "\t;," if re.search(before_mark + mark, line)), " ")
     try:
-        return [cell.strip() for cell in cells]
+        return [cell.strip() for cell in lexer]
     except ValueError:  # a quote is not closed
         return []

@@ -20,14 +20,15 @@ from speechmill.corpus.tables.text import AUDIO_NAME, first_words
 from speechmill.runtime.errors import Question, SpeechmillError, first_few, say
 
 Section = dict[str, Any]  # of the config; it is filled as far as the survey gets
-CONTEST = {
+CONTEST = {  # the settings for a corpus in the contest's layout, and its names in lower case
     "audio": "trainingdata",
     "labels": "trainingdata.csv",
     "test_audio": "testingdata",
     "test_list": "testingdata.csv",
     "test_answers": "testinganswers.csv",
 }
-TABLES, LISTS = ("csv", "tab", "tsv", "xlsx"), ("txt", "lst", "jsonl", "parquet")
+TABLES = ("csv", "tab", "tsv", "xlsx")
+LISTS = ("txt", "lst", "jsonl", "parquet")  # tried too, but passed over in silence if they fail
 DEEPEST = 2  # folders above a table, outside any archive
 FIRST_SAMPLE = 5000  # recordings of a class, of a release that is too large to read whole
 
@@ -37,7 +38,8 @@ def find_parts(root: Path, section: Section) -> None:
     entries = {path.name.lower(): str(path) for path in sorted(root.iterdir())}
     if {"trainingdata", "trainingdata.csv"} <= entries.keys():
         section |= {key: entries[name] for key, name in CONTEST.items() if name in entries}
-    folder = Folder(os.path.abspath(section.setdefault("audio", str(root))), sampled=True)
+    section.setdefault("audio", str(root))
+    folder = Folder(os.path.abspath(section["audio"]), sampled=True)
     found = recognised(folder, CorpusSettings())
     if not (found or folder.audio) and folder.open_archives():
         found = recognised(folder, CorpusSettings())
@@ -52,12 +54,17 @@ def find_parts(root: Path, section: Section) -> None:
 def _label_tables(
     root: Path, around: Folder, folder: Folder, section: Section
 ) -> dict[str, list[Recording]]:
-    """Return the rows of each table `around` the recordings that says something of them."""
-    tables, refused = {}, []
+    """Return the rows of each table that gives labels, speakers or splits to the recordings.
+
+    The tables are looked for in `around`, the folder at `root`. The recordings are in `folder`.
+    """
+    tables = {}
+    refused = []
     for file in around.others:
-        document, side = around.document(file), _side(file)
+        document = around.document(file)
+        side = _side(file)
         for_test = str(root / file) in (section.get("test_list"), section.get("test_answers"))
-        deepest = DEEPEST + (2 if file in around.packed_others else 0)
+        deepest = DEEPEST + 2 if file in around.packed_others else DEEPEST
         is_other = for_test or "~$" in file or "submission" in file.lower()
         if suffix(file) not in TABLES + LISTS or file.count("/") > deepest or is_other:
             continue
@@ -65,8 +72,9 @@ def _label_tables(
             rows = _peek(document, folder, side)
         except SpeechmillError as error:
             if side and AUDIO_NAME.search(first_words(document)):
-                raise  # or the files that it holds out might train
-            refused += [str(error)] if suffix(file) in TABLES else []
+                raise  # going on without it might train on files that it holds out
+            if suffix(file) in TABLES:
+                refused.append(str(error))
             continue
         rows = [row._replace(split=row.split or side) for row in rows if not row.rejected]
         if any(row.label or row.speaker or row.split for row in rows):
@@ -78,10 +86,7 @@ def _label_tables(
 
 def _most_telling(tables: dict[str, list[Recording]]) -> list[str]:
     """Return the table that says the most, and those that add to it."""
-    facts = {
-        table: {(r.file, kind) for r in rows for kind in ("label", "speaker") if getattr(r, kind)}
-        for table, rows in tables.items()
-    }
+    facts = {table: _facts_in(rows) for table, rows in tables.items()}
     chosen: list[str] = []
     known: set[tuple[str, str]] = set()
     for table in sorted(tables, key=lambda table: -len(facts[table])):
@@ -94,26 +99,39 @@ def _most_telling(tables: dict[str, list[Recording]]) -> list[str]:
     return sorted(chosen)
 
 
+def _facts_in(rows: list[Recording]) -> set[tuple[str, str]]:
+    """Return (file, "label") for each file that has a label, and likewise for speakers."""
+    labelled = {(row.file, "label") for row in rows if row.label}
+    with_speaker = {(row.file, "speaker") for row in rows if row.speaker}
+    return labelled | with_speaker
+
+
 def _write_down(chosen: list[str], root: Path, around: Folder, section: Section) -> None:
+    """Put the chosen tables into `section`: as `labels`, or as `lists` if they lie in archives."""
     loose = [str(root / file) for file in chosen if file not in around.packed_others]
     if loose:
         section["labels"] = loose if len(loose) > 1 else loose[0]
-    if packed := [literal(file) for file in chosen if file in around.packed_others]:
+    packed = [literal(file) for file in chosen if file in around.packed_others]
+    if packed:
         section["lists"] = packed
-    if len(chosen) == 1 and (side := _side(chosen[0])) in ("val", "test"):
-        section["splits"] = {Path(chosen[0]).name: side}
+    if len(chosen) == 1:
+        side = _side(chosen[0])
+        if side in ("val", "test"):
+            section["splits"] = {Path(chosen[0]).name: side}
 
 
 def _peek(document: Document, folder: Folder, side: str) -> list[Recording]:
     """Read a table without questions. One of transcripts, with no header, gives nothing."""
-    grid, corpus = read_grid(document, folder), CorpusSettings()
+    grid = read_grid(document, folder)
+    corpus = CorpusSettings()
     try:
         table = describe_test_table(grid, folder, corpus, labelled=True, speakers=())
     except Question:
         table = describe_test_table(grid, folder, corpus, labelled=False, speakers=())
     labels = table.cells("label")
     is_headless = table.roles.get("label", "").startswith(UNHEADED)
-    if is_headless and not side and len(set(labels)) > 0.9 * len(labels) > 2:
+    # Unlike labels, transcripts nearly all differ. That shows only in three rows or more.
+    if is_headless and not side and len(labels) > 2 and len(set(labels)) > 0.9 * len(labels):
         return []
     files = table.cells("file")
     found = locate(folder, files, likely_bases(folder, document.path.parent, files, side))
@@ -121,4 +139,5 @@ def _peek(document: Document, folder: Folder, side: str) -> list[Recording]:
 
 
 def _side(table: str) -> str:
+    """Return the side of the split that a table's path names, or ""."""
     return split_named(without_suffix(table))

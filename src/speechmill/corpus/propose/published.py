@@ -17,7 +17,7 @@ from speechmill.corpus.tables.headings import HEADINGS
 from speechmill.corpus.tables.text import first_words
 from speechmill.corpus.words import simplified
 
-Row = dict[str, Any]
+Row = dict[str, Any]  # one corpus's entry in layouts.yaml: the settings that describe it
 # A corpus may start at the folder that was named, below it, or with that folder's own name.
 STARTS = ("", "{_,.+}/", "../")
 ROLE_HEADINGS = {heading for role in ("label", "speaker", "split") for heading in HEADINGS[role]}
@@ -27,7 +27,8 @@ ROLE_HEADINGS = {heading for role in ("label", "speaker", "split") for heading i
 def published(branch: str) -> dict[str, Row]:
     """Return the rows for `corpus` or for `enhancement`."""
     text = Path(__file__).with_name("layouts.yaml").read_text(encoding="utf-8")
-    rows: dict[str, Row] = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))[branch]
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # the faster, where it is built
+    rows: dict[str, Row] = yaml.load(text, loader)[branch]
     return rows
 
 
@@ -46,27 +47,30 @@ def fitted(row: Row, folder: Folder, corpus: CorpusSettings) -> Row | None:
         if not (settings["pattern"] or corpus.pattern):
             return None
     described = with_defaults(corpus, settings)
-    lists = [own for own in lists_in(folder, described) if own.side is not None]
+    lists = [found for found in lists_in(folder, described) if found.side is not None]
     is_unlisted = folder.has_unlisted_clips or not (folder.audio or folder.archives)
     if "listed_in" in row and not ("holds" in row and is_unlisted):
-        lists = [own for own in lists if audio_of(own, folder, described)]
-    heads = (first_words(own.document) for own in lists)
+        lists = [found for found in lists if audio_of(found, folder, described)]
+    heads = (first_words(found.document) for found in lists)
     return settings if any(_is_its_list(head, row) for head in heads) else None
 
 
 def with_defaults(corpus: CorpusSettings, settings: Row) -> CorpusSettings:
     """Return a description with `settings` wherever it has none of its own."""
-    unset = {key: value for key, value in settings.items() if not getattr(corpus, key)}
-    return replace(corpus, **unset | {"splits": settings.get("splits", {}) | corpus.splits})
+    changes = {key: value for key, value in settings.items() if not getattr(corpus, key)}
+    changes["splits"] = settings.get("splits", {}) | corpus.splits
+    return replace(corpus, **changes)
 
 
 def _at_any_depth(
     patterns: Any, files: Sequence[str], folder: Folder, *, whole_names: bool = False
 ) -> list[str]:
     """Return each pattern with every start from which it matches files that none before it do."""
-    used, seen = [], set[str]()
+    used = []
+    seen: set[str] = set()
     for pattern in each(patterns):
-        for text in (start + pattern for start in STARTS):
+        for start in STARTS:
+            text = start + pattern
             matched = Paths([text], "layout", folder.root, whole_names=whole_names).among(files)
             if matched.keys() - seen:
                 used.append(text)
@@ -75,8 +79,13 @@ def _at_any_depth(
 
 
 def _is_its_list(head: str, row: Row) -> bool:
-    """A table with a header that names a label, speaker or split is not one that has no header."""
-    headings = set(map(simplified, re.split("[\t,;]", head.partition("\n")[0])))
+    """Tell whether a file that starts with `head` could be one of a published corpus's lists.
+
+    It must match the row's `holds`. A row with `headings` is for lists that have no header, so a
+    file whose first line heads a label, speaker or split is not one of them.
+    """
+    first_line = head.partition("\n")[0]
+    headings = set(map(simplified, re.split("[\t,;]", first_line)))
     if "headings" in row and not ROLE_HEADINGS.isdisjoint(headings):
         return False
     return bool(re.search(row.get("holds", ""), head, re.IGNORECASE))

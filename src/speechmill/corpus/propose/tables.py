@@ -44,10 +44,13 @@ def describe_table(
     if not corpus.label_column:
         _refuse_vague_label(table)
 
-    name, splits = str(table.path), Splits(corpus.splits)
+    name = str(table.path)
+    splits = Splits(corpus.splits)
     lacks_split = len(set(table.cells("split"))) < 2 and "split" not in in_paths
-    if lacks_split and (heading := columns.find_split(name, unread_columns(table, corpus), splits)):
-        table.roles["split"] = heading
+    if lacks_split:
+        heading = columns.find_split(name, unread_columns(table, corpus), splits)
+        if heading:
+            table.roles["split"] = heading
     if not any(table.cells("speaker")) and "speaker" not in in_paths:
         folders = [file.rpartition("/")[0] for file in table.cells("file")]
         classes = table.cells("label") if "label" in table.roles else folders
@@ -97,9 +100,13 @@ def describe_test_table(
 
 def add_sides(table: Table, splits: Splits, choices: Choices) -> None:
     """Work out what each value in the split column stands for."""
-    sides = {value: splits.side_of(value) for value in sorted(set(table.cells("split")) - {""})}
-    if unknown := [value for value, side in sides.items() if side is None]:
-        shown, heading = first_few(map(repr, unknown)), table.roles["split"]
+    values = sorted(set(table.cells("split")) - {""})
+    # A side is "" where the config says `none`, and None where nothing says what the value means.
+    sides = {value: splits.side_of(value) for value in values}
+    unknown = [value for value, side in sides.items() if side is None]
+    if unknown:
+        shown = first_few(map(repr, unknown))
+        heading = table.roles["split"]
         likely = columns.likely_sides(heading, unknown[:10], has_others=len(unknown) < len(sides))
         raise ask(
             f"{table.path}: the split column holds {shown}, which should stand for {SIDES}",
@@ -112,15 +119,18 @@ def add_sides(table: Table, splits: Splits, choices: Choices) -> None:
 def unread_columns(table: Table, corpus: CorpusSettings) -> dict[str, list[str]]:
     """Return the columns that have no role, and that the config does not say should have none."""
     ignored = set(map(simplified, corpus.ignore_columns))
-    return {h: cells for h, cells in table.others().items() if simplified(h) not in ignored}
+    others = table.others()
+    return {heading: others[heading] for heading in others if simplified(heading) not in ignored}
 
 
 def _fill_merged_cells(table: Table, folder: Folder) -> None:
+    """Fill the blanks that a spreadsheet's merged cells left in the speakers and the split."""
     filled = {
         "speaker": columns.unmerged(table.cells("speaker"), table.cells("label")),
         "split": columns.unmerged_splits(table.cells("split")),
     }
-    if changed := [role for role, cells in filled.items() if cells != table.cells(role)]:
+    changed = [role for role, cells in filled.items() if cells != table.cells(role)]
+    if changed:
         table.columns |= {table.roles[role]: filled[role] for role in changed}
         folder.notes.append(f"{table.path}: blank cells repeat the speaker or split above them")
 
@@ -130,12 +140,13 @@ def _refuse_vague_label(table: Table) -> None:
     heading = table.roles.get("label", "")
     if simplified(heading) not in VAGUE_LABELS:
         return
-    labels = defaultdict(set)
+    labels_by_folder = defaultdict(set)
     for file, label in zip(table.cells("file"), table.cells("label"), strict=True):
         names = file.replace("\\", "/").split("/")[:-1]
-        labels[tuple(n for n in names if not (is_container(n) or split_named(n)))].add(label)
-    if len(labels) > 1 and any(len(own) > 1 for own in labels.values()):
-        folders = first_few(sorted("/".join(names) for names in labels), 3)
+        telling = tuple(name for name in names if not (is_container(name) or split_named(name)))
+        labels_by_folder[telling].add(label)
+    if len(labels_by_folder) > 1 and any(len(labels) > 1 for labels in labels_by_folder.values()):
+        folders = first_few(sorted("/".join(names) for names in labels_by_folder), 3)
         raise ask(
             f"{table.path}: the classes could be the column {heading} "
             f"({first_few(sorted(set(table.cells('label'))), 3)}) or the folders ({folders})",

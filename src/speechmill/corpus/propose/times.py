@@ -1,4 +1,7 @@
-"""Tells whether a table's times are parts of its files, and what unit they are in."""
+"""Tells whether a table's times are parts of its files, and what unit they are in.
+
+Throughout, `times` has the heading for each of the roles start, end and duration that has a column.
+"""
 
 import os
 from collections.abc import Sequence
@@ -25,9 +28,9 @@ UNIT_WORDS = {
     "milliseconds": {"ms", "msec", "millis", "milliseconds"},
     "samples": {"sample", "samples"},
 }
-MANY_REPEATS = 1.2  # rows for each file
+MANY_REPEATS = 1.2  # rows for each file, from which on a table may be listing parts of files
 PROBES = 8  # files whose lengths are looked up
-Found = Sequence[str | None]  # each row's file
+Found = Sequence[str | None]  # each row's file, or None if it is missing
 
 
 def add_times(
@@ -49,9 +52,11 @@ def add_times(
     starts = table.columns.get(times.get("start", ""), files)
     is_repeated = len(set(zip(files, starts, strict=True))) > len(set(files))
     lacks_end = times.keys() == {"start"}
-    if lacks_end and is_named and (end := _ends_after(times["start"], table, corpus)):
-        problem = f"{table.path}: {end} may end the parts that {times['start']} starts"
-        raise ask(problem, {"corpus.end_column": end, "corpus.ignore_columns": [end]})
+    if lacks_end and is_named:
+        end = _ends_after(times["start"], table, corpus)
+        if end:
+            problem = f"{table.path}: {end} may end the parts that {times['start']} starts"
+            raise ask(problem, {"corpus.end_column": end, "corpus.ignore_columns": [end]})
     if lacks_end and not is_named:
         if is_repeated:
             problem = f"{table.path}: {times['start']} starts parts of files, and nothing ends them"
@@ -62,7 +67,7 @@ def add_times(
     if not (is_named or is_repeated):
         usual = "samples" if _is_speechbrains(table, times) else "seconds"
         unit = _named_unit(table, times) or usual
-        if all(not start.strip("0.,:") for start in starts):
+        if all(not start.strip("0.,:") for start in starts):  # every start is zero
             return
         if unit not in _fitting_units(table, times, found, folder):
             return
@@ -73,8 +78,10 @@ def add_times(
             )
             return
     table.roles |= times
-    is_given = corpus.time_unit != "auto"
-    table.time_unit = corpus.time_unit if is_given else _unit(table, times, found, folder)
+    if corpus.time_unit == "auto":
+        table.time_unit = _unit(table, times, found, folder)
+    else:
+        table.time_unit = corpus.time_unit
 
 
 def _time_columns(table: Table, corpus: CorpusSettings) -> dict[str, str]:
@@ -96,7 +103,9 @@ def _refuse_unknown_times(table: Table, corpus: CorpusSettings) -> None:
         return
     for start, cells in unread.items():
         parts = len(set(zip(files, cells, strict=True)))
-        if parts == len(files) and (end := _ends_after(start, table, corpus)):
+        if parts != len(files):
+            continue
+        if end := _ends_after(start, table, corpus):
             as_times = f"{line('corpus.start_column', start)} and {line('corpus.end_column', end)}"
             raise Question(
                 f"{table.path}: it lists files several times, and {start} and {end} may give their "
@@ -111,9 +120,10 @@ def _ends_after(start: str, table: Table, corpus: CorpusSettings) -> str | None:
         return None
     pairs = zip(table.columns[start], table.columns[following], strict=True)
     try:
-        return following if all(number_in(a) < number_in(b) for a, b in pairs) else None
+        is_later = all(number_in(first) < number_in(last) for first, last in pairs)
     except ValueError:
         return None
+    return following if is_later else None
 
 
 def _unit(table: Table, times: dict[str, str], found: Found, folder: Folder) -> str:
@@ -123,8 +133,10 @@ def _unit(table: Table, times: dict[str, str], found: Found, folder: Folder) -> 
     if not _are_whole(table, times):
         return "seconds"
     fitting = _fitting_units(table, times, found, folder)
-    if len(fitting) < 2 or "seconds" in fitting:
-        return [*fitting, "seconds"][0]
+    if not fitting or "seconds" in fitting:
+        return "seconds"
+    if len(fitting) == 1:
+        return fitting[0]
     if _is_speechbrains(table, times):
         return "samples"
     # Times that reached only into the first few hundredths of every file would be of no use.
@@ -135,17 +147,21 @@ def _unit(table: Table, times: dict[str, str], found: Found, folder: Folder) -> 
 
 
 def _are_whole(table: Table, times: dict[str, str]) -> bool:
+    """Tell whether all the times are whole numbers, apart from blanks and the open end -1."""
     cells = {cell for heading in times.values() for cell in table.columns[heading]}
     return all(cell.isdecimal() for cell in cells - {"", "-1"})
 
 
 def _is_speechbrains(table: Table, times: dict[str, str]) -> bool:
-    """SpeechBrain gives a start and a stop, in samples."""
+    """Tell whether the times look like SpeechBrain's, which are a start and a stop in samples."""
     return "stop" in words(times.get("end", "")) and _are_whole(table, times)
 
 
 def _named_unit(table: Table, times: dict[str, str]) -> str:
-    """Return the unit in the headings. A clock's is seconds, although it is headed mm:ss.ms."""
+    """Return the unit that the headings name, or "" if they name none.
+
+    Times such as 1:30.5 are read as seconds, even if they are headed mm:ss.ms.
+    """
     if any(":" in cell for heading in times.values() for cell in table.columns[heading]):
         return "seconds"
     said = {word for heading in times.values() for word in words(heading)}
@@ -159,24 +175,38 @@ def _fitting_units(
 
     Those times must also reach `at_least` this share of the way into the files.
     """
-    latest: dict[str, float] = {}
-    for at, file in enumerate(found):
-        with suppress(ValueError):
-            own = {role: number_in(table.columns[h][at] or "0") for role, h in times.items()}
-            end = own.get("end") or own.get("start", 0) + own.get("duration", 0)
-            latest[file or ""] = max(end, latest.get(file or "", 0))
+    latest = _latest_times(table, times, found)
+    present = [file for file in latest if file]
+    step = len(latest) // PROBES + 1
     fits: dict[str, list[bool]] = {unit: [] for unit in UNIT_WORDS}
-    for file in list(filter(None, latest))[:: len(latest) // PROBES + 1]:
+    for file in present[::step]:
         with suppress(UnusableAudio):
             seconds, rate = _length_and_rate(file, folder)
             for unit, per_second in (PER_SECOND | {"samples": rate}).items():
                 reach = latest[file] / per_second
                 fits[unit].append(at_least * seconds <= reach <= 1.05 * seconds + 0.1)
-    return [unit for unit, own in fits.items() if 2 * sum(own) > len(own)]
+    return [unit for unit, votes in fits.items() if 2 * votes.count(True) > len(votes)]
+
+
+def _latest_times(table: Table, times: dict[str, str], found: Found) -> dict[str, float]:
+    """Return the latest time that the table gives for each file. Missing files count under ""."""
+    latest: dict[str, float] = {}
+    for at, file in enumerate(found):
+        with suppress(ValueError):
+            row = {
+                role: number_in(table.columns[heading][at] or "0")
+                for role, heading in times.items()
+            }
+            end = row.get("end") or row.get("start", 0) + row.get("duration", 0)
+            latest[file or ""] = max(end, latest.get(file or "", 0))
+    return latest
 
 
 def _length_and_rate(file: str, folder: Folder) -> tuple[float, int]:
-    """For a member of an archive, these are generous estimates."""
+    """Return a file's length in seconds and its sample rate.
+
+    For a member of an archive, these are generous estimates.
+    """
     from speechmill.audio.container import header_rate, header_seconds  # PyAV is slow to import
 
     if packed := folder.packed.get(file):

@@ -1,4 +1,12 @@
-"""Tells which folders of a corpus are splits, which only hold files, and which name something."""
+"""Tells which folders of a corpus are splits, which only hold files, and which name something.
+
+The folders are judged from the top down, each with its siblings. The methods that do so share:
+
+- `place`: the folders down to the siblings' parent;
+- `paths`: each sibling's path, by its name;
+- `sides`: each sibling's side of the split, or "" if it is not a split;
+- `unanswered`: the siblings of which the config's `splits` says nothing.
+"""
 
 import os
 from collections import defaultdict
@@ -31,6 +39,7 @@ class Place(tuple[Level, ...]):
 
     @property
     def names(self) -> list[str]:
+        """What the folders name, from the top down, such as the class and then the speaker."""
         return [level.name for level in self if level.name]
 
     @property
@@ -38,15 +47,18 @@ class Place(tuple[Level, ...]):
         """The position of the level that gives the split: the first unused one, or the last."""
         splits = [at for at, level in enumerate(self) if level.side]
         unused = [at for at in splits if self[at].side == "unused"]
-        return next(iter(unused or reversed(splits)), None)
+        if unused:
+            return unused[0]
+        return splits[-1] if splits else None
 
     @property
     def split(self) -> str:
+        """The file's side of the split, or "" if none of its folders is a split."""
         return "" if self.deciding is None else self[self.deciding].side
 
 
 class Tree:
-    """Gives each folder that holds one of `files` its `Place`.
+    """The folders that hold some `files`, each with its `Place`.
 
     With `classes`, the names are going to be read as classes and speakers. `asks` says beside which
     splits a folder that names none is asked about, and `setting` where the answer goes.
@@ -61,7 +73,10 @@ class Tree:
         asks: Literal["never", "beside train", "beside any"] = "beside train",
         setting: str = "corpus.splits",
     ) -> None:
-        self._splits, self._setting, self._classes, self._asks = splits, setting, classes, asks
+        self._splits = splits
+        self._setting = setting
+        self._classes = classes
+        self._asks = asks
         self.sides: dict[str, str] = {}  # what it took folders for, as the setting would say it
         folders = {file.rpartition("/")[0] for file in files}
         outside = [folder for folder in folders if folder.startswith("/")]
@@ -77,9 +92,11 @@ class Tree:
         self._descend("", Place(), [])
 
     def place_of(self, file: str) -> Place:
+        """Return the place of a file's folder, which is empty if the tree lacks that folder."""
         return self._places.get(self._relative(file.rpartition("/")[0]), Place())
 
     def _relative(self, folder: str) -> str:
+        """Return a folder's path from the top of the tree, as if its archives were unpacked."""
         start = self._outside if folder.startswith("/") else self._wrapper
         return as_unpacked(f"{folder}/".removeprefix(start)[:-1])
 
@@ -89,9 +106,7 @@ class Tree:
         paths = {name: f"{folder}/{name}".lstrip("/") for name in sorted(self._children[folder])}
         given = {name: self._splits.given(path, name) for name, path in paths.items()}
         unanswered = {name for name in paths if given[name] is None}
-        sides = {
-            name: split_named(name) if name in unanswered else given[name] or "" for name in paths
-        }
+        sides = {name: split_named(name) if side is None else side for name, side in given.items()}
         self._reconsider(sides, unanswered, paths, place, peers)
         if self._asks != "never":
             self._refuse_doubt(sides, unanswered, paths, place)
@@ -118,18 +133,24 @@ class Tree:
         peers: list[str],
     ) -> None:
         """Correct the `sides` that `unanswered` names suggest, in the light of their neighbours."""
-        kinds, crowd = set(sides.values()) - {""}, "" in sides.values()
-        stands_alone = len(kinds) < 2 or (crowd and "train" not in kinds)
-        for name in [name for name in paths if name in unanswered and sides[name]]:
+        kinds = set(sides.values()) - {""}
+        has_ordinary = "" in sides.values()  # folders that are no splits
+        stands_alone = len(kinds) < 2 or (has_ordinary and "train" not in kinds)
+        guessed = [name for name in paths if name in unanswered and sides[name]]
+        for name in guessed:
             is_trainval = sides[name] == "val" and "train" in name.casefold()
-            if is_trainval and kinds == {"val", "test"} and not crowd:
+            if is_trainval and kinds == {"val", "test"} and not has_ordinary:
                 sides[name] = "train"  # there is no other to train on
-            elif stands_alone and self._is_only_a_name(name, place, peers, crowd):
+            elif stands_alone and self._is_only_a_name(name, place, peers, has_ordinary):
                 sides[name] = ""
                 self.sides[paths[name]] = "none"
 
     def _says_nothing(self, name: str, path: str, place: Place, beside: list[str]) -> bool:
-        """As in de/wav, de/de, de/de_wavs, and de/female with the speakers below it."""
+        """Tell whether a folder only holds files, and names neither a class nor a speaker.
+
+        Such are the last folders of de/wav, de/de and de/de_wavs, and of de/female if the speakers
+        lie below it.
+        """
         if not place.names:
             return is_container(name) and not self._is_a_class(name, path, beside)
         rest = name.casefold().removeprefix(place.names[-1].casefold())
@@ -137,34 +158,43 @@ class Tree:
         return is_container(name) or not rest or is_container(rest) or sorts_speakers
 
     def _is_a_class(self, name: str, path: str, beside: list[str]) -> bool:
-        """Among three-letter codes, raw is Rawang's; unless it holds those same codes again."""
+        """Tell whether a folder with a container's name, such as raw, is a class after all.
+
+        Among three-letter codes, raw is Rawang's; unless it holds those same codes again.
+        """
         others = {other for other in beside if not is_container(other)}
         are_codes = all(len(code) == 3 and code.isalpha() for code in [name, *others])
         holds_classes = not others.isdisjoint(self._children[path])
         return self._classes and bool(others) and are_codes and not holds_classes
 
-    def _is_only_a_name(self, name: str, place: Place, peers: list[str], crowd: bool) -> bool:
-        """As that of a speaker called Dev is. With `crowd`, ordinary folders lie beside it."""
+    def _is_only_a_name(
+        self, name: str, place: Place, peers: list[str], has_ordinary: bool
+    ) -> bool:
+        """Tell whether a folder only looks like a split, as that of a speaker called Dev does.
+
+        With `has_ordinary`, folders that are no splits lie beside it.
+        """
         side = split_named(name)
         if place.split and side == "train":
             return True
-        among_speakers = place.names or (crowd and name.istitle() and not self._classes)
-        if side != "val" or not among_speakers or not (crowd or name.istitle()):
+        among_speakers = place.names or (has_ordinary and name.istitle() and not self._classes)
+        if side != "val" or not among_speakers or not (has_ordinary or name.istitle()):
             return False
-        said = {word for word in words(name) if split_named(word)}
-        siblings = [self._children[peer] for peer in peers]
-        everywhere = len(peers) > 1 and all(name in names for names in siblings)
-        beside_train = any("train" in map(split_named, names) for names in siblings)
-        return said <= ALSO_PERSONAL_NAMES and not (everywhere or beside_train)
+        split_words = {word for word in words(name) if split_named(word)}
+        in_classes = [self._children[peer] for peer in peers]
+        in_every_class = len(peers) > 1 and all(name in names for names in in_classes)
+        beside_train = any("train" in map(split_named, names) for names in in_classes)
+        return split_words <= ALSO_PERSONAL_NAMES and not (in_every_class or beside_train)
 
     def _refuse_doubt(
         self, sides: dict[str, str], unanswered: set[str], paths: dict[str, str], place: Place
     ) -> None:
         """Ask about folders that name no split, where they may be one."""
         splits = [name for name, side in sides.items() if side not in ("", "unused")]
-        doubtful = others = [name for name in paths if name in unanswered and not sides[name]]
+        others = [name for name in paths if name in unanswered and not sides[name]]
         if not others:
             return
+        doubtful = others
         if not splits:
             # Two plain codes with different contents, as tr and et, are Turkish and Estonian.
             shared = set.intersection(*(self._children[paths[name]] for name in others))
@@ -175,16 +205,23 @@ class Tree:
             doubtful = [name for name in others if UNSEEN & set(words(name))]
             guessed = [name for name in splits if name in unanswered]
             if self._classes and place.names:  # test_ood is a split, and test_user a speaker
-                doubtful += [n for n in guessed if sides[n] == "test" and around_split(n)]
+                doubtful += [
+                    name for name in guessed if sides[name] == "test" and around_split(name)
+                ]
             elif self._classes:
                 doubtful += self._beside_held_out(others, splits, guessed, paths)
         if doubtful:
-            raise which_split("the folder", [paths[n] for n in doubtful], splits, self._setting)
+            shown = [paths[name] for name in doubtful]
+            raise which_split("the folder", shown, splits, self._setting)
 
     def _beside_held_out(
         self, others: list[str], splits: list[str], guessed: list[str], paths: dict[str, str]
     ) -> list[str]:
-        """Classes may lie beside a held-out set. Return the folders that hold its classes again."""
+        """Return those of `others` that hold a held-out set's classes again, and so may be splits.
+
+        The rest may be classes, which can lie beside a held-out set. Asks about a `guessed`
+        validation set that has no classes in it.
+        """
         inside = {inner for name in splits for inner in self._children[paths[name]]}
         inside = {name for name in inside if not is_container(name)}
         for name in guessed:
@@ -201,12 +238,15 @@ class Tree:
         rests = {name: around_split(name) for name in paths if sides[name] and split_named(name)}
         trained = [name for name in rests if sides[name] == "train" and rests[name]]
         # In de_train_big the class comes first, and in cv_train_de last.
-        kinds = {end: {tuple(words(rests[name][end])) for name in trained} for end in (0, -1)}
-        end = max(kinds, key=lambda end: len(kinds[end]))
-        if place.names or not self._classes or len(kinds[end]) < 2:
+        firsts = {tuple(words(rests[name][0])) for name in trained}
+        lasts = {tuple(words(rests[name][-1])) for name in trained}
+        label_at = 0 if len(firsts) >= len(lasts) else -1
+        if place.names or not self._classes or max(len(firsts), len(lasts)) < 2:
             return {}
-        deeper = [n for n in trained if not all(map(is_container, self._children[paths[n]]))]
-        if unanswered.intersection(deeper):
+        with_subfolders = [
+            name for name in trained if not all(map(is_container, self._children[paths[name]]))
+        ]
+        if unanswered.intersection(with_subfolders):
             raise ask(
                 f"the classes could be the subfolders of {first_few(trained, 3)}, or in the names",
                 {
@@ -214,11 +254,16 @@ class Tree:
                     "corpus.pattern": "{label}_{split}/{speaker}/{_}",
                 },
             )
-        return {} if deeper else {name: rest[end] for name, rest in rests.items() if rest}
+        if with_subfolders:
+            return {}
+        return {name: rest[label_at] for name, rest in rests.items() if rest}
 
 
 def _wrapper(folders: Collection[str]) -> str:
-    """A corpus that is one archive starts inside it, and inside the one folder that it holds."""
+    """Return the start of the paths that only wraps the corpus, or "" if there is none.
+
+    A corpus that is one archive starts inside it, and inside the one folder that it holds.
+    """
     shared = os.path.commonpath(folders or [""]).split("/")
     wrapper = "/".join(takewhile(lambda name: not split_named(name), shared))
     is_wrapped = archive_format(wrapper.partition("/")[0]) and wrapper not in folders

@@ -1,4 +1,4 @@
-"""Parts of files, from the times that lists give."""
+"""Works out the span of a file that a list's start, end and duration stand for."""
 
 import math
 import re
@@ -10,11 +10,16 @@ CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:\.\d*)?)")
 
 
 def number_in(time: str) -> float:
-    """Read 90, 90.5, 90,5, 1:30 or 00:01:30.5. Raises `ValueError` for anything else."""
+    """Return the number in a time such as 90, 90.5, 90,5, 1:30 or 00:01:30.5.
+
+    Raises `ValueError` for anything else.
+    """
     text = time.replace(",", ".")
     if clock := CLOCK.fullmatch(text):
-        return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3])
-    if not math.isfinite(number := float(text)):
+        hours, minutes, seconds = clock.groups()
+        return 3600 * int(hours or 0) + 60 * int(minutes) + float(seconds)
+    number = float(text)
+    if not math.isfinite(number):
         raise ValueError(time)
     return number
 
@@ -26,7 +31,8 @@ def span_of(start: str, end: str = "", duration: str = "", per_second: float = 1
     """
     try:
         first = number_in(start or "0")
-        last, length = number_in(end or "-1"), 0 if end else number_in(duration or "0")
+        last = number_in(end or "-1")
+        length = 0 if end else number_in(duration or "0")
         if first < 0:
             raise ValueError(start)
     except ValueError:
@@ -42,8 +48,18 @@ def span_of(start: str, end: str = "", duration: str = "", per_second: float = 1
 
 
 def within(outer: Span | None, inner: Span | None) -> Span | None:
-    """Return the place in the file of a span that counts from the start of `outer`."""
+    """Return the place in the file of a span that counts from the start of `outer`.
+
+    A span of None is the whole file, and an end of None is the file's end.
+    """
     if not (outer and inner):
         return outer or inner
-    ends = [outer[1], None if inner[1] is None else outer[0] + inner[1]]
-    return outer[0] + inner[0], min((end for end in ends if end is not None), default=None)
+    outer_start, outer_end = outer
+    inner_start, inner_end = inner
+    start = outer_start + inner_start
+    if inner_end is None:
+        return start, outer_end
+    end = outer_start + inner_end
+    if outer_end is None:
+        return start, end
+    return start, min(outer_end, end)

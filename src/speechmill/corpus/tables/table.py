@@ -21,6 +21,8 @@ PER_SECOND = {"seconds": 1, "milliseconds": 1000}
 
 @dataclass
 class Table:
+    """A table's columns, and which of them gives the file, the label, the speaker and so on."""
+
     path: Path
     columns: dict[str, list[str]]  # each heading's cells
     roles: dict[str, str]  # the heading of the file, label, speaker, split, channel and times
@@ -37,7 +39,7 @@ class Table:
     def others(self) -> dict[str, list[str]]:
         """Return the columns that have no role. They are the user's own."""
         taken = set(self.roles.values())
-        return {heading: own for heading, own in self.columns.items() if heading not in taken}
+        return {heading: cells for heading, cells in self.columns.items() if heading not in taken}
 
 
 def recordings_in(table: Table, found: Sequence[str | None], folder: Folder) -> list[Recording]:
@@ -48,32 +50,46 @@ def recordings_in(table: Table, found: Sequence[str | None], folder: Folder) -> 
         table.cells("label"),
         table.cells("speaker"),
         map(table.sides.get, table.cells("split")),
-        _own_columns(table),
-        strict=False,
+        _users_columns(table),
+        strict=False,  # the last may be endless
     )
     rows = [
         Recording(
-            file or named, label, speaker, side or "", rejected="" if file else MISSING, columns=own
+            file or as_listed,
+            label,
+            speaker,
+            side or "",
+            rejected="" if file else MISSING,
+            columns=users_columns,
         )
-        for named, file, label, speaker, side, own in listed
+        for as_listed, file, label, speaker, side, users_columns in listed
     ]
     if table.roles.keys().isdisjoint([*TIMES, "channel"]):
         return rows
     return list(_with_spans(rows, table, folder))
 
 
-def _own_columns(table: Table) -> Iterator[Columns]:
+def _users_columns(table: Table) -> Iterator[Columns]:
+    """Return each row's values in the columns that have no role."""
     if table.records is not None:
         taken = set(table.roles.values())
-        kept = ({k: v for k, v in record.items() if k not in taken} for record in table.records)
-        return (own or NO_COLUMNS for own in kept)
-    if not (own := table.others()):
+        without_roles = (
+            {key: value for key, value in record.items() if key not in taken}
+            for record in table.records
+        )
+        return (values or NO_COLUMNS for values in without_roles)
+    others = table.others()
+    if not others:
         return repeat(NO_COLUMNS)
-    return (dict(zip(own, cells, strict=True)) for cells in zip(*own.values(), strict=True))
+    rows = zip(*others.values(), strict=True)
+    return (dict(zip(others, cells, strict=True)) for cells in rows)
 
 
 def _with_spans(rows: list[Recording], table: Table, folder: Folder) -> Iterator[Recording]:
-    """A span that starts later than its file is named after the file and that millisecond."""
+    """Yield the rows with their spans and channels, rejecting those whose times are bad.
+
+    A span that starts later than its file is named after the file and that millisecond.
+    """
 
     @cache
     def rate_of(file: str) -> int:
@@ -86,6 +102,7 @@ def _with_spans(rows: list[Recording], table: Table, folder: Folder) -> Iterator
     cells = zip(*map(table.cells, [*TIMES, "channel"]), strict=True)
     for at, (row, (start, end, duration, channel)) in enumerate(zip(rows, cells, strict=True)):
         try:
+            # Times in any other unit are samples, at the file's rate.
             per_second = PER_SECOND.get(table.time_unit) or rate_of(row.file)
             span = span_of(start, end, duration, per_second)
         except UnusableAudio as reason:
