@@ -14,18 +14,17 @@ from speechmill.config.models.base import Network
 from speechmill.config.models.cnn import CnnSettings
 from speechmill.config.models.own import OwnSettings
 from speechmill.config.models.own_code import code_hash
-from speechmill.config.settings import (
-    CorpusSettings,
-)
+from speechmill.config.settings import CorpusSettings
 from speechmill.config.validation import validate
 from speechmill.config.whole import ENHANCER, ENSEMBLE, FILES, FOLDERS, Config, default_models
 from speechmill.runtime.errors import SpeechmillError, say
 
+# The words that the user may have written, where YAML has read a boolean.
 BOOLEANS = {True: ["yes", "true"], False: ["no", "false"]}
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """`base` with `changes` laid over it, section by section."""
+    """Return `base` with `changes` laid over it, section by section."""
     merged = dict(base)
     for key, value in changes.items():
         if isinstance(base.get(key), Mapping) and (value is None or isinstance(value, Mapping)):
@@ -36,37 +35,50 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
 
 
 def load_config(values: Mapping[str, Any]) -> Config:
-    """The checked config. Missing settings take their defaults."""
+    """Check the user's settings and return the config. Missing settings take their defaults."""
     rest = merge(asdict(Config()), values)
-    models = rest.pop("models")
-    if not isinstance(models, Mapping):
-        raise SpeechmillError(f"models: expected a section for each model, got {models!r}")
+    # `models` and `corpus` can take several forms, so they are checked apart from the rest.
+    model_entries = rest.pop("models")
+    if not isinstance(model_entries, Mapping):
+        raise SpeechmillError(f"models: expected a section for each model, got {model_entries!r}")
+    corpus_entry = rest.pop("corpus")
     for key in ("train", "export"):
         if isinstance(rest[key], str):
             rest[key] = rest[key].replace(",", " ").split()
-    corpus = rest.pop("corpus")
-    if isinstance(classes := rest["classes"], dict):
-        rest["classes"] = _class_names_as_text(classes)
-    config = validate(Config, rest, "")
+    if isinstance(rest["classes"], dict):
+        rest["classes"] = _class_names_as_text(rest["classes"])
+    config = validate(Config, rest, prefix="")
+
+    models = {}
+    for name, entry in model_entries.items():
+        models[str(name)] = _seeded(_model(str(name), entry), config.seed)
+    exclude = config.exclude
+    if exclude:
+        exclude = _found(exclude, "exclude")
+    corpus: CorpusSettings | tuple[CorpusSettings, ...]
+    if isinstance(corpus_entry, list | tuple):
+        corpus = _corpora(corpus_entry)
+    else:
+        corpus = _corpus(corpus_entry, "corpus")
+    enhancement = _with_found_paths(config.enhancement, "enhancement")
     config = replace(
         config,
         output=os.path.expanduser(config.output),
-        models=_with_presets(
-            {str(n): _seeded(_model(str(n), entry), config.seed) for n, entry in models.items()}
-        ),
-        exclude=config.exclude and _found(config.exclude, "exclude"),
-        corpus=_corpora(corpus) if isinstance(corpus, list | tuple) else _corpus(corpus, "corpus"),
-        enhancement=replace(
-            _with_found_paths(config.enhancement, "enhancement"),
-            model=_seeded(config.enhancement.model, config.seed),
-        ),
+        models=_with_presets(models),
+        exclude=exclude,
+        corpus=corpus,
+        enhancement=replace(enhancement, model=_seeded(enhancement.model, config.seed)),
     )
     _check_across_sections(config)
     return config
 
 
 def config_or_demo(home: Path, given: Mapping[str, Any], *, may_demo: bool) -> Config:
-    """`given` over the defaults in `home`, the folder that holds the Snakefile."""
+    """Return the config of the `given` settings, or the demo's if they name no recordings.
+
+    The defaults and the demo come from `home`, the folder that holds the Snakefile. Unless
+    `may_demo`, a config without recordings is an error.
+    """
     defaults = yaml.safe_load((home / "config.yaml").read_bytes())
     config = load_config(merge(defaults, given))
     if config.corpora or config.has_pairs:
@@ -83,6 +95,7 @@ def config_or_demo(home: Path, given: Mapping[str, Any], *, may_demo: bool) -> C
 
 
 def _corpora(entries: Sequence[Any]) -> tuple[CorpusSettings, ...]:
+    """Check a list of corpora, each of which must name a different folder."""
     corpora = tuple(_corpus(entry, f"corpus[{at}]") for at, entry in enumerate(entries))
     folders = [corpus.audio and os.path.realpath(corpus.audio) for corpus in corpora]
     for at, folder in enumerate(folders):
@@ -97,6 +110,7 @@ def _corpora(entries: Sequence[Any]) -> tuple[CorpusSettings, ...]:
 
 
 def _corpus(entry: Any, title: str) -> CorpusSettings:
+    """Check one corpus's section. `title` is what an error calls it."""
     if not isinstance(entry, Mapping):
         keys = ", ".join(setting.name for setting in fields(CorpusSettings))
         raise SpeechmillError(f"{title}: expected a section ({keys}), not {entry!r}")
@@ -113,18 +127,22 @@ def _corpus(entry: Any, title: str) -> CorpusSettings:
 
 
 def _names_as_text(splits: Any) -> Any:
-    """YAML reads yes, no, true and false as booleans, also as keys."""
+    """Return `splits` with text for keys, since YAML reads yes, no, true and false as booleans."""
     if not isinstance(splits, dict):
         return splits
-    return {
-        name: side
-        for key, side in splits.items()
-        for name in (BOOLEANS[key] if isinstance(key, bool) else [key])
-    }
+    as_text = {}
+    for key, side in splits.items():
+        names = BOOLEANS[key] if isinstance(key, bool) else [key]
+        for name in names:
+            as_text[name] = side
+    return as_text
 
 
 def _class_names_as_text(section: dict[str, Any]) -> dict[str, Any]:
-    """YAML reads Norwegian's code, no, as a boolean. One name needs no list."""
+    """Return the `classes` section with names as text, and with a lone name put in a list.
+
+    YAML reads Norwegian's code, no, as a boolean.
+    """
 
     def text(name: Any) -> Any:
         return BOOLEANS[name][0] if isinstance(name, bool) else name
@@ -134,12 +152,14 @@ def _class_names_as_text(section: dict[str, Any]) -> dict[str, Any]:
         names = [] if section[key] is None else section[key]
         names = names if isinstance(names, list | tuple) else [names]
         section[key] = [text(name) for name in names]
-    if isinstance(renames := section["rename"], Mapping):
+    renames = section["rename"]
+    if isinstance(renames, Mapping):
         section["rename"] = {text(old): text(new) for old, new in renames.items()}
     return section
 
 
 def _model(name: str, entry: Any) -> Network:
+    """Check one entry of `models`, against the settings of the network that it names."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name) or name in (ENHANCER, ENSEMBLE):
         raise SpeechmillError(
             f"models.{name}: name a model with letters, digits, - and _, "
@@ -157,15 +177,17 @@ def _model(name: str, entry: Any) -> Network:
 
 
 def _seeded[Settings: Network](model: Settings, seed: int) -> Settings:
+    """Return the model's settings with the run's seed, unless they give one."""
     return replace(model, seed=seed) if model.seed is None else model
 
 
 def _with_presets(models: dict[str, Network]) -> dict[str, Network]:
-    """A CNN's `preset: auto` is that of the model that it starts from, or else compact."""
+    """Replace each CNN's `preset: auto` by that of the model it starts from, or else compact."""
 
     def preset(name: str | None, depth: int = 0) -> Any:
         model = models.get(name or "")
-        if not isinstance(model, CnnSettings) or depth > len(models):
+        is_cycle = depth > len(models)  # `_check_start_from` reports it
+        if not isinstance(model, CnnSettings) or is_cycle:
             return "compact"
         return preset(model.start_from, depth + 1) if model.preset == "auto" else model.preset
 
@@ -176,27 +198,34 @@ def _with_presets(models: dict[str, Network]) -> dict[str, Network]:
 
 
 def _with_found_paths(section: Any, title: str) -> Any:
+    """Return a section with each of its paths made absolute, or raise if one is missing."""
     found: dict[str, Any] = {}
-    for key in (setting.name for setting in fields(section)):
-        if key in FOLDERS | FILES and (typed := getattr(section, key)) is not None:
-            paths = [
-                _found(text, f"{title}.{key}")
-                for text in ([typed] if isinstance(typed, str) else typed)
-            ]
-            found[key] = paths[0] if isinstance(typed, str) else tuple(paths)
+    for setting in fields(section):
+        key = setting.name
+        typed = getattr(section, key)
+        if key not in FOLDERS | FILES or typed is None:
+            continue
+        if isinstance(typed, str):
+            found[key] = _found(typed, f"{title}.{key}")
+        else:
+            found[key] = tuple(_found(text, f"{title}.{key}") for text in typed)
     return replace(section, **found)
 
 
 def _found(typed: str, setting: str) -> str:
+    """Return the absolute form of a path that the user typed, or raise if it is missing."""
     path = os.path.abspath(os.path.expanduser(typed.strip().replace("\\", "/")))
     kind = "folder" if setting.rpartition(".")[2] in FOLDERS else "file"
-    if not (os.path.isdir if kind == "folder" else os.path.isfile)(path):
+    exists = os.path.isdir(path) if kind == "folder" else os.path.isfile(path)
+    if not exists:
         raise SpeechmillError(f"{setting}: there is no {kind} {path}")
     return path
 
 
 def _check_across_sections(config: Config) -> None:
-    if set(str(Path(config.output).absolute())) & set("{}"):
+    """Raise for the faults that checking each setting's type and range cannot find."""
+    output = str(Path(config.output).absolute())
+    if "{" in output or "}" in output:
         raise SpeechmillError(f"output: Snakemake reads braces as wildcards, in {config.output}")
     pattern = config.enhancement.pattern
     if (pattern.clean or pattern.noisy) and not (pattern.clean and config.enhancement.root):
@@ -212,15 +241,23 @@ def _check_across_sections(config: Config) -> None:
         if name not in config.models:
             known = ", ".join(config.models)
             raise SpeechmillError(f"train: {name} is not under `models`, which has {known}")
-        if isinstance(own := config.models[name], OwnSettings):
-            code_hash(own.network)  # so that a missing module stops the run before any job
+        model = config.models[name]
+        if isinstance(model, OwnSettings):
+            code_hash(model.network)  # so that a missing module stops the run before any job
     for name in config.models:
-        chain = [name]
-        while (start := (model := config.models[chain[-1]]).starts_from) is not None:
-            other = config.models.get(start)
-            if start in chain or not (other and model.can_start_from(other)):
-                raise SpeechmillError(
-                    f"models.{chain[-1]}.start_from: {start} should be a cnn with the same preset "
-                    "that does not itself start from this one"
-                )
-            chain.append(start)
+        _check_start_from(name, config.models)
+
+
+def _check_start_from(name: str, models: Mapping[str, Network]) -> None:
+    """Follow a model's chain of `start_from`, and raise at a link that loops or does not fit."""
+    chain = [name]
+    model = models[name]
+    while (start := model.starts_from) is not None:
+        other = models.get(start)
+        if start in chain or other is None or not model.can_start_from(other):
+            raise SpeechmillError(
+                f"models.{chain[-1]}.start_from: {start} should be a cnn with the same preset "
+                "that does not itself start from this one"
+            )
+        chain.append(start)
+        model = other

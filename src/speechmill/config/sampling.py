@@ -2,8 +2,8 @@
 
 PICTURE_RATE = 44_100
 SPEECH_RATE = 16_000
-# The rates that a recording is cut and measured at, each with the samples in about 23 ms that the
-# FFT is quick at. A recording at any other rate is first brought to the picture's.
+# The rates that a recording is cut and measured at, each with its frame: a number of samples, about
+# 23 ms, that the FFT is quick at. A recording at any other rate is first brought to the picture's.
 FRAME_AT = {
     8000: 192,
     16_000: 375,
@@ -16,5 +16,8 @@ FRAME_AT = {
 
 
 def longest_whole(clip_seconds: float) -> float:
-    """A little over a clip, because codecs pad: the recipe's MP3s must stay whole."""
+    """Return the length, in seconds, of the longest recording that is not cut into clips.
+
+    It is a little over a clip, because codecs pad: the recipe's MP3s must stay whole.
+    """
     return clip_seconds + min(0.25, clip_seconds / 10)

@@ -1,6 +1,6 @@
 """The settings for corpora and audio, with their types and defaults.
 
-A network's settings lie with the network, and `config` puts the sections together. They are
+A network's settings are in `models`, and `whole` puts the sections together. They are
 plain dataclasses, so that jobs start without importing pydantic, which checks them once.
 """
 
@@ -29,6 +29,8 @@ def each(texts: Texts) -> tuple[str, ...]:
 
 
 class Section:
+    """The base of each section of the config. It tells pydantic to refuse unknown keys."""
+
     __pydantic_config__ = {"extra": "forbid", "coerce_numbers_to_str": True}  # noqa: RUF012
 
 
@@ -61,11 +63,14 @@ class CorpusSettings(Section):
 
     @property
     def tables(self) -> tuple[str, ...]:
+        """The paths of the tables that `labels` names."""
         return each(self.labels)
 
 
 @dataclass(frozen=True)
 class ClassSettings(Section):
+    """The `classes` section: which classes are used, and under what names."""
+
     keep: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     rename: dict[str, Annotated[str, MinLen(1)]] = field(default_factory=dict)
@@ -74,6 +79,8 @@ class ClassSettings(Section):
 
 @dataclass(frozen=True)
 class AudioSettings(Section):
+    """The `audio` section: how a recording becomes clips of one channel."""
+
     channel: Channel = "mean"
     clip_seconds: Annotated[float, Interval(ge=0.5, le=60)] = 10.0
     min_seconds: Positive = 0.5
@@ -81,6 +88,8 @@ class AudioSettings(Section):
 
 @dataclass(frozen=True)
 class SplitSettings(Section):
+    """The `split` section: how many clips go to each side, and what must not be on two sides."""
+
     train_per_class: Count | Literal["auto", "all"] = "auto"
     val_per_class: Annotated[int, Ge(0)] | Auto = "auto"
     test_per_class: Annotated[int, Ge(0)] | Auto = 0
@@ -90,6 +99,8 @@ class SplitSettings(Section):
 
 @dataclass(frozen=True)
 class AugmentSettings(Section):
+    """The `augment` section: the warped and cropped pictures that are drawn of each clip."""
+
     copies: Annotated[int, Interval(ge=0, le=200)] = 20
     mode: Mode = "stored"
     warp: Annotated[float, Interval(ge=0, le=0.1)] = 0.1
@@ -98,25 +109,33 @@ class AugmentSettings(Section):
 
 @dataclass(frozen=True)
 class Schedule(Section):
+    """The settings that every training has: its length, its batch size and its learning rate."""
+
     steps: Count | Auto = "auto"
     batch_size: Count = 32
     learning_rate: Positive | Auto = "auto"
 
     def auto_steps(self, examples: float) -> float:
+        """Return what `steps: auto` means for a training set of so many examples."""
         raise NotImplementedError
 
     def step_count(self, examples: float) -> int:
+        """Return the number of steps to train for, with `auto` worked out."""
         return math.ceil(self.auto_steps(examples)) if self.steps == "auto" else self.steps
 
 
 @dataclass(frozen=True)
 class PairPattern(Section):
+    """The patterns of the clean and the noisy files' paths, under `enhancement.root`."""
+
     clean: Texts = None
     noisy: Texts = None
 
 
 @dataclass(frozen=True)
 class PairSettings(Section):
+    """Where the pairs of noisy and clean speech come from, and how they are split and cut."""
+
     root: str | None = None
     pattern: PairPattern = field(default_factory=PairPattern)
     splits: dict[str, Side] = field(default_factory=dict)
@@ -151,7 +170,7 @@ class Mixing:
 
 @dataclass(frozen=True)
 class PairSplitSettings:
-    """Those that decide its split and its segments."""
+    """The settings that decide the pairs' split and their segments."""
 
     segment_seconds: float = 4.0
     min_seconds: float | Auto = "auto"
@@ -187,7 +206,10 @@ class Frontend:
     def of_pictures(
         cls, kind: Pictures, audio: AudioSettings, augment: AugmentSettings, seed: int
     ) -> Frontend:
-        """Leaves out what plain pictures do not depend on, so that it cannot make them stale."""
+        """Return the frontend for one kind of picture.
+
+        It leaves out what plain pictures do not depend on, so that this cannot make them stale.
+        """
         if kind == "plain":
             return cls(kind, audio, AugmentSettings(mode=augment.mode))
         return cls(kind, audio, augment, seed)
@@ -206,11 +228,12 @@ class Frontend:
 
     @property
     def lengths(self) -> tuple[int, int]:
-        """A clip is repeated up to the first, and cut at the second.
+        """The fewest and the most samples of an input. A clip is repeated or cut to fit.
 
         A pretrained encoder hears short speech better, and sooner, when it is not repeated.
         """
-        return self.rate // 2 if self.shows == "embedding" else self.clip_samples, self.clip_samples
+        fewest = self.rate // 2 if self.shows == "embedding" else self.clip_samples
+        return fewest, self.clip_samples
 
     @property
     def views(self) -> int:
@@ -219,6 +242,7 @@ class Frontend:
 
     @property
     def reads_pngs(self) -> bool:
+        """Whether the pictures are drawn ahead and stored, rather than drawn during training."""
         return self.is_picture and self.augment.mode == "stored"
 
     @property

@@ -13,24 +13,39 @@ from speechmill.runtime.errors import SpeechmillError
 
 
 def refuse_repeated_keys(file: Path, sections: Collection[str]) -> None:
-    """YAML keeps only the last of two equal keys. Keys outside `sections` are not ours to check."""
+    """Raise if a YAML file gives a key twice, since YAML silently keeps only the last.
+
+    Top-level keys outside `sections` are not ours to check.
+    """
 
     def check(node: yaml.Node | None, prefix: str) -> None:
+        if not isinstance(node, yaml.MappingNode):
+            return
         lines: dict[str, int] = {}
-        for key, value in node.value if isinstance(node, yaml.MappingNode) else []:
-            if key.value != "<<" and (prefix or str(key.value) in sections):
-                if (name := f"{prefix}{key.value}") in lines:
-                    raise SpeechmillError(
-                        f"{file}: {name} is given twice, on lines {lines[name]} and "
-                        f"{key.start_mark.line + 1}; join them into one"
-                    )
-                lines[name] = key.start_mark.line + 1
-                check(value, f"{name}.")
+        for key, value in node.value:
+            is_merge_key = key.value == "<<"
+            is_ours = prefix != "" or str(key.value) in sections
+            if is_merge_key or not is_ours:
+                continue
+            name = f"{prefix}{key.value}"
+            line = key.start_mark.line + 1
+            if name in lines:
+                raise SpeechmillError(
+                    f"{file}: {name} is given twice, on lines {lines[name]} and "
+                    f"{line}; join them into one"
+                )
+            lines[name] = line
+            check(value, f"{name}.")
 
-    check(yaml.compose(file.read_text(encoding="utf-8").replace("\t", " "), yaml.SafeLoader), "")
+    text = file.read_text(encoding="utf-8").replace("\t", " ")
+    check(yaml.compose(text, yaml.SafeLoader), prefix="")
 
 
 def validate[T](kind: type[T], values: Mapping[str, Any], prefix: str) -> T:
+    """Return the values as the dataclass `kind`, or raise an error about the first wrong one.
+
+    `prefix` goes before a setting's name in that error, as in `models.main.`.
+    """
     _refuse_unknown_keys(kind, values, prefix)
     try:
         return TypeAdapter(kind).validate_python(values)
@@ -48,7 +63,7 @@ def validate[T](kind: type[T], values: Mapping[str, Any], prefix: str) -> T:
 
 
 def _key(kind: Any, location: tuple[int | str, ...]) -> str:
-    """The dotted setting that a pydantic error location lies in."""
+    """Return the dotted name of the setting that a pydantic error's location lies in."""
     inner = get_type_hints(kind)[str(location[0])]
     if is_dataclass(inner) and len(location) > 1:
         return f"{location[0]}.{_key(inner, location[1:])}"
@@ -56,6 +71,7 @@ def _key(kind: Any, location: tuple[int | str, ...]) -> str:
 
 
 def _refuse_unknown_keys(kind: Any, values: Mapping[str, Any], prefix: str) -> None:
+    """Raise for a key, at any depth, that is no setting, or a section that is no mapping."""
     hints = get_type_hints(kind)
     known = {setting.name: hints[setting.name] for setting in fields(kind)}
     for key, value in values.items():

@@ -27,14 +27,17 @@ from speechmill.config.settings import (
     Pictures,
     Section,
     SplitSettings,
+    each,
 )
 
 ENHANCER, ENSEMBLE = "phasen", "ensemble"  # names under models/ that a user's model cannot have
+# The settings, in any section, that name one of the user's folders or files.
 FOLDERS = {"audio", "test_audio", "root", "clean", "noisy", "test_clean", "test_noisy", "noise"}
 FILES = {"labels", "test_list", "test_answers", "pairs", "test_pairs", "exclude"}
 
 
 def default_models() -> dict[str, Network]:
+    """Return the models that every config has, by name. `train` says which are trained."""
     return {
         "main": CnnSettings(preset="compact"),
         "augmented": CnnSettings(
@@ -47,11 +50,15 @@ def default_models() -> dict[str, Network]:
 
 @dataclass(frozen=True)
 class EnhancementSettings(PairSettings):
+    """The `enhancement` section: the pairs of noisy and clean speech, and the model."""
+
     model: PhasenSettings = field(default_factory=PhasenSettings)
 
 
 @dataclass(frozen=True)
 class Config(Section):
+    """Every setting of a run. `loading.load_config` makes one from what the user wrote."""
+
     output: Annotated[str, MinLen(1)] = "results"
     seed: int = 0
     shards: Annotated[int, Interval(ge=1, le=10_000)] | Auto = "auto"
@@ -70,47 +77,61 @@ class Config(Section):
 
     @property
     def corpora(self) -> tuple[CorpusSettings, ...]:
+        """The corpora as a tuple, whether `corpus` names none, one or several."""
         if isinstance(self.corpus, tuple):
             return self.corpus
         return (self.corpus,) if self.corpus.audio else ()
 
     def frontend(self, name: str) -> Frontend:
+        """Return how audio becomes the input of the model with this name."""
         if name == ENHANCER:
             segment = AudioSettings(self.audio.channel, self.enhancement.segment_seconds)
             return self.enhancement.model.frontend(segment, self.augment, self.seed)
         return self.models[name].frontend(self.audio, self.augment, self.seed)
 
     def pictures(self, kind: Pictures, mode: Mode = "stored") -> Frontend:
+        """Return the frontend that draws one kind of picture, whichever models are trained."""
         return Frontend.of_pictures(kind, self.audio, replace(self.augment, mode=mode), self.seed)
 
     @property
     def mixing(self) -> Mixing:
-        """Without noise, the seed decides nothing, and so it must make nothing stale."""
+        """The settings that decide a pair's samples.
+
+        Without noise, the seed decides nothing. It is then left out, so it makes nothing stale.
+        """
         if self.enhancement.noise:
             return Mixing(self.audio.channel, self.enhancement.snrs, self.seed)
         return Mixing(self.audio.channel)
 
     @property
     def pair_split(self) -> PairSplitSettings:
-        names = (setting.name for setting in fields(PairSplitSettings))
-        return PairSplitSettings(*(getattr(self.enhancement, name) for name in names))
+        """The part of the `enhancement` section that decides the pairs' split and segments."""
+        names = [setting.name for setting in fields(PairSplitSettings)]
+        return PairSplitSettings(**{name: getattr(self.enhancement, name) for name in names})
 
     def paths(self, keys: set[str]) -> list[str]:
-        """The user's folders or files that the config names, for `FOLDERS` or `FILES`."""
+        """Return the paths that the settings in `keys` name: pass `FOLDERS` or `FILES`."""
         sections = [*map(vars, self.corpora), vars(self.enhancement), {"exclude": self.exclude}]
-        named = (path for own in sections for key, path in own.items() if key in keys and path)
-        return [path for own in named for path in ([own] if isinstance(own, str) else own)]
+        paths: list[str] = []
+        for section in sections:
+            for key, value in section.items():
+                if key in keys and value:
+                    paths += each(value)
+        return paths
 
     @property
     def has_pairs(self) -> bool:
+        """Whether the `enhancement` section names any folder or file."""
         return any(path for key, path in vars(self.enhancement).items() if key in FOLDERS | FILES)
 
     @property
     def trained(self) -> list[str]:
         """The language models to train: those asked for, and those that they start from."""
+        # With `augment.copies: 0`, a model of augmented pictures has no views to learn from.
         names = [name for name in dict.fromkeys(self.train) if self.frontend(name).views]
-        for name in names:
-            if (start := self.models[name].starts_from) and start not in names:
+        for name in names:  # the list grows, so a whole chain of models is followed
+            start = self.models[name].starts_from
+            if start and start not in names:
                 names.append(start)
         return names if self.corpora else []
 
@@ -122,12 +143,15 @@ class Config(Section):
 
     @property
     def stores(self) -> list[str]:
-        """The stores that are prepared, for those models and for exports of audio."""
-        exported = [f"waveform{SPEECH_RATE}"] * self.exports_audio
-        return sorted({*(frontend.store for frontend in self._prepared_for), *exported})
+        """The stores that are prepared, for the trained models and for exports of audio."""
+        stores = {frontend.store for frontend in self._prepared_for}
+        if self.exports_audio:
+            stores.add(f"waveform{SPEECH_RATE}")
+        return sorted(stores)
 
     @property
     def exports_audio(self) -> bool:
+        """Whether any export holds audio. Only `caffe` holds pictures."""
         return any(kind != "caffe" for kind in self.export)
 
     @property
@@ -138,14 +162,17 @@ class Config(Section):
 
     @property
     def _prepared_for(self) -> list[Frontend]:
-        """With no models, both CNNs' inputs, unless audio is all that is to be exported."""
+        """The inputs that are prepared: those of the trained models.
+
+        With no models, they are both kinds of picture, unless audio is all that is to be exported.
+        """
         frontends = [self.frontend(name) for name in self.trained]
         if not frontends and ("caffe" in self.export or not self.export):
             frontends = [self.pictures(kind, self.augment.mode) for kind in ("plain", "augmented")]
         return [frontend for frontend in frontends if frontend.views]
 
     def in_use(self) -> dict[str, Any]:
-        """The settings, less the models and the sections that decide nothing in this run."""
+        """Return the settings, less the models and the sections that decide nothing in this run."""
         idle = [] if self.has_pairs else ["enhancement"]
         if not self.corpora:
             idle += "corpus classes exclude split augment train export models".split()

@@ -21,27 +21,36 @@ def examples(
     stores: Sequence[Path],
     enhanced: Sequence[Path],
 ) -> list[dict[str, Any]]:
-    """Three scored utterances. `scores` is by version, noisy or enhanced, and then by name."""
+    """Return up to three scored utterances, with a picture and the sound of each version.
+
+    `scores` is by version, noisy or enhanced, and then by name. `stores` and `enhanced` have a
+    folder for each shard.
+    """
     rows = [row for row in utterances if row.clip in scores.get("noisy", {})]
-    rows.sort(key=lambda row: scores["noisy"][row.clip]["pesq"] or 0)
-    chosen = []
+    if not rows:
+        return []
     # From hard to easy by the noisy score, so that the choice cannot flatter the model.
-    for at in dict.fromkeys(len(rows) * tenths // 10 for tenths in (1, 5, 9) if rows):
-        clip, shard = rows[at].clip, int(rows[at].shard)
-        sounds = {
-            version: read_wav(enhanced[shard] / f"{clip}.wav")
-            if version == "enhanced"
-            else read_waveform(stores[shard], pair_key(clip, version))
-            for version in [*scores, "clean"]
-        }
-        shown = {v: _shown(samples, scores.get(v, {}).get(clip)) for v, samples in sounds.items()}
-        chosen.append({"clip": clip, "versions": shown})
+    rows.sort(key=lambda row: scores["noisy"][row.clip]["pesq"] or 0)
+    positions = {len(rows) * tenths // 10 for tenths in (1, 5, 9)}
+    chosen = []
+    for at in sorted(positions):
+        clip = rows[at].clip
+        shard = int(rows[at].shard)
+        versions = {}
+        for version in [*scores, "clean"]:
+            if version == "enhanced":
+                samples = read_wav(enhanced[shard] / f"{clip}.wav")
+            else:
+                samples = read_waveform(stores[shard], pair_key(clip, version))
+            versions[version] = _shown(samples, scores.get(version, {}).get(clip))
+        chosen.append({"clip": clip, "versions": versions})
     return chosen
 
 
 def _shown(samples: Samples, scores: object) -> dict[str, object]:
+    """Return the picture, the sound and the scores of one version of an utterance."""
     samples = samples[: media.LONGEST_SECONDS * SPEECH_RATE]
-    view = View(1.0, 0, max(1, columns(len(samples) / SPEECH_RATE)))
+    view = View(alpha=1.0, offset=0, width=max(1, columns(len(samples) / SPEECH_RATE)))
     [pixels] = draw(resample(samples, SPEECH_RATE, PICTURE_RATE), [view])
     return {
         "image": media.image(figures.spectrogram(pixels, top_khz=8)),

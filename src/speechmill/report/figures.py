@@ -14,11 +14,11 @@ GREY_RANGE = 80  # decibels below the loudest pixel that are told apart
 
 
 def curves(name: str, history: Sequence[Mapping[str, str]]) -> Figure:
+    """Plot a model's loss, and its accuracy if it has one, from the rows of its training log."""
     measures = [measure for measure in ("loss", "accuracy") if measure in history[0]]
     figure = Figure(figsize=(4.6 * len(measures), 2.8), layout="constrained")
-    for axes, measure in zip(
-        figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True
-    ):
+    [panels] = figure.subplots(1, len(measures), squeeze=False)
+    for axes, measure in zip(panels, measures, strict=True):
         for column, label, style in (
             (measure, "training", "-"),
             (f"val_{measure}", "validation", "o-"),
@@ -33,7 +33,7 @@ def curves(name: str, history: Sequence[Mapping[str, str]]) -> Figure:
 
 
 def confusion_overview(counts: NDArray[np.integer]) -> Figure:
-    """The whole matrix at a glance, for when its table has to scroll."""
+    """Plot the whole confusion matrix at a glance, for when its table has to scroll."""
     figure = Figure(figsize=(5.6, 4.8), layout="constrained")
     axes = figure.subplots()
     shares = counts / np.maximum(1, counts.sum(1, keepdims=True))
@@ -44,10 +44,14 @@ def confusion_overview(counts: NDArray[np.integer]) -> Figure:
 
 
 def spectrogram(pixels: Pixels, *, offset: int = 0, top_khz: float | None = None) -> Figure:
-    """A picture with axes, and with 0 Hz at the bottom, where readers expect it."""
+    """Plot a picture with axes, and with 0 Hz at the bottom, where readers expect it.
+
+    `offset` is the column of the whole clip's picture at which this one starts.
+    """
     figure = Figure(figsize=(4.6, 2.4), layout="constrained")
     axes = figure.subplots()
-    start, end = (column * HOP / PICTURE_RATE for column in (offset, offset + pixels.shape[1]))
+    start = offset * HOP / PICTURE_RATE
+    end = (offset + pixels.shape[1]) * HOP / PICTURE_RATE
     loudest = int(pixels.max())
     axes.imshow(
         pixels,

@@ -13,6 +13,7 @@ from speechmill.split.notices import (
     set_aside_notice,
 )
 
+# The caveat that follows an accuracy, by how well the speakers are known.
 SPEAKERS_ARE = {
     "named": "",
     "inferred": "; speakers only inferred",
@@ -21,8 +22,8 @@ SPEAKERS_ARE = {
 
 
 def audit_lines(audit: dict[str, Any]) -> Iterator[str]:
-    voices, channel = audit["voices"], audit["leak"]
-    for side, reading in voices.items():
+    """Yield the leak meter's readings, and the shortcuts that could give a class away."""
+    for side, reading in audit["voices"].items():
         if reading["high"]:
             yield f"  LEAK       {leak_notice(side, reading['matched'])}"
         else:
@@ -30,18 +31,19 @@ def audit_lines(audit: dict[str, Any]) -> Iterator[str]:
                 f"  voices     {reading['matched']:.0%} of {side} clips sound like one in "
                 f"training; strangers may reach {reading['limit']:.0%}"
             )
-    if channel:
+    if channel := audit["leak"]:
         yield (
             f"  channel    alone gets {channel['accuracy']:.1%} on validation; "
             f"chance is {channel['chance']:.1%}"
         )
-    if channel and channel["high"]:
-        yield f"  SHORTCUT   {CHANNEL_NOTICE}"
+        if channel["high"]:
+            yield f"  SHORTCUT   {CHANNEL_NOTICE}"
     for shortcut in audit["shortcuts"]:
         yield f"  SHORTCUT   classes differ in more than language: {shortcut}"
 
 
 def split_lines(split: dict[str, Any]) -> Iterator[str]:
+    """Yield what became of the inputs, and each way in which the split fell short."""
     yield "  inputs     {inputs} = {used} used + {unused} unused + {rejected} rejected".format(
         **split
     )
@@ -69,34 +71,38 @@ def split_lines(split: dict[str, Any]) -> Iterator[str]:
 
 
 def review_lines(review: dict[str, Any]) -> Iterator[str]:
+    """Yield a line that counts the suspect clips with each problem."""
     found = ", ".join(f"{count} {problem}" for problem, count in review["suspects"].items())
     yield f"  review     {found}, among {review['clips']} clips; report.html plays them"
 
 
 def score_lines(scores: dict[str, Any], title: str) -> Iterator[str]:
+    """Yield a model's accuracy on one side: overall, by condition, and on unseen languages."""
     if "accuracy" in scores:
         yield (
             f"  {title} accuracy {_with_interval(scores)}, mean over classes "
             f"{scores['class_mean']:.1%}{SPEAKERS_ARE[scores['speakers_are']]}"
         )
     if conditions := scores.get("conditions"):
-        shown = (f"{name} {own['accuracy']:.0%}" for name, own in conditions.items())
+        shown = (f"{name} {score['accuracy']:.0%}" for name, score in conditions.items())
         yield f"  {title} on {conditions['whole']['clips']} clips: {', '.join(shown)}"
-    if own := scores.get("open_set"):
+    if open_set := scores.get("open_set"):
         yield (
-            f"  {title} {own['unseen_declined']:.1%} of {own['unseen_clips']} clips in other "
-            "languages are called unknown"
+            f"  {title} {open_set['unseen_declined']:.1%} of {open_set['unseen_clips']} clips in "
+            "other languages are called unknown"
         )
 
 
 def never_recognised_lines(scores: dict[str, Any], title: str) -> Iterator[str]:
+    """Yield a line that names the classes which a model never gets right, if there are any."""
     if labels := first_few(scores.get("never_recognised", [])):
         yield f"  {title} never recognises {labels}"
 
 
 def column_lines(scores: dict[str, Any], title: str) -> Iterator[str]:
+    """Yield a line for each column that the scores are broken down by, with its accuracies."""
     for name, values in scores.get("columns", {}).items():
-        shown = (f"{value} {own['accuracy']:.0%}" for value, own in values.items())
+        shown = (f"{value} {score['accuracy']:.0%}" for value, score in values.items())
         yield f"  {title} by {name}: {first_few(shown, 8)}"
 
 
@@ -106,6 +112,7 @@ def _with_interval(scores: dict[str, Any]) -> str:
 
 
 def model_lines(metrics: dict[str, Any], name: str) -> Iterator[str]:
+    """Yield a model's test and validation scores, and a warning if it is near chance."""
     leading = "test" if "accuracy" in metrics["test"] else "val"
     for part in ("test", "val"):
         title = f"{name:<10} {part:<4}"
@@ -120,6 +127,7 @@ def model_lines(metrics: dict[str, Any], name: str) -> Iterator[str]:
 
 
 def pair_lines(summary: dict[str, Any]) -> Iterator[str]:
+    """Yield what became of the enhancement branch's pairs, and how many segments they gave."""
     parts = " + ".join(f"{count} {part}" for part, count in summary["pairs"].items())
     yield f"  pairs      {summary['inputs']} = {parts} + {summary['rejected']} rejected"
     if summary["rejected_noises"]:
@@ -129,6 +137,7 @@ def pair_lines(summary: dict[str, Any]) -> Iterator[str]:
 
 
 def quality_lines(means: dict[str, Any], version: str) -> Iterator[str]:
+    """Yield the mean quality of one version of the speech: noisy or enhanced."""
     names = {"pesq": "PESQ (wide band)", "stoi": "STOI", "si_sdr": "SI-SDR"}
     shown = "  ".join(f"{names[key]} {means[key]:.3f}" for key in names if means[key] is not None)
     unscored = f"  ({means['unscored']['pesq']} without PESQ)" if means["unscored"]["pesq"] else ""
@@ -137,7 +146,8 @@ def quality_lines(means: dict[str, Any], version: str) -> Iterator[str]:
         yield f"  {version:<10} PESQ, CSIG, CBAK and COVL need the `score` extra"
 
 
-# For each stage: which of its outputs to read, and the lines about it.
+# For each rule: which of its outputs to read, and the function that yields the lines about it.
+# That function takes the output's JSON, and then the job's wildcards.
 SUMMARIES: dict[str, tuple[str, Callable[..., Iterator[str]]]] = {
     "split": ("summary", split_lines),
     "audit": ("summary", audit_lines),

@@ -1,4 +1,4 @@
-"""Measures how far clips share a value, such as a part of their names, with the likest clip."""
+"""Measures how often a clip shares a value, such as a part of its name, with its nearest clip."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,8 @@ from speechmill.split.sources import Numbers
 
 
 class Agreement(NamedTuple):
+    """How much more often than by chance clips have the same value as their nearest neighbours."""
+
     share: float  # of the way from chance to always
     at_most: float  # that share, plus two standard errors
     errors: float  # standard errors above chance
@@ -17,25 +19,30 @@ class Agreement(NamedTuple):
 def agreement_of(
     values: Numbers, neighbours: Numbers, labels: Numbers, groups: Numbers
 ) -> Agreement:
-    """Measure it, given each clip's value, nearest neighbour, class and group as numbers.
+    """Measure how well the clips' values agree with those of their nearest neighbours.
 
-    Chance is for a random clip of the neighbour's class, so that the label itself scores 0.
+    Each array has a number for every clip: its value, its neighbour's position, its class and its
+    group. Chance is for a random clip of the neighbour's class, so that the label itself scores 0.
     """
-    theirs = labels[neighbours]
-    in_class = _count([labels], [theirs]) - _count([labels, groups], [theirs, groups])
-    fitting = _count([labels, values], [theirs, values])
-    fitting -= _count([labels, values, groups], [theirs, values, groups])
+    # A neighbour never comes from the clip's group, so each count leaves that group out.
+    neighbour_labels = labels[neighbours]
+    in_class = _count([labels], [neighbour_labels])
+    in_class -= _count([labels, groups], [neighbour_labels, groups])
+    in_class_with_value = _count([labels, values], [neighbour_labels, values])
+    in_class_with_value -= _count([labels, values, groups], [neighbour_labels, values, groups])
+    # Only a clip whose value also occurs in another group can agree.
     has_partner = _count([values], [values]) > _count([values, groups], [values, groups])
-    chance = (fitting / in_class)[has_partner]
+    chance = (in_class_with_value / in_class)[has_partner]
     agrees = (values == values[neighbours])[has_partner]
+
     excess = float(agrees.sum() - chance.sum())
     # Two clips are often each other's nearest, which doubles the variance.
     variance = 2 * float((chance * (1 - chance)).sum())
-    possible = max(1, float((1 - chance).sum()))
-    spread = max(1, 2 * float(agrees.sum()), variance) ** 0.5
+    possible_excess = max(1, float((1 - chance).sum()))
+    standard_error = max(1, 2 * float(agrees.sum()), variance) ** 0.5
     return Agreement(
-        share=excess / possible,
-        at_most=(excess + 2 * spread) / possible,
+        share=excess / possible_excess,
+        at_most=(excess + 2 * standard_error) / possible_excess,
         errors=excess / max(1, variance) ** 0.5,
         evidence=float(-np.log(chance[agrees]).sum()),
     )

@@ -10,7 +10,8 @@ from speechmill.runtime.errors import first_few
 
 Classes = dict[str, list[Clip]]
 HEARD_HZ = 11_025  # no network sees above this
-MOST = 0.8
+MOST = 0.8  # the share of a class's clips that counts as most of them
+LOSSLESS = ("pcm_s", "pcm_f", "flac", "alac")  # how the names of such codecs start
 
 # For each measure: how to show it, and when a low value is far from a high one.
 MEASURES: dict[str, tuple[str, Callable[[float, float], bool]]] = {
@@ -23,7 +24,10 @@ MEASURES: dict[str, tuple[str, Callable[[float, float], bool]]] = {
 
 
 def audit(rows: Sequence[Clip]) -> dict[str, Any]:
-    """For screened rows, before the split."""
+    """Describe each class, and list the shortcuts by which a model could tell classes apart.
+
+    `rows` are the screened clips before the split, so `split` is empty in those that can be used.
+    """
     rows = [row for row in rows if row.given_split != "test" and row.label]
     classes: Classes = defaultdict(list)
     for row in rows:
@@ -40,6 +44,8 @@ def audit(rows: Sequence[Clip]) -> dict[str, Any]:
 
 
 def _describe(label: str, clips: list[Clip], rejects: int) -> dict[str, Any]:
+    """Return one class's row of the audit. A median is None if the class has no usable clips."""
+
     def typical(measure: str) -> int | None:
         return round(median(getattr(clip, measure) for clip in clips)) if clips else None
 
@@ -58,31 +64,38 @@ def _describe(label: str, clips: list[Clip], rejects: int) -> dict[str, Any]:
 
 
 def _measured_shortcuts(classes: Classes) -> Iterator[str]:
-    """Flag a measure when most clips of one class lie far below most clips of another."""
-    for measure, (show, far) in MEASURES.items() if classes else []:
-        values = {
-            label: sorted(getattr(clip, measure) for clip in clips)
-            for label, clips in classes.items()
-        }
-        tops = {label: own[int(MOST * len(own))] for label, own in values.items()}
-        bottoms = {label: own[-1 - int(MOST * len(own))] for label, own in values.items()}
-        low = sorted(label for label in values if far(tops[label], max(bottoms.values())))
-        high = sorted(label for label in values if far(min(tops.values()), bottoms[label]))
+    """Yield a line for each measure on which most of one class lies far below most of another."""
+    if not classes:
+        return
+    for measure, (template, is_far) in MEASURES.items():
+        tops = {}  # most of a class's clips lie at or below this
+        bottoms = {}  # and most lie at or above this
+        medians = {}
+        for label, clips in classes.items():
+            values = sorted(getattr(clip, measure) for clip in clips)
+            most = int(MOST * len(values))
+            tops[label] = values[most]
+            bottoms[label] = values[-1 - most]
+            medians[label] = median(values)
+        highest_bottom = max(bottoms.values())
+        lowest_top = min(tops.values())
+        low = sorted(label for label in classes if is_far(tops[label], highest_bottom))
+        high = sorted(label for label in classes if is_far(lowest_top, bottoms[label]))
         if low and high:
-            sides = (
-                f"{first_few(side)}: {show.format(fmean(median(values[label]) for label in side))}"
-                for side in (low, high)
-            )
-            yield "; ".join(sides)
+            descriptions = []
+            for labels in (low, high):
+                typical = fmean(medians[label] for label in labels)
+                descriptions.append(f"{first_few(labels)}: {template.format(typical)}")
+            yield "; ".join(descriptions)
 
 
 def _codec_shortcut(classes: Classes) -> Iterator[str]:
-    users: dict[str, list[str]] = defaultdict(list)
+    """Yield one line if classes differ in the codec that most of their clips have."""
+    by_codec: dict[str, list[str]] = defaultdict(list)
     for label, clips in sorted(classes.items()):
         codec, count = Counter(clip.codec for clip in clips).most_common(1)[0]
         if count >= MOST * len(clips):
-            users[
-                "lossless" if codec.startswith(("pcm_s", "pcm_f", "flac", "alac")) else codec
-            ] += [label]
-    if len(users) > 1:
-        yield "; ".join(f"{first_few(labels)}: {codec} audio" for codec, labels in users.items())
+            kind = "lossless" if codec.startswith(LOSSLESS) else codec
+            by_codec[kind].append(label)
+    if len(by_codec) > 1:
+        yield "; ".join(f"{first_few(labels)}: {codec} audio" for codec, labels in by_codec.items())

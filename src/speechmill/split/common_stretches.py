@@ -15,7 +15,7 @@ Numbers = NDArray[np.int64]
 
 
 def common_landmarks(sounds: Numbers, clips: Numbers, recordings: Numbers) -> NDArray[np.bool_]:
-    """Which landmarks lie in a common stretch.
+    """Return a mask of the landmarks that lie in a common stretch.
 
     Each array has a number for every landmark, in the order of clips and then of time. Landmarks
     that match each other have the same number in `sounds`.
@@ -24,15 +24,15 @@ def common_landmarks(sounds: Numbers, clips: Numbers, recordings: Numbers) -> ND
     if holders.max(initial=0) < MANY:
         return np.zeros(len(sounds), bool)
     stands_out = holders >= MANY * _spread_of_the_rest(_bridged(holders, clips), recordings)
-    # It must in nearly all that hold it. A few may be long recordings of which the others are
-    # pieces, or copies whose noise hides all but the loudest syllables.
+    # A sound must stand out in nearly all the recordings that hold it. A few may be long ones of
+    # which the others are pieces, or copies whose noise hides all but the loudest syllables.
     standing_out_in = _recordings_with(sounds, recordings, stands_out)
     common = (standing_out_in >= MANY) & (standing_out_in >= NEARLY_ALL * holders)
     return _bridged(common.astype(np.int64), clips) > 0
 
 
 def _recordings_with(sounds: Numbers, recordings: Numbers, counted: NDArray[np.bool_]) -> Numbers:
-    """For each landmark, how many recordings have its sound among their `counted` landmarks."""
+    """Count, for each landmark, the recordings that have its sound among their `counted` ones."""
     size = int(recordings.max(initial=0)) + 1
     pairs = np.unique(sounds[counted] * size + recordings[counted])
     holders: Numbers = np.bincount(pairs // size, minlength=len(sounds))[sounds]
@@ -40,7 +40,10 @@ def _recordings_with(sounds: Numbers, recordings: Numbers, counted: NDArray[np.b
 
 
 def _spread_of_the_rest(spread: Numbers, recordings: Numbers) -> Numbers:
-    """For each landmark, how widespread the least widespread part of its recording is."""
+    """Return, for each landmark, how widespread the least widespread part of its recording is.
+
+    That is the `OWN_SHARE` quantile of `spread` over the recording's landmarks.
+    """
     counts = np.bincount(recordings)
     starts = counts.cumsum() - counts
     in_order = spread[np.lexsort((spread, recordings))]
@@ -49,13 +52,13 @@ def _spread_of_the_rest(spread: Numbers, recordings: Numbers) -> Numbers:
 
 
 def _bridged(values: Numbers, clips: Numbers) -> Numbers:
-    """With every dip of up to twice `REACH` landmarks filled in: a morphological closing."""
+    """Fill in every dip of up to twice `REACH` landmarks: a morphological closing."""
     widened = _among_neighbours(np.maximum, values, clips)
     return _among_neighbours(np.minimum, widened, clips)
 
 
 def _among_neighbours(choose: np.ufunc, values: Numbers, clips: Numbers) -> Numbers:
-    """The greatest or the least value within `REACH` of each landmark, in its own clip."""
+    """Return the greatest or the least value within `REACH` of each landmark, in its clip."""
     result = values.copy()
     for apart in range(1, REACH + 1):
         same_clip = clips[apart:] == clips[:-apart]

@@ -14,16 +14,24 @@ from speechmill.prepare.traits import read_names
 from speechmill.split.common_stretches import OWN_SHARE, common_landmarks
 from speechmill.split.matches import LANE, Comparison, Matcher, Numbers
 
-FEWEST_AGREEING, LEAST_SHARE = 4, 0.3  # of the landmarks where the two clips overlap
+# Two clips are copies if both of these hold for the landmarks where they overlap.
+FEWEST_AGREEING = 4
+LEAST_SHARE = 0.3  # that agree
 FEWEST_DIFFERING = 8  # landmarks in a row, about two seconds, that make a stretch another sound
 
 
 class Shared(NamedTuple):
+    """The sound that clips share: pairs of copies, and stretches that many recordings hold."""
+
     copies: list[Copy]
     common: list[str]  # the clips that hold little but a common stretch, such as a jingle
 
 
 def find_copies(traits: Sequence[Path]) -> Shared:
+    """Return the pairs of clips that share sound, and the clips that are mostly a jingle.
+
+    `traits` has the files in which decoding wrote the clips' landmarks.
+    """
     matcher = Matcher(traits)
     proposals, sounds = _matched(matcher)
     if not len(proposals):
@@ -31,7 +39,7 @@ def find_copies(traits: Sequence[Path]) -> Shared:
     names = read_names(traits)
     common, mostly_common = _common(matcher, sounds, names)
 
-    shared: dict[tuple[int, int], float] = {}
+    shared: dict[tuple[int, int], float] = {}  # seconds, at the shift where a pair shares most
     for comparison in matcher.compare(proposals):
         for one, other, seconds in _agreements(matcher, comparison, common):
             shared[one, other] = max(seconds, shared.get((one, other), 0))
@@ -46,7 +54,7 @@ def find_copies(traits: Sequence[Path]) -> Shared:
 def _common(
     matcher: Matcher, sounds: Numbers, names: list[str]
 ) -> tuple[NDArray[np.bool_], list[str]]:
-    """Which landmarks lie in a common stretch, and the clips that have few others."""
+    """Return which landmarks lie in a common stretch, and the clips that have few others."""
     _, recordings = np.unique(list(map(recording_of, names)), return_inverse=True)
     # Most recordings match no other, and leaving them out saves most of the memory.
     matched = (np.bincount(sounds) > 1)[sounds]
@@ -63,16 +71,19 @@ def _common(
 
 
 def _matched(matcher: Matcher) -> tuple[Numbers, Numbers]:
-    """The proposals with a few landmarks that agree, and a number for each landmark's sound.
+    """Return the proposals in which enough landmarks agree, and a number for each landmark.
 
-    That number is the first landmark that it matches, directly or through others.
+    That number stands for the landmark's sound. It is the position of the first landmark that it
+    matches, directly or through others.
     """
-    kept, earliest = [np.zeros(0, np.int64)], np.arange(len(matcher.places))
+    kept = [np.zeros(0, np.int64)]
+    earliest = np.arange(len(matcher.places))
     for comparison in matcher.compare(matcher.proposals()):
         enough = comparison.tally(comparison.agrees) >= FEWEST_AGREEING
         kept.append(comparison.proposals[enough])
         matches = comparison.agrees & enough[comparison.proposal]
-        np.minimum.at(earliest, comparison.other[matches], comparison.own[matches])
+        np.minimum.at(earliest, comparison.partner[matches], comparison.landmark[matches])
+    # Follow each chain of matches back to its start.
     while not np.array_equal(earliest, earliest[earliest]):
         earliest = earliest[earliest]
     return np.concatenate(kept), earliest
@@ -81,24 +92,30 @@ def _matched(matcher: Matcher) -> tuple[Numbers, Numbers]:
 def _agreements(
     matcher: Matcher, comparison: Comparison, common: NDArray[np.bool_]
 ) -> Iterator[tuple[int, int, float]]:
-    """Each two clips that agree well enough outside common stretches, and for how many seconds."""
-    counted = ~(common[comparison.own] | (comparison.agrees & common[comparison.other]))
+    """Yield each two clips that agree well enough outside common stretches, and for how long.
+
+    The clips are given by position, and the time in seconds.
+    """
+    counted = ~(common[comparison.landmark] | (comparison.agrees & common[comparison.partner]))
     agrees = comparison.agrees & counted
     needed = np.maximum(FEWEST_AGREEING, LEAST_SHARE * comparison.tally(counted))
-    times = matcher.places[comparison.own] % LANE / FRAMES_A_SECOND
+    times = matcher.places[comparison.landmark] % LANE / FRAMES_A_SECOND
     bounds = comparison.proposal.searchsorted(np.arange(len(comparison.proposals) + 1))
     for at in np.flatnonzero(comparison.tally(agrees) >= needed).tolist():
-        one, other = int(comparison.first[at]), int(comparison.second[at])
+        one = int(comparison.first[at])
+        other = int(comparison.second[at])
         lag = comparison.shift[at] / FRAMES_A_SECOND
-        start, end = max(0, -lag), min(matcher.seconds[one], matcher.seconds[other] - lag)
-        own = slice(bounds[at], bounds[at + 1])
-        yield one, other, _seconds_that_agree(times[own], agrees[own], start, end)
+        # The overlap, in seconds into the first clip.
+        start = max(0, -lag)
+        end = min(matcher.seconds[one], matcher.seconds[other] - lag)
+        landmarks = slice(bounds[at], bounds[at + 1])
+        yield one, other, _seconds_that_agree(times[landmarks], agrees[landmarks], start, end)
 
 
 def _seconds_that_agree(
     times: NDArray[np.float64], agrees: NDArray[np.bool_], start: float, end: float
 ) -> float:
-    """Of an overlap, given its landmarks: all but the long stretches in which none agrees."""
+    """Return the length of an overlap, less the long stretches in which no landmark agrees."""
     positions = np.concatenate([[-1], np.flatnonzero(agrees), [len(agrees)]])
     differing = np.diff(positions) - 1
     # A landmark stands for the sound that follows it.

@@ -14,7 +14,7 @@ Counts = dict[str, int]  # by class
 
 
 class TooFew(SpeechmillError):
-    """These classes have too few clips, recordings or speakers for every side."""
+    """The error for classes (`labels`) with too few clips, recordings or speakers for each side."""
 
     def __init__(self, message: str, labels: list[str]) -> None:
         super().__init__(message)
@@ -29,10 +29,14 @@ class Goals(NamedTuple):
 
 
 def goals_for(free: Counts, own_val: Counts, settings: SplitSettings) -> Goals:
-    """Return the goals, from each class's clips that may train and its own validation clips."""
+    """Return how many clips to aim for in training and validation, or raise `TooFew`.
+
+    `free` counts the clips that may train, and `own_val` the corpus's own validation clips.
+    """
     val = dict.fromkeys(free, _equal_val_count(free, own_val, settings))
     if _grows(settings) and settings.val_per_class == "auto" and not any(own_val.values()):
         val = {label: max(val[label], _share_of(free[label], VAL_SHARE)) for label in free}
+    # What the corpus's own validation set lacks is taken from the clips that may train.
     left = {label: free[label] - max(0, val[label] - own_val[label]) for label in free}
     train = settings.train_per_class
     if not isinstance(train, int):
@@ -67,7 +71,10 @@ def least_val(goal: int, settings: SplitSettings) -> int:
 def kept_counts(
     held: Counts, goals: Mapping[str, int], setting: int | str, settings: SplitSettings
 ) -> Counts:
-    """Return how many held-out clips of each class are used. `setting` is that side's count."""
+    """Return how many of each class's `held` clips are used on a held-out side.
+
+    `setting` is that side's `val_per_class` or `test_per_class`.
+    """
     if setting == "auto" and _grows(settings):
         return {label: max(goals[label], MOST_HELD_OUT) for label in held}
     if setting == 0:  # all that is held out is the corpus's own
@@ -77,7 +84,10 @@ def kept_counts(
 
 
 def _equal_val_count(free: Counts, own_val: Counts, settings: SplitSettings) -> int:
-    """Divide the smallest class as the recipe does, unless the corpus's own set is large enough."""
+    """Return the number of validation clips that every class should get.
+
+    Divide the smallest class as the recipe does, unless the corpus's own set is large enough.
+    """
     if isinstance(settings.val_per_class, int):
         return settings.val_per_class
     train = settings.train_per_class
@@ -89,13 +99,15 @@ def _equal_val_count(free: Counts, own_val: Counts, settings: SplitSettings) -> 
     if any(own_val.values()):
         usual = min(usual, RECIPE_VAL)
     enough = max(1, min(usual, max(usual / 2, FEW)))
-    return max(1, min(count if count >= enough else usual for count in own_val.values()))
+    counts = [count if count >= enough else usual for count in own_val.values()]
+    return max(1, min(counts))
 
 
 def _grows(settings: SplitSettings) -> bool:
-    """Tell whether classes are unequal, so that their held-out sets are too."""
+    """Tell whether classes keep all their clips, so that held-out sets grow with their class."""
     return settings.train_per_class == "all"
 
 
 def _share_of(size: int, share: float) -> int:
+    """Return a share of a class's clips, as a count from 1 to `MOST_HELD_OUT`."""
     return max(1, min(round(share * size), MOST_HELD_OUT))

@@ -1,4 +1,4 @@
-"""Finds sources across classes, for corpora in which unnamed people speak in several."""
+"""Clusters voices across classes, for corpora in which unnamed people speak in several."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,17 +11,23 @@ from speechmill.split.recurrence import evenly, recurrence
 from speechmill.split.sources import clusterings, is_one_source, joined_to_nearest, voices
 from speechmill.split.ties import Inferred
 
-# More eager than within a class, since here nearly every voice has other clips to leak to.
+# The mean cosines at which clusters merge. They go lower than within a class, since here nearly
+# every voice has other clips to leak to.
 LIKENESSES = (0.8, 0.5, 0.35, 0.2)
 MOST_SEARCHED = 100_000  # clips
+ANY_CLASS = ""  # a source is named by its class and a number, and these belong to no one class
 
 
 def sources_across_classes(clips: Sequence[Clip], timbres: Timbres) -> Iterator[Inferred]:
-    """Yield ways to tie grouped clips, the most eager first. None, if voices keep to one class."""
+    """Yield ways to tie grouped clips by their sound, the one with the largest clusters first.
+
+    Yield nothing if each voice keeps to one class, or if all the clips sound like one source.
+    """
     clips = sorted(clip for clip in clips if not has_speaker(clip))
     if not _voices_cross(clips, timbres):
         return
-    sounds, groups = timbres.of(clips), [clip.group for clip in clips]
+    sounds = timbres.of(clips)
+    groups = [clip.group for clip in clips]
     seconds = np.array([clip.seconds for clip in clips])
     if is_one_source(sounds, seconds, groups):
         return
@@ -29,8 +35,12 @@ def sources_across_classes(clips: Sequence[Clip], timbres: Timbres) -> Iterator[
     for clusters in reversed(clusterings(units, joined_to_nearest(units, groups), LIKENESSES)):
         numbers = clusters.tolist()
         sizes = Counter(numbers)
-        named = zip(clips, numbers, strict=True)
-        yield Inferred({clip.clip: ("", number) for clip, number in named if sizes[number] > 1})
+        sources = {
+            clip.clip: (ANY_CLASS, number)
+            for clip, number in zip(clips, numbers, strict=True)
+            if sizes[number] > 1
+        }
+        yield Inferred(sources)
 
 
 def _voices_cross(clips: Sequence[Clip], timbres: Timbres) -> bool:

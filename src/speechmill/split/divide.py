@@ -44,8 +44,8 @@ def divide(
     apart = _separable(clips, voices, labels, settings)
     clips = grouped(with_speakers(clips, apart), settings, Inferred())
     split = _with_sources(clips, labels, settings, timbres, apart)
-    with_voices = set[str]().union(*classes_of_speakers(clips, apart))
-    gave_way = set[str]().union(*classes_of_speakers(clips, voices.speakers)) - with_voices
+    # A class in which no found speaker could be kept apart has its voices on both sides.
+    gave_way = _classes_with(clips, voices.speakers) - _classes_with(clips, apart)
     split.one_source = sorted(gave_way.intersection(labels).union(split.one_source))
     split.voices = voices
     return split
@@ -58,6 +58,11 @@ def as_frozen(clips: Sequence[Clip], settings: SplitSettings) -> Split:
     split.train = list(chain(*free.values()))
     split.val = list(chain(*val.values()))
     return split
+
+
+def _classes_with(clips: Sequence[Clip], speakers: dict[str, str]) -> set[str]:
+    """Return the classes in which any of the speakers is heard, outside the test set."""
+    return set(chain.from_iterable(classes_of_speakers(clips, speakers)))
 
 
 def _with_sources(
@@ -77,16 +82,23 @@ def _with_sources(
     has_to_test = needs_test_set(clips, settings)
     to_divide = [label for label in labels if has_to_test or lacking[label] > 0]
     # Sources are found class by class, and would chain speakers of several classes into one group.
-    crossed = set[str]().union(*(own for own in classes_of_speakers(clips, found) if len(own) > 1))
+    crossed: set[str] = set()
+    for classes in classes_of_speakers(clips, found):
+        if len(classes) > 1:
+            crossed |= classes
     to_divide = [label for label in to_divide if label not in crossed]
 
-    if split := _across_classes(clips, {c: free[c] for c in to_divide}, labels, settings, timbres):
+    clips_to_divide = {label: free[label] for label in to_divide}
+    if split := _across_classes(clips, clips_to_divide, labels, settings, timbres):
         return split
+
     is_exact = isinstance(settings.train_per_class, int)
-    least = goals.train if is_exact else (goals.train + 1) // 2
-    inferred = infer_sources(
-        free, to_divide, timbres, lambda label, sizes: overshoot(sizes, lacking[label], least)
-    )
+    least_train = goals.train if is_exact else (goals.train + 1) // 2
+
+    def waste(label: str, group_sizes: list[int]) -> int | None:
+        return overshoot(group_sizes, lacking[label], least_train)
+
+    inferred = infer_sources(free, to_divide, timbres, waste)
     return _giving_way(clips, labels, settings, inferred, found)
 
 
@@ -116,9 +128,9 @@ def _giving_way(
     inferred: Inferred,
     found: Collection[str] = (),
 ) -> Split:
-    """Return the split of grouped clips, with as many of the inferred ties as leave one.
+    """Return the split of grouped clips, dropping inferred ties until a split is possible.
 
-    Those of the classes at fault go first, and sources before copies. The clips whose speakers
+    The ties of the classes at fault go first, and sources before copies. The clips whose speakers
     were `found` stay apart without sources.
     """
     while True:
@@ -129,7 +141,8 @@ def _giving_way(
             break
         except SpeechmillError as problem:
             _, free, val = own_sides(clips, labels)
-            goals_for(sizes_of(free), sizes_of(val), settings)  # no loosening adds clips
+            # This raises if there are simply too few clips, which no loosening can mend.
+            goals_for(sizes_of(free), sizes_of(val), settings)
             at_fault = problem.labels if isinstance(problem, TooFew) else labels
             looser = inferred.loosened({label: free[label] for label in at_fault})
             looser = looser or inferred.loosened(free)
@@ -138,17 +151,18 @@ def _giving_way(
             inferred = looser
     overlapping = {clip.label for clip in clips if clip.clip in inferred.untied}
     with_voices = {clip.label for clip in clips if clip.clip in found}
-    split.one_source = sorted(((inferred.one_source - with_voices) | overlapping) & set(labels))
+    one_source = (inferred.one_source - with_voices) | overlapping
+    split.one_source = sorted(one_source & set(labels))
     return split
 
 
 def _separable(
     clips: Sequence[Clip], voices: NamedVoices, labels: Sequence[str], settings: SplitSettings
 ) -> dict[str, str]:
-    """Return as many of the found speakers as leave a split, by clip.
+    """Return the found speakers, by clip, less those that make a split impossible.
 
-    Those of the corpus's own test set give way first, then those of its validation set, and then
-    those of the classes at fault.
+    Those of the corpus's own test set are dropped first, then those of its validation set, and
+    then those of the classes at fault.
     """
     speakers = voices.speakers
     without_copies = Inferred(untied={clip.clip for clip in clips if clip.copy_of})
@@ -161,7 +175,7 @@ def _separable(
             short = problem.labels if isinstance(problem, TooFew) else labels
         found = [clip for clip in clips if clip.clip in speakers]
         at_fault = [clip for clip in found if clip.label in short]
-        training = {speakers[c.clip] for c in at_fault if not HELD_OUT[c.given_split]}
+        training = {speakers[clip.clip] for clip in at_fault if not HELD_OUT[clip.given_split]}
         shared = [clip for clip in found if speakers[clip.clip] in training]
         giving_way = (
             {clip.clip for clip in shared if clip.given_split == "test"}

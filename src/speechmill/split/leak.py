@@ -11,6 +11,7 @@ from speechmill.split.recurrence import evenly, nearest, recurrence
 from speechmill.split.sources import directions
 
 MOST_TRIED = 2000  # validation clips
+# The channel gives the class away if its accuracy passes both of these.
 HIGH = 0.2  # of the way from chance to perfect
 SURE = 2.5  # standard errors above chance
 
@@ -27,15 +28,19 @@ def measure_voices(clips: Sequence[Clip], timbres: Timbres) -> dict[str, dict[st
 
 
 def measure_channel(clips: Sequence[Clip], timbres: Timbres) -> dict[str, Any] | None:
-    """Score a model that gives each validation clip the label of the nearest training timbre."""
+    """Score a model that gives each validation clip the label of the nearest training timbre.
+
+    Timbre is the long-term spectrum, so a high score means that the voice, the room or the
+    microphone gives the class away. Return None if there are no validation clips.
+    """
     train = [clip for clip in clips if clip.split == "train"]
     val = evenly([clip for clip in clips if clip.split == "val"], MOST_TRIED)
     if not val:
         return None
     sounds = timbres.of(train)
     centre = sounds.mean(0)
-    likest = nearest(directions(timbres.of(val), centre), directions(sounds, centre))
-    guesses = np.array([train[at].label for at in likest])
+    neighbours = nearest(directions(timbres.of(val), centre), directions(sounds, centre))
+    guesses = np.array([train[at].label for at in neighbours])
     truth = np.array([clip.label for clip in val])
     # The mean over classes, since always guessing the largest would beat chance otherwise.
     classes, sizes = np.unique(truth, return_counts=True)

@@ -26,7 +26,10 @@ class Part(NamedTuple):
     length: int = 1
 
     def of(self, clip: Clip) -> str:
-        """Return this part of a clip's path, or "" if it has none or that only says its split."""
+        """Return this part of a clip's path.
+
+        Return "" if the path has no such part, or if the part only names the clip's split.
+        """
         pieces = _pieces(clip, self.unit)
         start = self.start if self.start >= 0 else len(pieces) + self.start
         if start < 0 or start + self.length > len(pieces):
@@ -46,13 +49,14 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """One of the user's own columns."""
+    """One of the user's own columns, which is tried as the speaker just as a `Part` is."""
 
     heading: str
     values: Mapping[str, str]  # by recording
     unit = "column"
 
     def of(self, clip: Clip) -> str:
+        """Return the cell for a clip's recording, or "" if it has none."""
         return self.values.get(clip.recording, "")
 
     def __str__(self) -> str:
@@ -83,17 +87,22 @@ def cuts_a_running_number(part: Part | Column, clips: Sequence[Clip]) -> bool:
     """
     if isinstance(part, Column) or part.unit != "character":
         return False
-    values = {}
+    values = {}  # by the text before a number that the part's end cuts, and that number
     for clip in clips:
         name = without_tag(clip.recording)
         for number in re.finditer(r"\d+", name):
             if number.start() < part.start + part.length < number.end():
-                values[name[: number.start()], int(number[0])] = part.of(clip)
-    carries = sum(values.get((start, n + 1), text) != text for (start, n), text in values.items())
+                prefix = name[: number.start()]
+                values[prefix, int(number[0])] = part.of(clip)
+    carries = 0  # times that the part changes from one number to the next
+    for (prefix, serial), value in values.items():
+        if values.get((prefix, serial + 1), value) != value:
+            carries += 1
     return carries > len(set(values.values())) / 4
 
 
 def _pieces(clip: Clip, unit: str) -> list[str]:
+    """Return the folders of a clip's path, or the characters, words or runs of its name."""
     if unit == "folder":
         return as_unpacked(clip.file.rpartition("/")[0]).split("/")
     name = without_tag(clip.recording)

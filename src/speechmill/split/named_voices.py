@@ -24,10 +24,11 @@ from speechmill.split.name_parts import Column, Part, cuts_a_running_number, pos
 from speechmill.split.sources import Numbers, directions, nearest_outside
 from speechmill.split.ties import Inferred, grouped
 
-FEWEST_HEARD, MOST_HEARD = 12, 2400  # recordings
-STRETCHES, THINNING = 8, 3  # of a larger corpus, one in three is heard, in eight places
+FEWEST_HEARD, MOST_HEARD = 12, 2400  # recordings whose timbres are compared
+STRETCHES = 8  # places in a larger corpus from which those recordings are taken
+THINNING = 3  # in each such place, one recording in this many is taken
 LEAST_AGREEMENT = 0.4  # of the way from chance to always
-REFUTED = 0.25  # likewise: a column that surely stays below this names no speakers
+REFUTED = 0.25  # on that scale too: a column that surely stays below this names no speakers
 SURE = 4.5  # standard errors above chance, since some hundred parts are tried
 CLEARLY_BETTER = 1.1  # times the evidence for a plainer part
 SMALL_GROUP = 0.1  # of the recordings. A larger group may be a sex, or a whole source corpus
@@ -37,6 +38,8 @@ MOST_PARTS = 3  # as a take lies in a session, and that belongs to a speaker
 
 @dataclass
 class NamedVoices:
+    """The speakers that were found, and the parts of the paths, or the columns, that name them."""
+
     parts: list[Part | Column] = field(default_factory=list)  # the finest first
     speakers: dict[str, str] = field(default_factory=dict)  # by clip
 
@@ -47,11 +50,14 @@ def find_named_voices(
     """Return the speakers that paths or columns give, for the clips that have none."""
     unnamed = [clip for clip in clips if not has_speaker(clip)]
     found = NamedVoices()
-    for corpus in [f"{name}/" for name in clues.corpora] or [""]:
-        own = [clip for clip in unnamed if clip.file.startswith(corpus)]
-        voices = voices_of(own, sample_to_hear(own, MOST_HEARD, clues), timbres, clues)
+    # With several corpora, each path starts with its corpus's name. A lone corpus has no prefix.
+    prefixes = [f"{name}/" for name in clues.corpora] or [""]
+    for prefix in prefixes:
+        in_corpus = [clip for clip in unnamed if clip.file.startswith(prefix)]
+        heard = sample_to_hear(in_corpus, MOST_HEARD, clues)
+        voices = voices_of(in_corpus, heard, timbres, clues)
         found.parts += voices.parts
-        found.speakers |= {clip: corpus + name for clip, name in voices.speakers.items()}
+        found.speakers |= {clip: prefix + name for clip, name in voices.speakers.items()}
     return found
 
 
@@ -70,7 +76,8 @@ def voices_of(
         for column in columns:
             is_doubtful = column.heading in clues.doubtful and any(map(column.of, clips))
             if is_doubtful and not _is_refuted(column, heard, timbres):
-                raise ask_about_speakers("", column.heading, column.values.values())
+                no_place = ""  # the question names the column, but not its table
+                raise ask_about_speakers(no_place, column.heading, column.values.values())
         return NamedVoices()
     speakers = _speakers_by(parts, clips)
     return NamedVoices() if _folders_say_as_much(clips, speakers) else NamedVoices(parts, speakers)
@@ -96,36 +103,46 @@ def classes_of_speakers(clips: Sequence[Clip], speakers: Mapping[str, str]) -> l
 
 
 def _folders_say_as_much(clips: Sequence[Clip], speakers: dict[str, str]) -> bool:
-    """They do if they were read as speakers, and each voice keeps to one. Else they are topics."""
-    folders: dict[str, set[str]] = defaultdict(set)
+    """Tell whether the folders that were read as speakers already keep these voices apart.
+
+    They do if each voice keeps to one such folder. Otherwise the folders are topics.
+    """
+    folders: dict[str, set[str]] = defaultdict(set)  # by voice; "" for a clip that has none
     for clip in clips:
         if clip.clip in speakers:
             folders[speakers[clip.clip]].add(clip.speaker)
-    return all(len(own) == 1 and "" not in own for own in folders.values())
+    return all(len(names) == 1 and "" not in names for names in folders.values())
 
 
 def _speakers_by(parts: list[Part | Column], clips: Sequence[Clip]) -> dict[str, str]:
     """Join the clips that share any of the parts, and name each set after its coarsest part."""
-    values = [[part.of(clip) for part in parts] for clip in clips]
-    voices = connect([(at, text) for at, text in enumerate(own) if text] for own in values)
+    rows = [[part.of(clip) for part in parts] for clip in clips]
+    voices = connect([(at, value) for at, value in enumerate(row) if value] for row in rows)
     names: dict[int, str] = {}
-    for voice, own in zip(voices, values, strict=True):
-        if name := own[-1]:
-            names[voice] = min(name, names.get(voice, name))
-    return {c.clip: names[v] for c, v in zip(clips, voices, strict=True) if v in names}
+    for voice, row in zip(voices, rows, strict=True):
+        if coarsest := row[-1]:
+            names[voice] = min(coarsest, names.get(voice, coarsest))
+    return {
+        clip.clip: names[voice] for clip, voice in zip(clips, voices, strict=True) if voice in names
+    }
 
 
 def sample_to_hear(clips: Sequence[Clip], most: int, clues: Clues) -> list[Clip]:
-    """Return each recording's first clip; or some that lie together, as one speaker's often do."""
-    likely = clues.columns[clues.doubtful[0]] if clues.doubtful else {}
+    """Return the first clip of each recording, or of at most `most` recordings.
+
+    The sample is taken from runs of neighbours, since one speaker's recordings often lie together.
+    """
+    likely_speakers = clues.columns[clues.doubtful[0]] if clues.doubtful else {}
     firsts = [clip for clip in clips if clip.clip == clip.recording]
-    firsts.sort(key=lambda clip: (likely.get(clip.recording, ""), clip.file, clip.clip))
+    firsts.sort(key=lambda clip: (likely_speakers.get(clip.recording, ""), clip.file, clip.clip))
     if len(firsts) <= most:
         return firsts
-    rng, chosen = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    wanted = most // STRETCHES
+    chosen: list[int] = []
     for stretch in np.array_split(np.arange(len(firsts)), STRETCHES):
-        wanted = most // STRETCHES
-        chosen += rng.permutation(stretch[: THINNING * wanted])[:wanted].tolist()
+        neighbours = stretch[: THINNING * wanted]
+        chosen += rng.permutation(neighbours)[:wanted].tolist()
     return [firsts[at] for at in sorted(chosen)]
 
 
@@ -141,16 +158,18 @@ def _confirmed_parts(
     found: list[Part | Column] = []
     while candidates and len(found) < MOST_PARTS and groups.max() > 0:
         neighbours = nearest_outside(units, groups)
-        best, most = None, 0.0
+        best: Part | Column | None = None
+        best_evidence = 0.0
         for part, values in candidates.items():
             agreement = agreement_of(values, neighbours, labels, groups)
             if agreement.share < LEAST_AGREEMENT or agreement.errors < SURE:
                 continue
             if best and part.unit == "character" and best.unit != "character":
                 break  # characters are the last resort, since they may cut one speaker's takes up
-            is_better = agreement.evidence > CLEARLY_BETTER * most
+            is_better = agreement.evidence > CLEARLY_BETTER * best_evidence
             if is_better and _could_be_people(_joined(groups, values), clips, sounds, len(found)):
-                best, most = part, agreement.evidence
+                best = part
+                best_evidence = agreement.evidence
         if best is None:
             break
         found.append(best)
@@ -170,7 +189,10 @@ def _is_refuted(column: Column, clips: list[Clip], timbres: Timbres) -> bool:
 
 
 def _recurring_parts(clips: list[Clip], columns: list[Column]) -> dict[Part | Column, Numbers]:
-    """Return each clip's value of each part, for the parts that differ and recur."""
+    """Return each clip's value of each part, for the parts whose values differ and recur.
+
+    Of several parts that divide the clips in the same way, only the first is kept.
+    """
     by_values: dict[bytes, tuple[Part | Column, Numbers]] = {}
     parts: list[Part | Column] = [*columns, *possible_parts()]
     for part in parts:
@@ -182,22 +204,26 @@ def _recurring_parts(clips: list[Clip], columns: list[Column]) -> dict[Part | Co
 
 
 def _values(part: Part | Column, clips: list[Clip]) -> Numbers:
-    """Number each clip's value of a part. A clip that lacks it shares it with no other."""
+    """Return a number for each clip's value of a part. Clips that lack it each get a new one."""
     return _numbered([part.of(clip) or f"/{clip.clip}" for clip in clips])
 
 
 def _could_be_people(
     groups: Numbers, clips: list[Clip], sounds: NDArray[np.float32], parts_before: int
 ) -> bool:
-    """Small groups could. A large one has to sound like one voice."""
+    """Tell whether each group could be one person.
+
+    Small groups could. Large ones have to sound like one voice each.
+    """
     sizes = np.bincount(groups)
     if len(sizes) < (4 if parts_before else 2):
         return False
     expected = own_spread(np.array([clip.seconds for clip in clips]))
     spreads = []
     for large in np.flatnonzero(sizes > SMALL_GROUP * len(groups)):
-        own = groups == large
-        spreads.append(np.square(sounds[own] - sounds[own].mean(0)).sum() / expected[own].sum())
+        members = groups == large
+        spread = np.square(sounds[members] - sounds[members].mean(0)).sum()
+        spreads.append(spread / expected[members].sum())
     return not spreads or bool(np.median(spreads) < ONE_VOICE)
 
 
@@ -208,6 +234,6 @@ def _joined(groups: Numbers, values: Numbers) -> Numbers:
 
 
 def _numbered(values: Sequence[str] | Sequence[int]) -> Numbers:
-    """Number the values in the order in which they first come."""
+    """Return a number for each value, counting them in the order in which they first come."""
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(value, len(numbers)) for value in values])

@@ -7,7 +7,7 @@ from speechmill.corpus.clips import Clip
 from speechmill.corpus.pattern import literal
 from speechmill.split.name_parts import RUN, WORD, Part
 
-ANY = "{_}"
+ANY = "{_}"  # in a pattern, text that means nothing
 
 
 def patterns_with(part: Part, patterns: Sequence[str], example: Clip) -> Iterator[list[str]]:
@@ -15,41 +15,58 @@ def patterns_with(part: Part, patterns: Sequence[str], example: Clip) -> Iterato
 
     They are modelled on one example, so the caller has to try them on all the paths.
     """
-    folders = example.file.count("/")
-    bare = [text.replace("{speaker}", ANY) for text in patterns]
-    levels = [text.split("/") for text in bare or ["/".join([ANY] * (folders + 1))]]
+    without_speaker = [pattern.replace("{speaker}", ANY) for pattern in patterns]
+    if not without_speaker:
+        depth = example.file.count("/") + 1
+        without_speaker = ["/".join([ANY] * depth)]
     if part.unit == "folder":
-        at, texts = part.start - 1 if part.start < 0 else part.start, ["{speaker}"]
+        # Counted from the end, a pattern's first level is the file's name and not a folder.
+        level = part.start - 1 if part.start < 0 else part.start
+        replacements = ["{speaker}"]
     else:
-        at, texts = -1, list(_name_patterns(part, example.recording))
-    for text in texts:
-        changed = [list(own) for own in levels]
-        for own in changed:
-            if -len(own) <= at < len(own) and own[at] == ANY:
-                own[at] = text
-        yield ["/".join(own) for own in changed]
+        level = -1
+        replacements = list(_name_patterns(part, example.recording))
+    for replacement in replacements:
+        yield [_with_level(pattern, level, replacement) for pattern in without_speaker]
+
+
+def _with_level(pattern: str, level: int, replacement: str) -> str:
+    """Return the pattern with one level replaced, if it has that level and reads nothing there."""
+    levels = pattern.split("/")
+    if -len(levels) <= level < len(levels) and levels[level] == ANY:
+        levels[level] = replacement
+    return "/".join(levels)
 
 
 def _name_patterns(part: Part, name: str) -> Iterator[str]:
-    """Yield patterns for a file's name, without its suffix."""
+    """Yield patterns that read the part as the speaker in a file's name, without its suffix."""
     if part.unit == "character":
-        before = f"{{_,.{{{part.start}}}}}" if part.start else ""
-        yield f"{before}{{speaker,.{{{part.length}}}}}{{_,.*}}"
+        # For characters 3 to 5, this gives {_,.{2}}{speaker,.{3}}{_,.*}
+        before = _field("_", f".{{{part.start}}}") if part.start else ""
+        speaker = _field("speaker", f".{{{part.length}}}")
+        yield before + speaker + _field("_", ".*")
         return
     pieces = list((WORD if part.unit == "word" else RUN).finditer(name))
     first = part.start % len(pieces)
-    start, end = pieces[first].start(), pieces[first + part.length - 1].end()
+    start = pieces[first].start()
+    end = pieces[first + part.length - 1].end()
     if part.unit == "word":
-        before, after = (WORD.sub(lambda _: ANY, literal(s)) for s in (name[:start], name[end:]))
-        yield f"{before}{{speaker}}{after}"
+        before = WORD.sub(ANY, literal(name[:start]))
+        after = WORD.sub(ANY, literal(name[end:]))
+        yield before + "{speaker}" + after
     # For names that differ in their number of pieces, only the part's own end of the name counts.
-    before = f"{{_,{_shape(name[:start], part)}}}" if start else ""
-    after = f"{{_,{_shape(name[end:], part)}}}" if end < len(name) else ""
-    speaker = f"{{speaker,{_shape(name[start:end], part)}}}"
+    before = _field("_", _shape(name[:start], part)) if start else ""
+    after = _field("_", _shape(name[end:], part)) if end < len(name) else ""
+    speaker = _field("speaker", _shape(name[start:end], part))
     if part.start >= 0:
-        yield f"{before}{speaker}{{_,.*}}"
+        yield before + speaker + _field("_", ".*")
     else:
-        yield f"{{_,.*?}}{speaker}{after}"
+        yield _field("_", ".*?") + speaker + after
+
+
+def _field(name: str, regex: str) -> str:
+    """Return a pattern's field that must match a regex, as `{name,regex}`."""
+    return "{" + name + "," + regex + "}"
 
 
 def _shape(text: str, part: Part) -> str:
@@ -57,5 +74,6 @@ def _shape(text: str, part: Part) -> str:
     kinds = (WORD if part.unit == "word" else RUN).pattern.split("|")
     shape = []
     for piece in re.findall("|".join([*kinds, "."]), text):
-        shape.append(next((kind for kind in kinds if re.fullmatch(kind, piece)), re.escape(piece)))
+        matching = [kind for kind in kinds if re.fullmatch(kind, piece)]
+        shape.append(matching[0] if matching else re.escape(piece))
     return "".join(shape)

@@ -19,12 +19,14 @@ from speechmill.split.groups import hold_out
 from speechmill.split.named_voices import NamedVoices
 
 MAX_UNUSED = 0.75  # of the clips, for equal classes
-SPARE = "over the equal count for each class"
-Classes = dict[str, list[Clip]]
+SPARE = "over the equal count for each class"  # why a trimmed clip is unused
+Classes = dict[str, list[Clip]]  # clips by label
 
 
 @dataclass
 class Split:
+    """The clips on each side, and the ways in which the split fell short."""
+
     labels: list[str]
     train: list[Clip] = field(default_factory=list)
     val: list[Clip] = field(default_factory=list)
@@ -33,7 +35,7 @@ class Split:
     topped_up: list[str] = field(default_factory=list)  # classes whose own validation was too small
     untested: list[str] = field(default_factory=list)  # classes that could spare no test clips
     set_aside: dict[str, int] = field(default_factory=dict)  # classes, with their clips
-    one_source: list[str] = field(default_factory=list)  # classes that have it on both sides
+    one_source: list[str] = field(default_factory=list)  # classes with one source on both sides
     voices: NamedVoices = field(default_factory=NamedVoices)  # the speakers that were found
 
 
@@ -51,12 +53,13 @@ def fill_sides(clips: Sequence[Clip], labels: Sequence[str], settings: SplitSett
             if not is_optional or untested.issuperset(labels):
                 raise
             at_fault = set(problem.labels if isinstance(problem, TooFew) else [])
-            # If those have none already, it is other classes' test speakers that they lack.
+            # If those classes have no test set already, then other classes' test sets took the
+            # speakers that they lack, and every class goes without.
             untested |= (at_fault - untested) or set(labels)
 
 
 def needs_test_set(clips: Sequence[Clip], settings: SplitSettings) -> bool:
-    """Tell whether one is asked for, and the corpus has none with labels."""
+    """Tell whether a test set is asked for, and the corpus has none with labels."""
     if settings.test_per_class == 0:
         return False
     return not any(clip.given_split == "test" and clip.label for clip in clips)
@@ -71,14 +74,14 @@ def own_sides(clips: Sequence[Clip], labels: Sequence[str]) -> tuple[Split, Clas
     split = Split(list(labels))
     free: Classes = {label: [] for label in labels}
     val: Classes = {label: [] for label in labels}
-    owners: dict[str, str] = {}
-    sounds: set[str] = set()
+    owners: dict[str, str] = {}  # the side that keeps each group
+    seen_sounds: set[str] = set()
     for clip in sorted(clips, key=lambda clip: -HELD_OUT[clip.given_split]):
         side = clip.given_split
         owner = owners.setdefault(clip.group, side)
         if side == "test":
             split.test.append(clip)
-        elif clip.sound_hash in sounds:
+        elif clip.sound_hash in seen_sounds:
             split.unused.append(clip._replace(reason="the same audio as another clip"))
         elif HELD_OUT[owner] > HELD_OUT[side]:
             reason = f"its speaker or recording is also in the {owner} set"
@@ -87,17 +90,19 @@ def own_sides(clips: Sequence[Clip], labels: Sequence[str]) -> tuple[Split, Clas
             val[clip.label].append(clip)
         else:
             free[clip.label].append(clip)
-        sounds.add(clip.sound_hash)
+        seen_sounds.add(clip.sound_hash)
     return split, free, val
 
 
 def sizes_of(classes: Classes) -> Counts:
+    """Return the number of clips in each class."""
     return {label: len(clips) for label, clips in classes.items()}
 
 
 def _fill(
     clips: Sequence[Clip], labels: Sequence[str], settings: SplitSettings, untested: set[str]
 ) -> Split:
+    """Return a split in which the `untested` classes get no test clips, or raise if none fits."""
     split, free, val = own_sides(clips, labels)
     if needs_test_set(clips, settings):
         wanted = wanted_for_test(sizes_of(free), settings) | dict.fromkeys(untested, 0)
@@ -107,6 +112,7 @@ def _fill(
     lacking = {label: max(0, goals.val[label] - len(val[label])) for label in labels}
     if any(val.values()):
         split.topped_up = [label for label in labels if lacking[label]]
+    # With `order: listed`, a class's first clips train, so they are the last to be held out.
     first = goals.train if settings.order == "listed" else 0
     order = {label: members[first:] + members[:first] for label, members in free.items()}
     train, held = _parted(free, hold_out(_groups(order), lacking, goals.train))
@@ -114,7 +120,10 @@ def _fill(
 
     need_train = goals.train if isinstance(settings.train_per_class, int) else 1
     need_val = least_val(min(goals.val.values()), settings)
-    if short := [c for c in labels if len(train[c]) < need_train or len(val[c]) < need_val]:
+    short = [
+        label for label in labels if len(train[label]) < need_train or len(val[label]) < need_val
+    ]
+    if short:
         raise _cannot_separate(short, free, need_train, need_val, "val", settings)
 
     train_counts = sizes_of(train)
@@ -134,14 +143,15 @@ def _hold_out_test(
     """Move whole groups into the split's test set, and return the clips that are left."""
     remaining = {label: len(free[label]) - wanted[label] for label in free}
     goals = goals_for(remaining, sizes_of(val), settings)
-    needed = goals.train + min(max(0, goals.val[label] - len(val[label])) for label in free)
+    least_lacking = min(max(0, goals.val[label] - len(val[label])) for label in free)
+    to_leave = goals.train + least_lacking  # for training, and to fill validation
     # From the end, since validation is chosen from the start.
     order = {label: members[::-1] for label, members in free.items()}
-    left, test = _parted(free, hold_out(_groups(order), wanted, needed))
+    left, test = _parted(free, hold_out(_groups(order), wanted, to_leave))
 
-    need = 1 if settings.test_per_class == "auto" else settings.test_per_class
-    if short := [label for label in free if wanted[label] and len(test[label]) < need]:
-        raise _cannot_separate(short, free, needed, need, "test", settings)
+    need_test = 1 if settings.test_per_class == "auto" else settings.test_per_class
+    if short := [label for label in free if wanted[label] and len(test[label]) < need_test]:
+        raise _cannot_separate(short, free, to_leave, need_test, "test", settings)
     counts = kept_counts(sizes_of(test), wanted, settings.test_per_class, settings)
     split.test += _trimmed(test, counts, split.unused)
     split.untested = [label for label in free if not test[label]]
@@ -149,6 +159,7 @@ def _hold_out_test(
 
 
 def _groups(classes: Classes) -> dict[str, list[str]]:
+    """Return the group of each clip, by class."""
     return {label: [clip.group for clip in clips] for label, clips in classes.items()}
 
 
@@ -163,7 +174,7 @@ def _parted(classes: Classes, held: set[str]) -> tuple[Classes, Classes]:
 
 
 def _trimmed(classes: Classes, counts: Mapping[str, int], unused: list[Clip]) -> list[Clip]:
-    """Return so many clips of each class, and add the others to `unused`."""
+    """Return the first `counts` clips of each class, and add the others to `unused`."""
     kept = []
     for label, clips in classes.items():
         kept += clips[: counts[label]]
@@ -174,15 +185,25 @@ def _trimmed(classes: Classes, counts: Mapping[str, int], unused: list[Clip]) ->
 def _cannot_separate(
     short: list[str], free: Classes, train: int, held: int, side: str, settings: SplitSettings
 ) -> TooFew:
-    named = any(clip.speaker for label in short for clip in free[label])
-    by_speaker = named and settings.separate == "speakers"
-    unit, looser = ("speakers", "recordings") if by_speaker else ("recordings", "clips")
-    lower = f"lower split.train_per_class and split.{side}_per_class, "
+    """Return the error for the `short` classes, whose groups cannot fill two sides.
+
+    Each needed `train` clips for training, and `held` clips for the held-out `side`.
+    """
+    has_speakers = any(clip.speaker for label in short for clip in free[label])
+    if has_speakers and settings.separate == "speakers":
+        unit = "speakers"
+        looser = "recordings"
+    else:
+        unit = "recordings"
+        looser = "clips"
+    lower_the_counts = ""
+    if max(train, held) > 1:
+        lower_the_counts = f"lower split.train_per_class and split.{side}_per_class, "
     title = "validation" if side == "val" else "the test set"
     return TooFew(
         f"too few {unit} in {first_few(short)} to put {train} clip(s) in training "
         f"and {held} from other {unit} in {title}; add more, name the class in classes.drop, "
-        f"{lower if max(train, held) > 1 else ''}"
+        f"{lower_the_counts}"
         f"or set split.separate: {looser} and expect {title} to flatter the model",
         short,
     )
@@ -195,7 +216,8 @@ def _refuse_waste(train: Classes, val: Classes, *, kept: int) -> None:
     if total - kept <= MAX_UNUSED * total:
         return
     by_size = sorted(sizes, key=lambda label: (len(train[label]), label))
-    small = [label for label in by_size if sizes[label] < total / len(sizes) / 4] or by_size[:1]
+    mean_size = total / len(sizes)
+    small = [label for label in by_size if sizes[label] < mean_size / 4] or by_size[:1]
     raise SpeechmillError(
         f"equal classes would leave {total - kept} of {total} clips unused, because of "
         f"{first_few(f'{label} ({sizes[label]} clips)' for label in small)}; name the "

@@ -26,24 +26,16 @@ def divide_classes(
     timbres: Timbres | None = None,
     clues: Clues = NO_CLUES,
 ) -> Split:
-    """The split of the classes that are large enough. The others' clips are unused."""
+    """Return the split of the classes that are large enough. The others' clips are unused.
+
+    With `min_clips: auto`, a class that turns out to be impossible to split is set aside too.
+    """
     sizes = Counter(clip.label for clip in clips if clip.given_split != "test")
     if not sizes:
         raise SpeechmillError("no labelled recording could be used; see rejected.csv")
     if clues.frozen:
         return as_frozen(clips, settings)
-    usual = min(FEW_CLIPS, SHARE_OF_MEAN * sizes.total() / len(sizes))
-    if settings.val_per_class == 0:
-        usual = 1
-    least = min_clips if isinstance(min_clips, int) else usual
-    aside = {label for label, size in sizes.items() if size < least}
-    if aside and len(sizes) - len(aside) < 2:
-        if min_clips != "auto":
-            largest = first_few(f"{label} ({size})" for label, size in sizes.most_common(2))
-            raise SpeechmillError(
-                f"classes.min_clips: {least} leaves under two classes; the largest are {largest}"
-            )
-        aside = set()
+    aside = _too_small(sizes, settings, min_clips)
     while True:
         kept = [clip for clip in clips if clip.label not in aside or clip.given_split == "test"]
         labels = sorted(sizes.keys() - aside)
@@ -63,3 +55,26 @@ def divide_classes(
         if clip.label in aside and clip.given_split != "test"
     ]
     return split
+
+
+def _too_small(sizes: Counter[str], settings: SplitSettings, min_clips: int | str) -> set[str]:
+    """Return the classes that have under `min_clips`.
+
+    If that would leave under two classes, return none for `auto`, and raise for a number.
+    """
+    least: float
+    if isinstance(min_clips, int):
+        least = min_clips
+    elif settings.val_per_class == 0:
+        least = 1
+    else:
+        least = min(FEW_CLIPS, SHARE_OF_MEAN * sizes.total() / len(sizes))
+    small = {label for label, size in sizes.items() if size < least}
+    if not small or len(sizes) - len(small) >= 2:
+        return small
+    if min_clips == "auto":
+        return set()
+    largest = first_few(f"{label} ({size})" for label, size in sizes.most_common(2))
+    raise SpeechmillError(
+        f"classes.min_clips: {least} leaves under two classes; the largest are {largest}"
+    )

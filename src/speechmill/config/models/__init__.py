@@ -16,5 +16,5 @@ NETWORKS = LANGUAGE_NETWORKS | {kind.name: kind for kind in (PhasenSettings, Own
 
 
 def language_network(settings: dict[str, Any]) -> Network:
-    """From an entry of the config's `models` that has been checked."""
+    """Return a network's settings, from an entry of the config's `models` that has been checked."""
     return LANGUAGE_NETWORKS.get(settings["network"], OwnSettings)(**settings)

@@ -1,4 +1,4 @@
-"""What every network says about itself."""
+"""The base class of each network's settings: what a run must know before it imports torch."""
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
@@ -12,40 +12,45 @@ if TYPE_CHECKING:
 
 
 class Pace(NamedTuple):
-    """Training examples a second."""
+    """How fast a network trains, in examples a second."""
 
     core: float  # measured on one core with bfloat16
     gpu: float = 3000  # an estimate
 
 
 def steps_for(clips: float, *, at_a_thousand: int) -> float:
-    """Grows more slowly than the corpus, since a large one needs fewer passes."""
+    """Return the training steps for a corpus, given the steps that suit a thousand clips.
+
+    They grow more slowly than the corpus, since a large one needs fewer passes.
+    """
     return float(at_a_thousand * (max(clips, 100) / 1000) ** (2 / 3))
 
 
 @dataclass(frozen=True)
 class Network(Schedule):
-    """A subclass's fields are the network's settings."""
+    """The settings of one network, with its input and its cost. A subclass adds its fields."""
 
     name: ClassVar[str]  # of its package, and in model files
     version: ClassVar[int]  # raise it when the same settings and data would train another model
     module: ClassVar[str]  # the name of the class in `module.py`
 
-    seed: int | None = None  # `config` settles None as the run's
+    seed: int | None = None  # loading the config replaces None with the run's seed
 
     @property
     def code(self) -> str:
-        """Stands for code that has no `version`."""
+        """A hash of a user's own code, which has no `version`; or "" for a built-in network."""
         return ""
 
     @property
     def identity(self) -> tuple[object, ...]:
         """All that decides a training, but for its data."""
         settings = {key: value for key, value in vars(self).items() if key != "seed"}
-        return self.version, settings, self.seed, *filter(None, [self.code])
+        if code := self.code:
+            return self.version, settings, self.seed, code
+        return self.version, settings, self.seed
 
     def checkpoint_key(self, data: Any) -> str:
-        """Names the checkpoint of a training on that data."""
+        """Return the key that names the checkpoint of a training on `data`."""
         return str(data.key(*self.identity))
 
     @property
@@ -54,34 +59,42 @@ class Network(Schedule):
 
     @property
     def megabytes(self) -> int:
-        """Of its model file and checkpoints."""
+        """The expected size of its model file and checkpoints."""
         return 100
 
     @property
     def starts_from(self) -> str | None:
-        """The model that this one needs trained first."""
+        """The name of the model that this one needs trained first, if any."""
         return None
 
     @property
     def pretrained(self) -> str | None:
-        """The encoder whose stored embeddings it learns from."""
+        """The encoder whose stored embeddings it learns from, if any."""
         return None
 
     def can_start_from(self, other: Network) -> bool:
+        """Tell whether training can begin with the weights of a model that has `other` settings."""
         return False
 
     def frontend(self, audio: AudioSettings, augment: AugmentSettings, seed: int) -> Frontend:
-        """The network's input: by default, a clip's samples at 16 kHz."""
+        """Return the network's input: by default, a clip's samples at 16 kHz."""
         return Frontend("waveform", audio)
 
     def cost(self, examples: float) -> Cost:
+        """Estimate the time, the memory and the disk that training on so many examples takes."""
         seen = self.step_count(examples) * self.batch_size
-        on_gpu, on_core = 10 + seen / self.pace.gpu, 5 + seen / self.pace.core
-        return Cost(on_gpu, 8000, self.megabytes * 1e6, 3, core_seconds=on_core, sharded=False)
+        return Cost(
+            seconds=10 + seen / self.pace.gpu,
+            memory_mb=8000,
+            bytes_written=self.megabytes * 1e6,
+            files=3,
+            core_seconds=5 + seen / self.pace.core,
+            sharded=False,
+        )
 
     @classmethod
     def module_class(cls, arguments: dict[str, Any]) -> type[nn.Module]:
-        """That which takes a model file's `arguments`."""
+        """Import and return the `nn.Module` class that takes a model file's `arguments`."""
         module: type[nn.Module] = resolve_name(
             f"speechmill.networks.{cls.name}.module:{cls.module}"
         )
@@ -89,5 +102,5 @@ class Network(Schedule):
 
     @property
     def recipe_name(self) -> str:
-        """Of the class in `recipe.py`."""
+        """The name of the class in the network's `recipe.py` that says how to train it."""
         return "Recipe"

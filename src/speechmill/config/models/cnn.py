@@ -12,10 +12,14 @@ from speechmill.config.settings import AudioSettings, AugmentSettings, Frontend,
 
 @dataclass(frozen=True)
 class CnnSettings(Network):
-    name, version, module = "cnn", 1, "Cnn"
+    """The settings of a convolutional network over pictures."""
+
+    name = "cnn"
+    version = 1
+    module = "Cnn"
 
     network: Literal["cnn"] = "cnn"
-    preset: Literal["auto", "compact", "modern", "caffe"] = "auto"  # `config` settles auto
+    preset: Literal["auto", "compact", "modern", "caffe"] = "auto"  # loading replaces auto
     pictures: Pictures = "plain"
     dropout: Annotated[float, Interval(ge=0, lt=1)] = 0.5
     start_from: str | None = None
@@ -23,7 +27,8 @@ class CnnSettings(Network):
     def auto_steps(self, examples: float) -> float:
         if self.preset == "compact":
             return steps_for(examples, at_a_thousand=4000 if self.pictures == "plain" else 7000)
-        return max(200, (30 if self.pictures == "plain" else 60) * examples / self.batch_size)
+        passes = 30 if self.pictures == "plain" else 60
+        return max(200, passes * examples / self.batch_size)
 
     @property
     def pace(self) -> Pace:
@@ -35,12 +40,9 @@ class CnnSettings(Network):
 
     @classmethod
     def module_class(cls, arguments: dict[str, Any]) -> Any:
-        compact = arguments.get("preset") == "compact"
-        return (
-            resolve_name("speechmill.networks.cnn.compact:Compact")
-            if compact
-            else super().module_class({})
-        )
+        if arguments.get("preset") == "compact":
+            return resolve_name("speechmill.networks.cnn.compact:Compact")
+        return super().module_class({})
 
     @property
     def starts_from(self) -> str | None:

@@ -12,10 +12,14 @@ from speechmill.config.settings import AudioSettings, AugmentSettings, Frontend
 
 @dataclass(frozen=True)
 class OwnSettings(Network):
-    name, version, module = "own", 1, "Own"
+    """The settings of a user's own network: its class, its input and its arguments."""
+
+    name = "own"
+    version = 1
+    module = "Own"
     pace = Pace(core=50)
 
-    network: Annotated[str, MinLen(3)] = ""
+    network: Annotated[str, MinLen(3)] = ""  # as module:Class; the config always gives it
     input: Literal["waveform", "plain", "augmented"] = "waveform"
     arguments: dict[str, Any] = field(default_factory=dict)
 

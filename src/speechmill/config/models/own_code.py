@@ -1,4 +1,4 @@
-"""Finds a user's class from the working folder, and knows its code without running it."""
+"""Finds a user's class from the working folder, and hashes its code without running it."""
 
 import ast
 import os
@@ -19,8 +19,12 @@ NAME = re.compile(r"\w+(\.\w+)*:\w+")
 
 
 def import_class(name: str) -> Any:
-    """Only ever for a name that the user gave, and never for one in a model file."""
-    _module_file(name)
+    """Import and return the class that `name` gives as `module:Class`.
+
+    This runs the module's code. So call it only for a name that the user gave, and never for one
+    in a model file.
+    """
+    _module_file(name)  # raises a clear error if the name is malformed or the module is missing
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
     module, _, attribute = name.partition(":")
@@ -35,33 +39,38 @@ def import_class(name: str) -> Any:
 
 @cache
 def code_hash(name: str) -> str:
-    """Of the module, and of what it imports from its own package or the working folder.
+    """Return a hash of the code behind `module:Class`. Comments and layout do not count.
 
-    Comments and layout do not count.
+    It covers the module, and what that imports from its own package or the working folder.
     """
     first = name.partition(":")[0]
-    trees, waiting = dict[str, str](), {first: _module_file(name)}
+    package = first.partition(".")[0]
+    sources: dict[str, str] = {}  # by module, without comments or layout
+    waiting = {first: _module_file(name)}
     while waiting:
         module, file = waiting.popitem()
         try:
             tree = ast.parse(file.read_bytes())
         except (SyntaxError, ValueError) as error:
             raise SpeechmillError(f"{file}: {error}") from None
-        trees[module] = ast.unparse(tree)
-        for other in set(_imported(tree, module, file)) - trees.keys():
+        sources[module] = ast.unparse(tree)
+        for other in set(_imported(tree, module, file)) - sources.keys():
             top = other.partition(".")[0]
-            is_own = top == first.partition(".")[0] or PathFinder.find_spec(top, [os.getcwd()])
-            if is_own and (found := _file_of(other)):
+            is_users_code = top == package or PathFinder.find_spec(top, [os.getcwd()])
+            if is_users_code and (found := _file_of(other)):
                 waiting[other] = found
-    return f"{stable_hash(*sorted(trees.items())):016x}"
+    return f"{stable_hash(*sorted(sources.items())):016x}"
 
 
 def _module_file(name: str) -> Path:
+    """Return the file of the module in `module:Class`, or raise an error that says why not."""
     if not NAME.fullmatch(name):
         raise SpeechmillError(
             f"{name!r} should name a module and a class, as in my_module:MyNetwork"
         )
-    if not (file := _file_of(module := name.partition(":")[0])):
+    module = name.partition(":")[0]
+    file = _file_of(module)
+    if not file:
         raise SpeechmillError(
             f"{name}: there is no {module.replace('.', '/')}.py in {os.getcwd()}, or installed"
         )
@@ -69,6 +78,7 @@ def _module_file(name: str) -> Path:
 
 
 def _file_of(module: str) -> Path | None:
+    """Find a module's .py file, if any, without importing it. The working folder comes first."""
     top, *inner = module.split(".")
     spec: ModuleSpec | None = PathFinder.find_spec(top, [os.getcwd()]) or find_spec(top)
     for part in inner:
@@ -78,11 +88,14 @@ def _file_of(module: str) -> Path | None:
 
 
 def _imported(tree: ast.AST, module: str, file: Path) -> Iterator[str]:
+    """Yield the full name of all that a module imports, including names that are no modules."""
     package = module if file.name == "__init__.py" else module.rpartition(".")[0]
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             with suppress(ImportError):
-                yield (base := resolve_name("." * node.level + (node.module or ""), package))
+                as_written = "." * node.level + (node.module or "")
+                base = resolve_name(as_written, package)
+                yield base
                 yield from (f"{base}.{alias.name}" for alias in node.names)

@@ -9,7 +9,11 @@ from speechmill.config.settings import Count
 
 @dataclass(frozen=True)
 class PhasenSettings(Network):
-    name, version, module = "phasen", 2, "Phasen"
+    """The settings of the enhancement network."""
+
+    name = "phasen"
+    version = 2
+    module = "Phasen"
 
     batch_size: Count = 4
     preset: Literal["published", "small"] = "published"
@@ -21,8 +25,10 @@ class PhasenSettings(Network):
         return 50 * examples / self.batch_size
 
     def checkpoint_key(self, data: Any) -> str:
-        """Which pairs are left out of remixing decides the training too."""
-        left_out = [segment.clip for segment in data.train if self.remix and not segment.additive]
+        """Return the checkpoint's key, which also covers the pairs that remixing leaves out."""
+        left_out: list[str] = []
+        if self.remix:
+            left_out = [segment.clip for segment in data.train if not segment.additive]
         return str(data.key(*self.identity, *left_out))
 
     @property

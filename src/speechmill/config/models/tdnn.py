@@ -10,7 +10,11 @@ from speechmill.config.models.base import Network, Pace, steps_for
 
 @dataclass(frozen=True)
 class TdnnSettings(Network):
-    name, version, module = "tdnn", 2, "Tdnn"
+    """The settings of the time-delay network."""
+
+    name = "tdnn"
+    version = 2
+    module = "Tdnn"
 
     network: Literal["tdnn"] = "tdnn"
     width: Annotated[int, Interval(ge=8, le=4096)] = 256

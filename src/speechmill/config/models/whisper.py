@@ -9,8 +9,13 @@ from speechmill.config.settings import AudioSettings, AugmentSettings, Frontend
 
 @dataclass(frozen=True)
 class WhisperSettings(Network):
-    name, version, module = "whisper", 2, "Whisper"
-    pace, megabytes = Pace(core=10_000, gpu=20_000), 300
+    """The settings of a linear head that learns from a Whisper encoder's embeddings."""
+
+    name = "whisper"
+    version = 2
+    module = "Whisper"
+    pace = Pace(core=10_000, gpu=20_000)
+    megabytes = 300
 
     network: Literal["whisper"] = "whisper"
     encoder: str = "openai/whisper-small"
