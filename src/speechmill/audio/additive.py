@@ -4,6 +4,8 @@ An added noise is independent of the speech. What an echo, a filter, clipping or
 is not: it is strong at the same times and frequencies as the speech is.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,16 +20,17 @@ Floats = NDArray[np.float32]
 
 
 def is_additive(noisy: Samples, clean: Samples) -> bool:
-    """For two recordings at 16 kHz that are in step."""
+    """Tell whether `noisy` is `clean` plus noise. Both must be at 16 kHz, and aligned."""
     return dependence(noisy, clean) < MOST_DEPENDENCE
 
 
 def dependence(noisy: Samples, clean: Samples) -> float:
-    """From -1 to 1: how far the power of their difference follows that of the speech."""
-    step = -(-len(clean) // (FRAME * MOST_FRAMES))
+    """Return how far the power of `noisy - clean` follows that of the speech, from -1 to 1."""
+    step = math.ceil(len(clean) / (FRAME * MOST_FRAMES))
     speech = frames_of(clean, FRAME)[::step].astype(np.float32)
     mixture = frames_of(noisy, FRAME)[::step].astype(np.float32)
-    # Noise that happens to resemble the speech misleads the estimate, so 1 is tried as well.
+    # Estimate the speech's gain in the mixture. Noise that happens to resemble the speech
+    # misleads the estimate, so a gain of 1 is tried as well.
     estimate = (mixture * speech).sum() / (np.square(speech).sum() + 1)
     gains = (1, np.clip(estimate, *HARMLESS_GAINS))
     pattern = _detail(speech)
@@ -39,9 +42,9 @@ def _cosine(one: Floats, other: Floats) -> float:
 
 
 def _detail(frames: Floats) -> Floats:
-    """Compressed magnitudes, less what a loud moment or a loud band alone accounts for."""
-    sizes = np.abs(np.fft.rfft(frames * hann(FRAME)))
-    detail: Floats = np.log(sizes + sizes.mean() + 1)
+    """Return log magnitudes, less what a loud moment or a loud band alone accounts for."""
+    magnitudes = np.abs(np.fft.rfft(frames * hann(FRAME)))
+    detail: Floats = np.log(magnitudes + magnitudes.mean() + 1)
     detail -= detail.mean(0)
     detail -= detail.mean(1, keepdims=True)
     return detail

@@ -1,6 +1,7 @@
-"""Brings a noisy recording into step with its clean original."""
+"""Aligns a noisy recording with its clean original, by cross-correlation."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from speechmill.audio.measure import FRAME, frame_levels
 from speechmill.audio.samples import Samples
@@ -8,23 +9,29 @@ from speechmill.config.sampling import SPEECH_RATE
 from speechmill.runtime.errors import UnusableAudio
 
 FFT = 1 << 15
-MAX_DELAY = SPEECH_RATE // 2
-EXCERPT = FFT - 2 * MAX_DELAY
+MAX_DELAY = SPEECH_RATE // 2  # samples, in either direction
+EXCERPT = FFT - 2 * MAX_DELAY  # samples of clean speech that one FFT searches for: about a second
 TOP_HZ = 4000  # every channel carries speech up to here
-CERTAIN = 11  # deviations by which a peak of the correlation must stand out
-NEARBY = 8  # samples
+CERTAIN = 11  # standard deviations by which a peak of the correlation must stand out
+NEARBY = 8  # samples on each side of a rough delay, among which the exact one is sought
 ROUNDING = 2  # samples by which two files of one duration can differ after resampling
-CODEC_PADDING = 3 * SPEECH_RATE // 10
+CODEC_PADDING = 3 * SPEECH_RATE // 10  # samples that a lossy codec may add to a file
 
 
 def in_step(
     noisy: Samples, clean: Samples, *, padded: tuple[bool, bool]
 ) -> tuple[Samples, Samples]:
-    """Both, cut to what they share. `padded` says of each whether its codec may lengthen it."""
+    """Return (noisy, clean), aligned in time and polarity, and cut to the stretch that they share.
+
+    `padded` says of each, in that order, whether its codec may have lengthened it. Raises
+    `UnusableAudio` if their lengths differ too much, or if they do not hold the same speech.
+    """
     found = _delay(noisy, clean)
     delay, inverted = found or (0, False)
     surplus = len(noisy) - len(clean)
-    allowed = CODEC_PADDING if padded[surplus < 0] else ROUNDING
+    noisy_is_padded, clean_is_padded = padded
+    longer_is_padded = clean_is_padded if surplus < 0 else noisy_is_padded
+    allowed = CODEC_PADDING if longer_is_padded else ROUNDING
     if min(abs(surplus), abs(surplus - delay)) > allowed:
         raise UnusableAudio(
             f"unequal length: noisy is {len(noisy) / SPEECH_RATE:.4f} s "
@@ -35,7 +42,9 @@ def in_step(
             "mismatched: the noisy file does not hold the clean speech, within half a second"
         )
     noisy, clean = noisy[max(0, delay) :], clean[max(0, -delay) :]
-    return (~noisy if inverted else noisy)[: len(clean)], clean[: len(noisy)]
+    if inverted:
+        noisy = ~noisy  # not -noisy, since the lowest integer has no negative
+    return noisy[: len(clean)], clean[: len(noisy)]
 
 
 def hold_the_same_speech(one: Samples, other: Samples) -> bool:
@@ -53,41 +62,67 @@ def hold_the_same_speech(one: Samples, other: Samples) -> bool:
 
 
 def _delay(noisy: Samples, clean: Samples) -> tuple[int, bool] | None:
-    """By how many samples the noisy side lags, and whether its polarity is inverted.
+    """Return by how many samples the noisy side lags, and whether its polarity is inverted.
 
-    The loudest second nearly always settles it. Under heavy noise, the others add their evidence.
+    Returns None if the clean speech is not found in it. The loudest second nearly always settles
+    the delay. Under heavy noise, the other seconds add their evidence.
     """
-    slopes = [
-        np.diff(side[: min(len(noisy), len(clean))].astype(np.float32)) for side in (noisy, clean)
-    ]
-    shared, own = (np.einsum("i,i", side, slopes[1]) for side in slopes)
-    if abs(shared - own) < 0.03 * own:  # the usual case: the very speech, with something added
+    if _is_plainly_aligned(noisy, clean):
         return 0, False
-    levels = np.convolve(frame_levels(clean), np.ones(EXCERPT // FRAME))[EXCERPT // FRAME - 1 :]
-    loudest = int(levels.argmax()) * FRAME
+    loudest = _loudest_excerpt(clean)
     others = range(loudest % EXCERPT, len(clean), EXCERPT)
     padded = np.pad(noisy, (MAX_DELAY, 0))
-    total = np.zeros(2 * MAX_DELAY + 1)
+    correlation = np.zeros(2 * MAX_DELAY + 1)  # for each delay, from -MAX_DELAY to MAX_DELAY
     for start in dict.fromkeys([loudest, *others[:20]]):
-        spectra = [
-            np.fft.rfft(side * np.hanning(len(side)), FFT)[: TOP_HZ * FFT // SPEECH_RATE]
-            for side in (padded[start:][:FFT], clean[start:][:EXCERPT])
-        ]
-        # With every frequency given one weight, the peak is sharp, and pitch gives no rivals.
-        cross = spectra[0] * spectra[1].conj()
-        total += np.fft.irfft(cross / (np.abs(cross) + 1e-9), FFT)[: len(total)]
-        peak = int(np.abs(total).argmax())
-        if abs(total[peak]) > CERTAIN * total.std():
-            at_zero = peak == MAX_DELAY and total[peak] > 0
+        noisy_spectrum = _low_spectrum(padded[start:][:FFT])
+        clean_spectrum = _low_spectrum(clean[start:][:EXCERPT])
+        # With every frequency given one weight (GCC-PHAT), the peak is sharp, and pitch gives no
+        # rival peaks.
+        cross = noisy_spectrum * clean_spectrum.conj()
+        correlation += np.fft.irfft(cross / (np.abs(cross) + 1e-9), FFT)[: len(correlation)]
+        peak = int(np.abs(correlation).argmax())
+        if abs(correlation[peak]) > CERTAIN * correlation.std():
+            at_zero = peak == MAX_DELAY and correlation[peak] > 0
             return (0, False) if at_zero else _refined(noisy, clean, peak - MAX_DELAY)
-    return None if len(clean) >= EXCERPT else (0, False)  # too brief to tell
+    if len(clean) < EXCERPT:  # too brief to tell
+        return 0, False
+    return None
+
+
+def _is_plainly_aligned(noisy: Samples, clean: Samples) -> bool:
+    """Tell whether `noisy` is the very same speech with something added, which is usual."""
+    length = min(len(noisy), len(clean))
+    noisy_slope = np.diff(noisy[:length].astype(np.float32))
+    clean_slope = np.diff(clean[:length].astype(np.float32))
+    shared_energy = np.einsum("i,i", noisy_slope, clean_slope)
+    clean_energy = np.einsum("i,i", clean_slope, clean_slope)
+    return bool(abs(shared_energy - clean_energy) < 0.03 * clean_energy)
+
+
+def _loudest_excerpt(samples: Samples) -> int:
+    """Return where the loudest `EXCERPT` samples start."""
+    frames = EXCERPT // FRAME
+    levels = np.convolve(frame_levels(samples), np.ones(frames))[frames - 1 :]
+    return int(levels.argmax()) * FRAME
+
+
+def _low_spectrum(samples: Samples) -> NDArray[np.complexfloating]:
+    """Return the windowed spectrum, up to `TOP_HZ`."""
+    return np.fft.rfft(samples * np.hanning(len(samples)), FFT)[: TOP_HZ * FFT // SPEECH_RATE]
 
 
 def _refined(noisy: Samples, clean: Samples, rough: int) -> tuple[int, bool]:
-    """To the sample. A filter may move the best fit a little, so a pair in step stays as it is."""
-    sides, fits = (noisy.astype(np.float32), clean.astype(np.float32)), {}
+    """Return the exact delay near a rough one, and whether the polarity is inverted.
+
+    A filter may move the best fit a little, so a pair that fits nearly as well with no delay
+    stays as it is.
+    """
+    noisy_wave, clean_wave = noisy.astype(np.float32), clean.astype(np.float32)
+    fits = {}
     for delay in (0, *range(rough - NEARBY, rough + NEARBY + 1)):
-        late, early = sides[0][max(0, delay) :], sides[1][max(0, -delay) :]
+        late, early = noisy_wave[max(0, delay) :], clean_wave[max(0, -delay) :]
         fits[delay] = float(np.einsum("i,i", late[: len(early)], early[: len(late)]))
     best = max(fits, key=lambda delay: abs(fits[delay]))
-    return (0, False) if fits[0] > 0.97 * abs(fits[best]) else (best, fits[best] < 0)
+    if fits[0] > 0.97 * abs(fits[best]):
+        return 0, False
+    return best, fits[best] < 0

@@ -7,16 +7,18 @@ from speechmill.audio.samples import FULL_SCALE, Samples, quantise
 
 MOST_STRESSED = 300  # held-out clips that are heard in these conditions
 LENGTHS = (1, 3, 10)  # seconds
-TELEPHONE_RATE, TELEPHONE_BAND = 8000, (300, 3400)  # Hz
+TELEPHONE_RATE = 8000  # Hz
+TELEPHONE_BAND = (300, 3400)  # Hz
 MU, MU_LEVELS = 255, 127  # of G.711's 8-bit companding
 SNR_DB = 10
 NOISE_BAND = (50, 8000)  # Hz
-TELEPHONE, NOISE = "telephone", f"noise at {SNR_DB} dB"
+TELEPHONE = "telephone"
+NOISE = f"noise at {SNR_DB} dB"
 Wave = NDArray[np.float64]
 
 
 def condition_names(longest: float) -> list[str]:
-    """Return the conditions for clips of up to so many seconds."""
+    """Return the names of the conditions that suit clips of up to `longest` seconds."""
     lengths = [f"{seconds} s" for seconds in LENGTHS if longest >= 0.9 * seconds]
     return [*lengths, TELEPHONE, NOISE]
 
@@ -31,7 +33,7 @@ def in_condition(samples: Samples, rate: int, name: str) -> Samples:
 
 
 def piece_of(samples: Samples, length: int, place: float = 0.5) -> Samples:
-    """Return at most so many samples. `place` goes from 0, the start, to 1, the end."""
+    """Return at most `length` samples. `place` goes from 0, the start, to 1, the end."""
     start = int(place * max(0, len(samples) - length))
     return samples[start : start + length]
 
@@ -59,5 +61,6 @@ def in_noise(samples: Samples, rate: int) -> Samples:
 
 
 def _within(band: tuple[int, int], length: int, rate: int) -> NDArray[np.bool_]:
+    """Return a mask of the bins that lie in `band`, for the real FFT of `length` samples."""
     hertz = np.fft.rfftfreq(length, 1 / rate)
     return (hertz >= band[0]) & (hertz <= band[1])

@@ -1,4 +1,4 @@
-"""Any file that FFmpeg decodes, as a stream of mono 16-bit samples."""
+"""Decodes any file that FFmpeg can, into a stream of mono 16-bit samples."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -17,21 +17,23 @@ from speechmill.config.sampling import FRAME_AT, PICTURE_RATE, SPEECH_RATE
 from speechmill.config.settings import Channel
 from speechmill.runtime.errors import UnreadableAudio, UnusableAudio
 
-BLOCK = 1 << 15
+BLOCK = 1 << 15  # samples that are gathered before they are converted
 MAX_BAD_READS = 100  # in a row, before the rest of a file is given up
-HEADROOM = 1.1
+HEADROOM = 1.1  # the magnitude that floating-point samples of the usual scale stay within
 GLITCHES = 0.002  # the share of samples that may lie beyond it in a file of the usual scale
 SPIKES = 8  # samples of a block that may be far louder than the recording is
 
 
 class AudioFile:
-    """Iterates over blocks of samples at `rate`. No length in any header is believed.
+    """A media file, as an iterable of blocks of samples at `rate`.
 
-    A `rate` of 0 becomes the file's own once there is a block, or the picture's if that is unusual.
+    No length in any header is believed. A `rate` of 0 asks for the file's own: once there is a
+    block, `rate` holds that, or `PICTURE_RATE` if the file's is unusual.
     """
 
     def __init__(self, media: Media, *, rate: int, channel: Channel | int = "mean") -> None:
         self.media, self.rate, self.channel = media, rate, channel
+        # Decoding fills in the rest. A `source_rate` of 0 means that nothing has decoded yet.
         self.codec = ""
         self.source_rate = self.source_channels = 0
         self.bad_packets = 0
@@ -45,6 +47,7 @@ class AudioFile:
             raise
 
     def read(self, max_seconds: float) -> Samples:
+        """Return the file's samples from its start, up to `max_seconds` of them."""
         return Tape(self).read(round(max_seconds * self.rate))
 
     def _blocks(self) -> Iterator[Samples]:
@@ -68,29 +71,27 @@ class AudioFile:
             stream = _default_stream(container)
             self.codec = stream.codec_context.codec.canonical_name
             frames = _joined(self._frames(container, stream))
-            kind = stream.codec_context.format
-            if (
-                self.codec.startswith(("pcm_f", "wavpack"))
-                and kind
-                and kind.name[:3] in ("flt", "dbl")
-            ):
+            sample_format = stream.codec_context.format
+            is_float = sample_format and sample_format.name.startswith(("flt", "dbl"))
+            if is_float and self.codec.startswith(("pcm_f", "wavpack")):
                 frames = self._within_full_scale(frames, part)
             # Files that were concatenated change format midway.
-            for (rate, *_), alike in groupby(
-                frames, lambda f: (f.rate, f.format.name, f.layout.name)
-            ):
+            for (rate, _, _), alike in groupby(frames, _format_of):
                 mono = one_or_two_channels(alike, self.channel)
                 yield from to_samples(mono, self._rate_for(rate))
 
     def _rate_for(self, source_rate: int) -> int:
-        # Such streams may be joined end to end, and the speech after a narrow one needs room.
-        may_widen = self.codec in ("aac", "mp2", "mp3") and source_rate < SPEECH_RATE
-        own = source_rate in FRAME_AT and not may_widen
-        self.rate = self.rate or (source_rate if own else PICTURE_RATE)
+        """Return the rate to decode to. If none was asked for, the first call chooses it."""
+        if not self.rate:
+            # Streams of these codecs may be joined end to end, and wideband speech that follows a
+            # narrowband stream must not lose its upper band.
+            may_widen = self.codec in ("aac", "mp2", "mp3") and source_rate < SPEECH_RATE
+            keeps_rate = source_rate in FRAME_AT and not may_widen
+            self.rate = source_rate if keeps_rate else PICTURE_RATE
         return self.rate
 
     def _frames(self, container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
-        """Like the ffmpeg command, skip what is damaged and keep the rest."""
+        """Yield the decoded frames. Like the ffmpeg command, skip damage and keep the rest."""
         failures = 0
         while failures < MAX_BAD_READS:
             try:
@@ -108,38 +109,62 @@ class AudioFile:
                     yield from frames
                 return
             except av.FFmpegError as error:
-                if isinstance(error, OSError) and not failures and isinstance(self.media, Path):
-                    _check_readable(self.media)
-                self.bad_packets += not failures
+                if not failures:  # a run of failed reads counts as one bad packet
+                    if isinstance(error, OSError) and isinstance(self.media, Path):
+                        _check_readable(self.media)
+                    self.bad_packets += 1
                 failures += 1
 
     def _within_full_scale(
         self, frames: Iterable[av.AudioFrame], part: Part
     ) -> Iterator[av.AudioFrame]:
-        """Floating-point files may hold NaN, or samples on the scale of some integer type."""
-        peak, numbers, others, sounding, beyond = 0.0, 0, 0, 0, 0
+        """Yield floating-point frames with only finite samples, on a full scale of 1.
+
+        Such files may hold NaN, or samples on the scale of some integer type.
+        """
+        scale, has_non_finite = self._measure_scale(part)
+        if has_non_finite:
+            self.bad_packets += 1
+        for frame in frames:
+            if has_non_finite or scale != 1:
+                for samples in channel_views(frame):
+                    samples[:] = np.nan_to_num(samples, posinf=0, neginf=0) / scale
+            yield frame
+
+    def _measure_scale(self, part: Part) -> tuple[float, bool]:
+        """Read a floating-point part through. Return its full scale, and if it has NaN or inf."""
+        peak = 0.0
+        finite_count = non_finite_count = nonzero_count = too_loud_count = 0
         with open_media(self.media, part) as container:
             for frame in _joined(self._frames(container, _default_stream(container))):
                 values = np.abs(channel_views(frame))
                 finite = values[np.isfinite(values)]
-                numbers, others = numbers + finite.size, others + values.size - finite.size
-                sounding += int(np.count_nonzero(finite))
-                beyond += int(np.count_nonzero(finite > HEADROOM))
+                finite_count += finite.size
+                non_finite_count += values.size - finite.size
+                nonzero_count += int(np.count_nonzero(finite))
+                too_loud_count += int(np.count_nonzero(finite > HEADROOM))
                 if finite.size > SPIKES:
                     peak = max(peak, float(np.partition(finite, -SPIKES)[-SPIKES]))
-        if others > numbers:
+        if non_finite_count > finite_count:
             raise UnusableAudio("undecodable: its samples are NaN or infinite, not numbers")
-        self.bad_packets += bool(others)
-        usual = beyond <= GLITCHES * sounding
-        scale = 1 if usual else FULL_SCALE if 256 < peak <= FULL_SCALE else max(peak, 1)
-        for frame in frames:
-            for samples in channel_views(frame) if others or scale != 1 else []:
-                samples[:] = np.nan_to_num(samples, posinf=0, neginf=0) / scale
-            yield frame
+        scale: float
+        if too_loud_count <= GLITCHES * nonzero_count:
+            scale = 1
+        elif 256 < peak <= FULL_SCALE:  # 16-bit integers that were written as floats
+            scale = FULL_SCALE
+        else:
+            scale = max(peak, 1)
+        return scale, non_finite_count > 0
+
+
+def _format_of(frame: av.AudioFrame) -> tuple[int, str, str]:
+    return frame.rate, frame.format.name, frame.layout.name
 
 
 def _default_stream(container: InputContainer) -> av.AudioStream:
-    if not (streams := container.streams.audio):
+    """Return the audio stream that is marked as the default, or else the first."""
+    streams = container.streams.audio
+    if not streams:
         raise UnusableAudio("undecodable: the file has no audio stream")
     stream = max(streams, key=lambda one: bool(one.disposition & av.stream.Disposition.default))
     if stream.codec_context is None:
@@ -148,7 +173,10 @@ def _default_stream(container: InputContainer) -> av.AudioStream:
 
 
 def _check_readable(path: Path) -> None:
-    """FFmpeg reports some damaged files with the same error as a failing disk."""
+    """Read the whole file, and raise `UnreadableAudio` if that fails.
+
+    FFmpeg reports some damaged files with the same error as a failing disk.
+    """
     try:
         with path.open("rb", buffering=0) as file:
             while file.read(1 << 20):
@@ -158,7 +186,7 @@ def _check_readable(path: Path) -> None:
 
 
 def _joined(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
-    """Fewer, longer frames: converting each codec frame alone costs more than decoding it."""
+    """Yield fewer, longer frames. Converting each codec frame alone costs more than decoding it."""
     queue = av.AudioFifo()
     for frame in frames:
         frame.pts = None

@@ -15,18 +15,23 @@ GUIDE_HZ = (5000, 7500)  # the band whose gain the one above 8 kHz is given
 
 
 def at_own_rate(enhance: Callable[[Wave], Wave], wave: Wave, rate: int) -> Wave:
-    """As many samples as `wave` has."""
+    """Return `wave` enhanced, at the same rate and with as many samples.
+
+    `enhance` is given the band up to 8 kHz. The band above is added back, turned down in each
+    frame by as much as `enhance` turned down `GUIDE_HZ`.
+    """
     if rate == SPEECH_RATE:
         return enhance(wave)
-    unit = rate // math.gcd(rate, SPEECH_RATE)  # lengths in these are whole at both rates
+    # Resampling is done by FFT, over a padded length that is a whole number at both rates.
+    unit = rate // math.gcd(rate, SPEECH_RATE)
     length = unit * math.ceil((len(wave) + rate / 20) / unit)  # the end must not wrap around
-    short = length * SPEECH_RATE // rate
+    length_at_16k = length * SPEECH_RATE // rate
     bins = np.fft.rfft(wave, length, norm="forward")
-    noisy = np.fft.irfft(bins, short, norm="forward").astype(np.float32)
+    noisy = np.fft.irfft(bins, length_at_16k, norm="forward").astype(np.float32)
     enhanced = enhance(noisy)
     result = np.fft.irfft(np.fft.rfft(enhanced, norm="forward"), length, norm="forward")
     if rate > SPEECH_RATE:
-        bins[: short // 2 + 1] = 0
+        bins[: length_at_16k // 2 + 1] = 0
         gains = np.minimum(1, _guide(enhanced) / (_guide(noisy) + 1e-9))
         middles = (np.arange(len(gains)) * HOP + FRAME / 2) * rate / SPEECH_RATE
         upper = np.fft.irfft(bins, length, norm="forward")
@@ -35,7 +40,7 @@ def at_own_rate(enhance: Callable[[Wave], Wave], wave: Wave, rate: int) -> Wave:
 
 
 def _guide(wave: Wave) -> NDArray[np.float64]:
-    """Each frame's amplitude in the guiding band."""
+    """Return each frame's amplitude in the band `GUIDE_HZ`."""
     frames = sliding_window_view(wave, FRAME)[::HOP] * np.hanning(FRAME)
     low, high = (hertz * FRAME // SPEECH_RATE for hertz in GUIDE_HZ)
     amplitudes: NDArray[np.float64] = np.linalg.norm(np.fft.rfft(frames)[:, low:high], axis=1)

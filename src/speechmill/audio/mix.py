@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from numpy.typing import NDArray
 
 from speechmill.audio.measure import FRAME, SILENCE, SILENCE_DB, frame_levels
 from speechmill.audio.samples import Samples
@@ -12,12 +13,15 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # it looks for an ffmpeg command, which mixing does not use
     from pydub import AudioSegment
 
-CEILING = 0.98 * 2**31
+CEILING = 0.98 * 2**31  # the highest peak of a mixture, in the 32-bit samples that are mixed
 TEST_SHARE = 0.2
 
 
 class Noise:
-    """Gives stretches that can be heard. The last fifth of the noise is only for the test set."""
+    """A recording of noise, from which audible stretches are taken.
+
+    The last fifth of the noise is only for the test set.
+    """
 
     def __init__(self, samples: Samples) -> None:
         audible = np.flatnonzero(frame_levels(samples) >= SILENCE) * FRAME
@@ -27,20 +31,29 @@ class Noise:
             raise UnusableAudio("too short: it is no more than a click")
         first_test = int(len(audible) * (1 - TEST_SHARE))
         train, test = audible[:first_test], audible[first_test:]
-        self._parts = [
-            (samples[frames[0] : frames[-1] + FRAME], frames - frames[0])
-            for frames in (train, test)
-        ]
+        self._train = _part(samples, train)
+        self._test = _part(samples, test)
 
     def stretch(self, length: int, place: float, *, test: bool) -> Samples:
-        """`place`, from 0 to 1, chooses the start. A noise that is too short is looped."""
-        part, starts = self._parts[test]
+        """Return `length` samples from the test set's part of the noise, or from the rest.
+
+        `place`, from 0 to 1, chooses the start. A noise that is too short is looped.
+        """
+        part, starts = self._test if test else self._train
         start = int(starts[int(place * len(starts))])
         return part.take(np.arange(start, start + length), mode="wrap")
 
 
+def _part(samples: Samples, starts: NDArray[np.intp]) -> tuple[Samples, NDArray[np.intp]]:
+    """Return the samples that cover the frames at `starts`, and those starts within them."""
+    return samples[starts[0] : starts[-1] + FRAME], starts - starts[0]
+
+
 def mix(speech: Samples, noise: Samples, *, snr_db: float) -> tuple[Samples, Samples]:
-    """(noisy, clean), both turned down alike if their sum would clip. Lengths must be equal."""
+    """Add noise to speech of the same length, and return (noisy, clean).
+
+    Both are turned down alike if the sum would clip.
+    """
     voice, background = _segment(speech), _segment(noise)
     if not background.rms:
         raise UnusableAudio("too short: it ends before its noise can be heard")

@@ -11,11 +11,12 @@ import numpy as np
 from speechmill.audio.channels import channel_views
 from speechmill.audio.samples import NOTHING, Samples, quantise
 
-FULL_COLLECTION_EVERY = 256
+FULL_COLLECTION_EVERY = 256  # resamplers, between full runs of the garbage collector
 _resamplers_made = count(1)
 
 
 def resample(samples: Samples, source_rate: int, rate: int) -> Samples:
+    """Return samples of `source_rate` at `rate`."""
     if source_rate == rate:
         return samples
     frame = av.AudioFrame.from_ndarray(samples[None], format="s16", layout="mono")
@@ -24,7 +25,7 @@ def resample(samples: Samples, source_rate: int, rate: int) -> Samples:
 
 
 def to_samples(frames: Iterable[av.AudioFrame], rate: int) -> Iterator[Samples]:
-    """Mono 16-bit samples at `rate`, for frames of one format. Two channels are averaged."""
+    """Yield frames of one format as mono 16-bit samples at `rate`. Two channels are averaged."""
     resampler = None
     for frame in frames:
         kind = frame.format.packed.name
@@ -34,15 +35,18 @@ def to_samples(frames: Iterable[av.AudioFrame], rate: int) -> Iterator[Samples]:
             continue
         resampler = resampler or _new_resampler(frame, rate)
         yield from map(_samples, resampler.resample(frame))
-    yield from map(_samples, resampler.resample(None) if resampler else [])
+    if resampler:
+        yield from map(_samples, resampler.resample(None))  # flush what it still holds
 
 
 def _new_resampler(frame: av.AudioFrame, rate: int) -> av.AudioResampler:
+    """Free the resamplers that are no longer used, and return one for frames like `frame`."""
     # PyAV leaves used resamplers in reference cycles, and Python cannot see how large they are.
-    if (made := next(_resamplers_made)) == 1:
+    made = next(_resamplers_made)
+    if made == 1:
         # A forked child that freed one would wait for ever for threads that only its parent has.
         os.register_at_fork(before=gc.collect)
-    gc.collect(1 if made % FULL_COLLECTION_EVERY else 2)
+    gc.collect(generation=2 if made % FULL_COLLECTION_EVERY == 0 else 1)
     # Releases of FFmpeg differ in this default. Integers are quicker, and are what the ffmpeg
     # command of most systems uses.
     options = {"internal_sample_fmt": "s16p"} if frame.format.bytes <= 2 else {}

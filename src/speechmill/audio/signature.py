@@ -10,10 +10,11 @@ from pathlib import Path
 from xxhash import xxh3_64
 
 TAG_BYTES = 48
-RIFF_HEADER = 8
+RIFF_HEADER = 8  # bytes: "RIFF", and the length of the rest
 
 
 def sign(path: Path) -> None:
+    """Append the mark to a WAV, and correct the length in its header."""
     tag = _tag(path, path.stat().st_size)
     with path.open("r+b") as file:
         size = file.seek(0, os.SEEK_END) + file.write(tag)
@@ -22,20 +23,25 @@ def sign(path: Path) -> None:
 
 
 def is_signed(path: Path) -> bool:
-    if not path.is_file() or (end := path.stat().st_size - TAG_BYTES) < RIFF_HEADER:
+    """Tell whether a file was marked by `sign`, and has not been edited since."""
+    if not path.is_file():
+        return False
+    tag_start = path.stat().st_size - TAG_BYTES
+    if tag_start < RIFF_HEADER:
         return False
     with path.open("rb") as file:
-        file.seek(end)
-        return b"speechmill" in (tag := file.read()) and tag == _tag(path, end)
+        file.seek(tag_start)
+        tag = file.read()
+    return b"speechmill" in tag and tag == _tag(path, tag_start)
 
 
 def _tag(path: Path, end: int) -> bytes:
+    """Return a LIST chunk that holds a hash of the file, from its RIFF header up to byte `end`."""
     digest = xxh3_64()
     with path.open("rb") as file:
         file.seek(RIFF_HEADER)
         while block := file.read(min(1 << 20, end - file.tell())):
             digest.update(block)
     software = f"speechmill {digest.hexdigest()}\0".encode()
-    return (
-        struct.pack("<4sI8sI", b"LIST", 12 + len(software), b"INFOISFT", len(software)) + software
-    )
+    header = struct.pack("<4sI8sI", b"LIST", 12 + len(software), b"INFOISFT", len(software))
+    return header + software

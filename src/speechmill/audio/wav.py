@@ -10,7 +10,7 @@ from typing import BinaryIO
 import numpy as np
 
 from speechmill.audio.given import InMemory, Media
-from speechmill.audio.samples import Samples
+from speechmill.audio.samples import WAV_PCM, Samples
 from speechmill.config.sampling import FRAME_AT
 from speechmill.runtime.errors import UnreadableAudio, UnusableAudio
 
@@ -20,10 +20,10 @@ BLOCK_BYTES = 1 << 21
 
 @dataclass
 class PlainWav:
-    """Stands in for an `AudioFile` at the file's own rate."""
+    """A 16-bit mono WAV, which stands in for an `AudioFile` at the file's own rate."""
 
     media: Media
-    start: int  # in bytes
+    start: int  # the byte at which the samples start
     rate: int
     source_rate: int
     codec: str = "pcm_s16le"
@@ -38,21 +38,34 @@ class PlainWav:
 
 
 def plain_wav(media: Media) -> PlainWav | None:
-    """If it is 16-bit mono PCM at a usual rate, whose samples end where the file does."""
+    """Return a reader for a plain WAV, or None for a file that needs FFmpeg.
+
+    A plain WAV is 16-bit mono PCM at a usual rate, whose samples end where the file does.
+    """
     if not media.name.lower().endswith(".wav"):
         return None
     with _opened(media) as file:
-        riff, wave, size, kind, channels, rate, *widths = PLAIN.unpack(
-            file.read(PLAIN.size).ljust(PLAIN.size)
-        )
-        if (riff, wave, size, kind, channels, widths) != (b"RIFF", b"WAVEfmt ", 16, 1, 1, [2, 16]):
+        header = file.read(PLAIN.size).ljust(PLAIN.size)
+        riff, wave, format_size, encoding, channels, rate, frame_bytes, bits = PLAIN.unpack(header)
+        if (riff, wave, format_size) != (b"RIFF", b"WAVEfmt ", 16):
             return None
-        while (chunk := file.read(8))[:4] == b"LIST":  # the ffmpeg command writes its name there
-            file.seek((int.from_bytes(chunk[4:], "little") + 1) // 2 * 2, io.SEEK_CUR)
-        start, length = file.tell(), int.from_bytes(chunk[4:], "little")
-        whole = length and length % 2 == 0 and start + length == file.seek(0, io.SEEK_END)
-    plain = chunk[:4] == b"data" and whole and rate in FRAME_AT
-    return PlainWav(media, start, rate, rate) if plain else None
+        if (encoding, channels, frame_bytes, bits) != (WAV_PCM, 1, 2, 16):
+            return None
+        name, length = _chunk_header(file)
+        while name == b"LIST":  # the ffmpeg command writes its name there
+            file.seek(length + length % 2, io.SEEK_CUR)  # chunks are padded to an even length
+            name, length = _chunk_header(file)
+        start = file.tell()
+        is_whole = length > 0 and length % 2 == 0 and start + length == file.seek(0, io.SEEK_END)
+    if name == b"data" and is_whole and rate in FRAME_AT:
+        return PlainWav(media, start, rate, rate)
+    return None
+
+
+def _chunk_header(file: BinaryIO) -> tuple[bytes, int]:
+    """Read the next chunk's name, and its length in bytes."""
+    header = file.read(8)
+    return header[:4], int.from_bytes(header[4:], "little")
 
 
 @contextmanager

@@ -10,15 +10,22 @@ from speechmill.runtime.errors import UnusableAudio
 def windows(
     blocks: Iterable[Samples], rate: int, seconds: float, hop: float
 ) -> Iterator[tuple[float, Samples]]:
-    """Each window's end in seconds, and its samples.
+    """Yield each window's end in seconds, and its samples.
 
-    The last ends where the stream does, unless only a codec's padding would be left for it.
+    Windows are `seconds` long, and start `hop` seconds apart. The last ends where the stream does,
+    unless only a codec's padding would be left for it.
     """
-    length, step, longest = (round(own * rate) for own in (seconds, hop, longest_whole(seconds)))
-    tape, position = Tape(blocks), 0
-    while len(ahead := tape.peek(max(length + step, longest + 1))) > longest:
+    length = round(seconds * rate)
+    step = round(hop * rate)
+    longest = round(longest_whole(seconds) * rate)  # a window and a codec's padding
+    look_ahead = max(length + step, longest + 1)
+    tape = Tape(blocks)
+    position = 0
+    ahead = tape.peek(look_ahead)
+    while len(ahead) > longest:
         yield (position + length) / rate, ahead[:length]
         position += len(tape.read(min(step, len(ahead) - length)))
+        ahead = tape.peek(look_ahead)
     if not len(ahead):
         raise UnusableAudio("empty: no samples")
     yield (position + len(ahead)) / rate, ahead[:length]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from itertools import chain, pairwise, starmap
+from itertools import chain, starmap
 from typing import TYPE_CHECKING
 
 from speechmill.audio.clips import Piece, cut, spans
@@ -25,12 +25,12 @@ if TYPE_CHECKING:
     from speechmill.audio.decode import AudioFile
 
 LONGEST_OVERLAP = 120  # seconds; a span that shares more with the next is decoded by itself
-FEWEST_A_PROCESS = 4  # recordings
+FEWEST_A_PROCESS = 4  # recordings that make another process worth starting
 
 
 @dataclass
 class Outcome:
-    """Of one file."""
+    """What decoding one file found, besides its clips' samples."""
 
     report: list[Clip]
     traits: list[Traits]
@@ -38,7 +38,7 @@ class Outcome:
 
 
 class Decoder:
-    """Iterates over each clip's name and samples at `rate`, and fills `report` and `traits`.
+    """An iterable of each clip's name and samples at `rate`, which fills `report` and `traits`.
 
     A recording is cut and measured at its own rate, so every store holds the same clips, and each
     is resampled once at most. The results do not depend on `processes`.
@@ -68,11 +68,13 @@ class Decoder:
                 yield result
 
     def _files(self) -> Iterator[Iterator[tuple[str, Samples] | Outcome]]:
+        """Return a lazy task for each file, for the processes to share."""
         return starmap(self._file, media_of(self.sources, self.roots))
 
     def _file(
         self, sources: list[Source], opened: AbstractContextManager[Media]
     ) -> Iterator[tuple[str, Samples] | Outcome]:
+        """Yield each clip's name and samples from one file, and last the file's `Outcome`."""
         outcome = Outcome([], [])
         try:
             with opened as media:
@@ -86,16 +88,20 @@ class Decoder:
     def _decode(
         self, media: Media, sources: list[Source], outcome: Outcome
     ) -> Iterator[tuple[str, Samples]]:
+        """Read a file once, yield the clips of `sources`, and record them in `outcome`."""
         channel = self.audio.channel if sources[0].channel is None else sources[0].channel
-        blocks = iter(file := _at_own_rate(media, channel))
+        file = _at_own_rate(media, channel)
+        blocks = iter(file)
         try:
+            # The file's rate is known only once a block is decoded.
             blocks = chain([next(blocks, NOTHING)], blocks)
         except UnreadableAudio:
             raise
         except UnusableAudio as reason:
             outcome.report += [_rejected(source, reason) for source in sources]
             return
-        rate, wanted = file.rate, [source.span for source in sources if source.span]
+        rate = file.rate
+        wanted = [source.span for source in sources if source.span]
         streams = spans(blocks, wanted, rate) if wanted else [blocks]
         for source, stream in zip(sources, streams, strict=True):
             clips: list[Clip] = []
@@ -108,23 +114,27 @@ class Decoder:
             except UnreadableAudio:
                 raise
             except UnusableAudio as reason:
-                if not clips:
+                if clips:  # those before the damage are kept
+                    file.bad_packets += 1
+                else:
                     outcome.report.append(_rejected(source, file.failure or reason))
-                file.bad_packets += bool(clips)
             outcome.report += [
                 clip._replace(codec=file.codec, bad_packets=file.bad_packets) for clip in clips
             ]
 
 
 def _at_own_rate(media: Media, channel: Channel | int) -> PlainWav | AudioFile:
+    """Return a reader of the file's samples at its own rate, without FFmpeg if that can be."""
     if channel in ("mean", "first", 0) and (wav := plain_wav(media)):
         return wav
-    from speechmill.audio.decode import AudioFile  # a tenth of the time of a shard of plain WAVs
+    # Importing PyAV would take a tenth of the time of a shard of plain WAVs.
+    from speechmill.audio.decode import AudioFile
 
     return AudioFile(media, rate=0, channel=channel)
 
 
 def _resampled(samples: Samples, source_rate: int, rate: int) -> Samples:
+    """Return the samples at `rate`. PyAV is imported only if the rate has to change."""
     if source_rate == rate:
         return samples
     from speechmill.audio.resampling import resample
@@ -133,16 +143,12 @@ def _resampled(samples: Samples, source_rate: int, rate: int) -> Samples:
 
 
 def _passes(sources: list[Source]) -> Iterator[list[Source]]:
-    """One file's recordings, in sets that one reading of it can give in bounded memory."""
+    """Yield one file's recordings, in sets that one reading of it can give in bounded memory."""
     for channel in dict.fromkeys(source.channel for source in sources):
+        in_channel = [source for source in sources if source.channel == channel]
         together = []
-        for source, following in pairwise([*(s for s in sources if s.channel == channel), None]):
-            assert source is not None
-            next_start = following.span[0] if following and following.span else None
-            if not source.span or (
-                next_start is not None
-                and (source.span[1] or math.inf) > next_start + LONGEST_OVERLAP
-            ):
+        for source, following in zip(in_channel, [*in_channel[1:], None], strict=True):
+            if _needs_separate_pass(source, following):
                 yield [source]
             else:
                 together.append(source)
@@ -150,13 +156,26 @@ def _passes(sources: list[Source]) -> Iterator[list[Source]]:
             yield together
 
 
+def _needs_separate_pass(source: Source, following: Source | None) -> bool:
+    """Tell whether a source is a whole file, or a span that overlaps the next by too much."""
+    if not source.span:
+        return True
+    if following is None or not following.span:
+        return False
+    end = source.span[1] or math.inf
+    return end > following.span[0] + LONGEST_OVERLAP
+
+
 def _measured(name: str, source: Source, piece: Piece, file: PlainWav | AudioFile) -> Clip:
-    (start, samples), rate, source_rate = piece, file.rate, file.source_rate
+    """Measure a clip, and return its row of the report."""
+    start, samples = piece
+    rate, source_rate = file.rate, file.source_rate
+    span_start = source.span[0] if source.span else 0
     sound = describe(samples, rate)
     return Clip(
         name,
         source.file,
-        start=round((source.span[0] if source.span else 0) + start / rate, 5),
+        start=round(span_start + start / rate, 5),
         seconds=round(len(samples) / rate, 5),
         recording=source.name,
         file_hash=source.content,
@@ -170,6 +189,7 @@ def _measured(name: str, source: Source, piece: Piece, file: PlainWav | AudioFil
 
 
 def _rejected(source: Source, reason: UnusableAudio) -> Clip:
+    """Return the report's row for a recording that gave no clip."""
     return Clip(
         source.name, source.file, split="rejected", reason=str(reason), recording=source.name
     )

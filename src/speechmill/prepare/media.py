@@ -19,21 +19,33 @@ from speechmill.runtime.errors import UnreadableAudio, UnusableAudio
 def media_of(
     sources: Sequence[Source], roots: Roots
 ) -> Iterator[tuple[list[Source], AbstractContextManager[Media]]]:
-    """Each file's sources, and a context that gives the file or raises `UnusableAudio`."""
-    for (root, archive), near in groupby(sources, lambda s: (s.root, s.member and s.member[0])):
+    """Yield each file's sources, and a context that gives the file or raises `UnusableAudio`.
+
+    The sources of one file must be adjacent, and so must those of one archive.
+    """
+    for (root, archive), neighbours in groupby(sources, _root_and_archive):
         with ExitStack() as stack:
+            # An archive is opened when its first member is read, and stays open for the others.
             reader = cache(partial(_open, stack, os.path.join(roots[root], archive or "")))
-            for file, group in groupby(near, lambda source: source.file):
-                own = list(group)
-                path = Path(roots[root], file)
-                yield own, _member(reader, own[0]) if archive else _file(path, own[0].content)
+            for file, group in groupby(neighbours, lambda source: source.file):
+                in_file = list(group)
+                if archive:
+                    yield in_file, _member(reader, in_file[0])
+                else:
+                    yield in_file, _file(Path(roots[root], file), in_file[0].content)
+
+
+def _root_and_archive(source: Source) -> tuple[str, str | None]:
+    """Return a source's root, and the archive that holds it, or None for an ordinary file."""
+    return source.root, source.member[0] if source.member else None
 
 
 class AnyOrder:
-    """Opens sources in any order, although an archive can only be read forwards."""
+    """An opener of sources in any order, although an archive can only be read forwards."""
 
     def __init__(self, roots: Roots) -> None:
         self._roots = roots
+        # By root and file: the offset and size of a member's copy, or why it could not be read.
         self._places: dict[tuple[str, str], tuple[int, int] | UnusableAudio] = {}
 
     @contextmanager
@@ -45,37 +57,46 @@ class AnyOrder:
                 try:
                     with opened as media:
                         assert isinstance(media, InMemory)
-                        place = self._copies.tell(), self._copies.write(media.data)
-                    self._places[source.root, source.file] = place
+                        offset = self._copies.tell()
+                        size = self._copies.write(media.data)
+                    self._places[source.root, source.file] = offset, size
                 except UnusableAudio as reason:
                     self._places[source.root, source.file] = reason
             yield
 
     def open(self, source: Source) -> AbstractContextManager[Media]:
+        """Return a context that gives a source's file. A member needs `copies_of` to be open."""
         if not source.member:
             return _file(Path(self._roots[source.root], source.file), source.content)
-        if isinstance(place := self._places[source.root, source.file], UnusableAudio):
+        place = self._places[source.root, source.file]
+        if isinstance(place, UnusableAudio):
             raise place
-        self._copies.seek(place[0])
-        return nullcontext(InMemory(source.file, self._copies.read(place[1])))
+        offset, size = place
+        self._copies.seek(offset)
+        return nullcontext(InMemory(source.file, self._copies.read(size)))
 
 
 def _open(stack: ExitStack, archive: str) -> Read:
+    """Open an archive until `stack` closes, and return the function that reads its members."""
     read: Read = stack.enter_context(format_of(archive).reader(archive))
     return read
 
 
 @contextmanager
 def _file(path: Path, content: str) -> Iterator[Media]:
+    """Give an ordinary file's path, and check that its hash stays `content` while it is used."""
     with unchanged(path, content):
         yield path
 
 
 @contextmanager
 def _member(reader: Callable[[], Read], source: Source) -> Iterator[Media]:
+    """Give an archive's member, read into memory."""
     assert source.member
+    _, position, size = source.member
     try:
-        data = reader()(source.member[1], source.member[2], source.content)
+        read = reader()
+        data = read(position, size, source.content)
     except OSError as error:
         raise UnreadableAudio.because(error) from None
     yield InMemory(source.file, data)

@@ -17,11 +17,14 @@ RENAMED = "source_"  # starts the name of a column that would have one of those 
 
 @dataclass
 class OwnColumns:
+    """The names of the user's columns, and each recording's values in the same order."""
+
     names: list[str]
-    values: dict[str, list[Any]]  # for each recording that has any; None where it has none
+    values: dict[str, list[Any]]  # for each recording that has any; None is an empty cell
 
     @classmethod
     def read(cls, path: Path) -> OwnColumns:
+        """Read the JSON that `as_bytes` gave."""
         return cls(**read_json(path))
 
     def as_bytes(self) -> bytes:
@@ -35,11 +38,13 @@ class OwnColumns:
     def cells(self, clips: Sequence[str]) -> dict[str, list[str]]:
         """Return each column's text for the clips of those names."""
         blanks = [None] * len(self.names)
-        rows = [self.values.get(name) or self.values.get(recording_of(name)) for name in clips]
-        return {
-            heading: [as_text((row or blanks)[at]) for row in rows]
-            for at, heading in enumerate(self.names)
-        }
+        rows = [
+            self.values.get(name) or self.values.get(recording_of(name)) or blanks for name in clips
+        ]
+        columns = {}
+        for at, heading in enumerate(self.names):
+            columns[heading] = [as_text(row[at]) for row in rows]
+        return columns
 
     def rows(self, clips: Iterable[Clip]) -> Iterator[list[object]]:
         """Yield each clip's row of `clips.csv`."""
@@ -51,16 +56,21 @@ def own_columns_of(recordings: Sequence[Recording]) -> OwnColumns:
     """Gather the columns of the recordings that may give clips."""
     rows = [row for row in recordings if row.columns and not (row.rejected or row.unused)]
     keys = list(dict.fromkeys(key for row in rows for key in row.columns))
-    names = list(keys)
-    for at, key in enumerate(keys):
-        while names[at] in RESERVED or (names[at] != key and names[at] in keys):
-            names[at] = RENAMED + names[at]
+    names = [_free_name(key, keys) for key in keys]
     values = {row.name: list(map(row.columns.get, keys)) for row in rows}
     return OwnColumns(names, values)
 
 
+def _free_name(key: str, keys: Sequence[str]) -> str:
+    """Return a column's name, prefixed until it is neither reserved nor another column's."""
+    name = key
+    while name in RESERVED or (name != key and name in keys):
+        name = RENAMED + name
+    return name
+
+
 def as_text(value: object) -> str:
-    """Return text as it is, nothing as a blank, and any other value as JSON."""
+    """Return text as it is, None as a blank, and any other value as JSON."""
     if value is None or isinstance(value, str):
         return value or ""
     return json.dumps(value, ensure_ascii=False)

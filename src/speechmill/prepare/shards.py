@@ -1,4 +1,4 @@
-"""Deals recordings into shards by their names alone, so that an edit moves no other.
+"""Deals recordings into shards by their names alone, so that editing one moves no other.
 
 An archive's members are dealt in runs of neighbours, so that all jobs together read it once.
 """
@@ -42,11 +42,14 @@ class Source(NamedTuple):
 
 @dataclass
 class Shard[Entry]:
+    """The entries that one job works on, with an estimate of how much work they are."""
+
     entries: list[Entry] = field(default_factory=list)
     clips: int = 0  # these two are estimates, made before any decoding
     seconds: float = 0
 
     def add(self, entry: Entry, clips: int, seconds: float) -> None:
+        """Add an entry, with the clips and seconds that it is expected to give."""
         self.entries.append(entry)
         self.clips += clips
         self.seconds += seconds
@@ -59,8 +62,12 @@ def deal_recordings(
     cache: Path,
     count: Count,
 ) -> list[Shard[Source]]:
-    """Recordings that cannot be read are marked as rejected in `recordings`."""
-    loose: list[tuple[Source, int, float]] = []
+    """Deal the recordings that are in use into shards, each sorted in the order of reading.
+
+    Recordings that cannot be read are marked as rejected in `recordings`. `cache` is where files'
+    hashes are remembered, and `count` has the last word on the number of shards.
+    """
+    loose: list[tuple[Source, int, float]] = []  # in no archive; each with its clips and seconds
     runs: dict[Run, Shard[Source]] = defaultdict(Shard)
     wanted = [at for at, row in enumerate(recordings) if not (row.rejected or row.unused)]
     rows = [recordings[at] for at in wanted]
@@ -72,9 +79,8 @@ def deal_recordings(
         source = Source(row.name, row.root, row.file, file.content, row.span, row.channel)
         if packed := roots[row.root].packed.get(row.file):
             member = packed.archive, packed.member.position, packed.member.size
-            runs[row.root, packed.archive, packed.run].add(
-                source._replace(member=member), clips, seconds
-            )
+            run = runs[row.root, packed.archive, packed.run]
+            run.add(source._replace(member=member), clips, seconds)
         else:
             loose.append((source, clips, seconds))
     if not (loose or runs):
@@ -84,7 +90,8 @@ def deal_recordings(
         )
     total = sum(clips for _, clips, _ in loose) + sum(run.clips for run in runs.values())
     runs = dict(_halved(runs, total))
-    suited = suited_count(total, files=len({source[1:3] for source, _, _ in loose}) + len(runs))
+    loose_files = len({(source.root, source.file) for source, _, _ in loose})
+    suited = suited_count(total, files=loose_files + len(runs))
     shards = [Shard[Source]() for _ in range(count(suited))]
     for source, clips, seconds in loose:
         # Spans of one file share a shard, so that it is decoded once.
@@ -99,7 +106,7 @@ def deal_recordings(
 def _scanned(
     rows: list[Recording], roots: Mapping[str, Folder], cache: Path
 ) -> Iterator[tuple[Scanned, float]]:
-    """Each row's file, and its estimated seconds."""
+    """Yield what is known of each row's file, such as its hash, and its estimated seconds."""
     places = {root: str(folder.root) for root, folder in roots.items()}
     members = [roots[row.root].packed.get(row.file) for row in rows]
     paths = [  # os.path.join would take a second on a large corpus
@@ -115,46 +122,64 @@ def _scanned(
 
 
 def _halved(runs: dict[Run, Shard[Source]], total: int) -> Iterator[tuple[Run, Shard[Source]]]:
-    """A run that is most of the corpus is worth two jobs, though one must pass over its start."""
+    """Yield the runs, with any that holds most of the `total` clips cut in two.
+
+    Such a run is worth two jobs, though the second must pass over the first half.
+    """
     for key, run in runs.items():
         if run.clips <= max(total / 2, CLIPS_A_SHARD):
             yield key, run
             continue
-        middle = sorted(run.entries, key=_reading_order)[len(run.entries) // 2].member or ()
+        # Every source in a run is a member; `or ()` is for the type checker.
+        in_order = sorted(run.entries, key=_reading_order)
+        middle = in_order[len(in_order) // 2].member or ()
         halves = defaultdict(list)
         for source in run.entries:
-            halves[(source.member or ()) >= middle].append(source)
-        for later, own in halves.items():
-            share = len(own) / len(run.entries)
-            yield (*key, later), Shard(own, round(share * run.clips), share * run.seconds)
+            is_later = (source.member or ()) >= middle
+            halves[is_later].append(source)
+        for is_later, half in halves.items():
+            share = len(half) / len(run.entries)
+            yield (*key, is_later), Shard(half, round(share * run.clips), share * run.seconds)
 
 
 def _deal_runs(runs: dict[Run, Shard[Source]], shards: list[Shard[Source]], total: int) -> None:
-    """Runs are too few for chance to even them out, so one whose shard is full takes the next."""
+    """Add each run to the shard that its hash picks, or if that is full, to the next with room.
+
+    Runs are too few for chance to even them out.
+    """
     for key in sorted(runs, key=stable_hash):
-        run, first = runs[key], shard_of(repr(key), len(shards))
-        room = total / len(shards) - run.clips / 2
-        with_room = (own for own in shards[first:] + shards[:first] if own.clips <= room)
-        shard = next(with_room, None) or min(shards, key=lambda own: own.clips)
+        run = runs[key]
+        first = shard_of(repr(key), len(shards))
+        # A shard has room if half of the run would fit within an even share.
+        fullest_allowed = total / len(shards) - run.clips / 2
+        candidates = shards[first:] + shards[:first]
+        with_room = (shard for shard in candidates if shard.clips <= fullest_allowed)
+        shard = next(with_room, None) or min(shards, key=lambda shard: shard.clips)
         shard.entries += run.entries
         shard.clips += run.clips
         shard.seconds += run.seconds
 
 
 def _reading_order(source: Source) -> tuple[object, ...]:
+    """Return a key that sorts sources so that each archive and each file is read forwards."""
     place = source.member[:2] if source.member else (source.file, -1)
-    return source.root, place, source.span[0] if source.span else -1, source.name
+    start = source.span[0] if source.span else -1  # a whole file comes before its spans
+    return source.root, place, start, source.name
 
 
 def estimate_clips(row: Recording, seconds: float, clip_seconds: float) -> tuple[int, float]:
-    """A recording's clips and seconds, from the estimated `seconds` of its file."""
+    """Estimate a recording's clips and seconds, from the estimated `seconds` of its file."""
     if row.span:
-        seconds = max(0, min(row.span[1] or seconds, 10 * seconds) - row.span[0])
-    whole = seconds <= longest_whole(clip_seconds)
-    return 1 if whole else math.ceil(seconds / clip_seconds / CUT_CLIP_SHARE), seconds
+        start, end = row.span
+        # A span's end is believed, up to ten times the file's estimated length.
+        seconds = max(0, min(end or seconds, 10 * seconds) - start)
+    if seconds <= longest_whole(clip_seconds):
+        return 1, seconds
+    return math.ceil(seconds / clip_seconds / CUT_CLIP_SHARE), seconds
 
 
 def shard_of(name: str, count: int) -> int:
+    """Return which of `count` shards a name falls in, by its hash."""
     return stable_hash("shard", name) % count
 
 
@@ -164,7 +189,7 @@ def lengths_beside(cache: Path) -> Path:
 
 
 def suited_count(clips: int, *, files: int) -> int:
-    """Return the number of shards that suits so many clips."""
+    """Return the number of shards that suits so many clips, with at most one for each file."""
     # A job costs a few tenths of a second to start, which a small corpus would notice.
     count = max(round(clips / CLIPS_A_SHARD), math.ceil(min(clips, 64) / 32))
     return min(files, MOST_SHARDS, count)

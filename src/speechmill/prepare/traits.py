@@ -16,6 +16,8 @@ from speechmill.runtime.errors import DamagedFile
 
 
 class Traits(NamedTuple):
+    """What is kept of one clip's sound: timbre to tell its source, and landmarks to find copies."""
+
     clip: str
     seconds: float
     timbre: Timbre
@@ -23,57 +25,69 @@ class Traits(NamedTuple):
 
 
 def traits_of(clip: str, samples: Samples, rate: int) -> Traits:
+    """Compute the traits of the clip of that name, from its samples."""
     return Traits(
         clip, len(samples) / rate, timbre_of(samples, rate), find_landmarks(samples, rate)
     )
 
 
 def write_traits(path: Path, traits: Sequence[Traits]) -> None:
-    """A shard's, in one file."""
-    marks = [own.landmarks for own in traits]
+    """Write a shard's traits to one .npz file.
+
+    All clips' landmarks lie end to end in `frames` and `codes`; `counts` says how many each has.
+    """
+    landmarks = [row.landmarks for row in traits]
+    # The empty arrays give the types, should the shard have no clips.
+    frames = np.concatenate([np.zeros(0, np.uint16), *(marks.frames for marks in landmarks)])
+    codes = np.concatenate([np.zeros(0, np.uint64), *(marks.codes for marks in landmarks)])
     with path.open("wb") as file:
         np.savez(
             file,
-            clips=np.array([own.clip for own in traits], str),
-            seconds=np.array([own.seconds for own in traits], np.float32),
-            timbres=np.array([own.timbre for own in traits], np.float16).reshape(-1, SIZE),
-            counts=np.array([len(own.frames) for own in marks], np.int32),
-            frames=np.concatenate([np.zeros(0, np.uint16), *(own.frames for own in marks)]),
-            codes=np.concatenate([np.zeros(0, np.uint64), *(own.codes for own in marks)]),
+            clips=np.array([row.clip for row in traits], str),
+            seconds=np.array([row.seconds for row in traits], np.float32),
+            timbres=np.array([row.timbre for row in traits], np.float16).reshape(-1, SIZE),
+            counts=np.array([len(marks.frames) for marks in landmarks], np.int32),
+            frames=frames,
+            codes=codes,
         )
 
 
 def write_timbres(path: Path, timbres: Mapping[str, Timbre]) -> None:
-    """Write only what `Timbres` reads."""
+    """Write a file of traits with only the clips' names and timbres, which `Timbres` reads."""
     values = np.array(list(timbres.values()), np.float16).reshape(-1, SIZE)
     with path.open("wb") as file:
         np.savez(file, clips=np.array(list(timbres), str), timbres=values)
 
 
 def read_column(paths: Sequence[Path], name: str) -> NDArray[Any]:
-    """One of those arrays, over all shards."""
+    """Return one of the arrays that `write_traits` names, joined over all shards' files."""
     return np.concatenate(list(_parts(paths, name)))
 
 
 def read_names(paths: Sequence[Path]) -> list[str]:
+    """Return the clips' names from all shards' files, in the order of `read_column`."""
     return [name for part in _parts(paths, "clips") for name in part.tolist()]
 
 
 class Timbres:
-    """Looks clips' timbres up by name."""
+    """A table of clips' timbres, looked up by name."""
 
     def __init__(self, names: Sequence[str], values: NDArray[Any]) -> None:
-        self._rows, self._values = {name: at for at, name in enumerate(names)}, values
+        self._rows = {name: at for at, name in enumerate(names)}
+        self._values = values
 
     @classmethod
     def read(cls, paths: Sequence[Path]) -> Timbres:
+        """Read the timbres from all shards' files of traits."""
         return cls(read_names(paths), read_column(paths, "timbres"))
 
     def of(self, clips: Sequence[Clip]) -> NDArray[np.float32]:
+        """Return the clips' timbres, a row for each."""
         return self._values[[self._rows[clip.clip] for clip in clips]].astype(np.float32)
 
 
 def _parts(paths: Sequence[Path], name: str) -> Iterator[NDArray[Any]]:
+    """Yield the array of that name from each file."""
     for path in paths:
         try:
             with np.load(path) as arrays:

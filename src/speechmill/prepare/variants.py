@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from speechmill.corpus.names import without_tag
 from speechmill.corpus.recording import Recording
 
+# What augmentation adds to a name, as in u1_sp0.9, u1-snr10db or u1_reverb.
 CHANGES = (
     r"(?:sp|speed|tempo|stretch|vp|vol)[_-]?[012]\.\d+",  # with a point, since sp01 is a speaker
     r"(?:pitch|snr)_?[+-]?\d+(?:\.\d+)?(?:db)?",
@@ -26,7 +27,10 @@ def variants(recordings: Iterable[Recording]) -> Iterator[list[str]]:
     rows = [row for row in recordings if not (row.rejected or row.unused)]
     originals = [(row.label, _original(row)) for row in rows]
     pairs = list(zip(originals, rows, strict=True))
-    changed = {own for own, row in pairs if own != (row.label, without_tag(row.name))}
+    # The originals that some recording other than themselves was made from.
+    changed = {
+        original for original, row in pairs if original != (row.label, without_tag(row.name))
+    }
     sets = defaultdict(list)
     for original, row in pairs:
         if original in changed:
@@ -40,9 +44,11 @@ def _with_longer_names(rows: list[Recording]) -> Iterator[list[str]]:
     by_name = {(row.label, without_tag(row.name)): row.name for row in rows}
     additions = defaultdict(list)
     for row in rows:
-        # Spans of one file are named after it, and are tied as that file's.
-        for separator in SEPARATOR.finditer("" if row.span else without_tag(row.name)):
-            if original := by_name.get((row.label, row.name[: separator.start()])):
+        if row.span:  # spans of one file are named after it, and are tied as that file's
+            continue
+        for separator in SEPARATOR.finditer(without_tag(row.name)):
+            prefix = row.name[: separator.start()]
+            if original := by_name.get((row.label, prefix)):
                 additions[original].append(row.name)
     for original, names in additions.items():
         if len(names) <= MOST_VARIANTS:

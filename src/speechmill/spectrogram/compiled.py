@@ -7,7 +7,7 @@ import numba
 
 
 def compiled(**options: Any) -> Callable[[Any], Any]:
-    """A decorator: `numba.njit` without the GIL, whose machine code is kept for later runs."""
+    """Return a `numba.njit` decorator that frees the GIL, and keeps machine code for later runs."""
 
     def decorate(function: Any) -> Any:
         try:

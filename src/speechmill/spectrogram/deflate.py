@@ -21,13 +21,16 @@ RAREST = 2.0**-13  # keeps every code within deflate's 15 bits, and two of them 
 
 
 def _code_lengths() -> list[int]:
+    """Return the bits in the Huffman code of each byte, and last of `END_OF_BLOCK`."""
+    # Each byte is a signed difference between two grey levels.
     steps = np.abs(np.arange(256, dtype=np.uint8).view(np.int8).astype(float))
     shares = [*np.maximum(np.exp(-steps / SPREAD) / (2 * SPREAD), RAREST), RAREST]
     # Whole numbers, so that the last bit of `exp` cannot change the code between machines.
     trees = sorted((round(share * 2**16), [symbol]) for symbol, share in enumerate(shares))
     lengths = [0] * len(shares)
     while len(trees) > 1:
-        (weight, symbols), (other_weight, others) = heapq.heappop(trees), heapq.heappop(trees)
+        weight, symbols = heapq.heappop(trees)
+        other_weight, others = heapq.heappop(trees)
         for symbol in symbols + others:
             lengths[symbol] += 1
         heapq.heappush(trees, (weight + other_weight, symbols + others))
@@ -35,38 +38,62 @@ def _code_lengths() -> list[int]:
 
 
 def _canonical_codes(lengths: list[int]) -> list[int]:
-    """Bit-reversed, because deflate packs from the low end but sends codes from the high end."""
-    codes, code, previous = [0] * len(lengths), -1, 0
+    """Return each symbol's canonical Huffman code, given the codes' lengths.
+
+    They are bit-reversed, because deflate packs from the low end but sends codes from the high end.
+    """
+    codes = [0] * len(lengths)
+    code = -1
+    previous_length = 0
     for length, symbol in sorted((length, symbol) for symbol, length in enumerate(lengths)):
-        code, previous = (code + 1) << (length - previous), length
+        code = (code + 1) << (length - previous_length)
+        previous_length = length
         codes[symbol] = int(f"{code:0{length}b}"[::-1], 2)
     return codes
 
 
 def _header(lengths: list[int]) -> list[tuple[int, int]]:
-    """(value, bits) for zlib's header, and for one final block that sends its own code."""
-    fields = [(0x0178, 16), (1, 1), (2, 2), (0, 5), (0, 5), (15, 4)]
-    fields += [(0, 3)] * 3 + [(4, 3)] * 16  # each length, 0 to 15, is itself sent in four bits
+    """Return (value, bits) for zlib's header, and that of one final block with its own code."""
+    fields = [
+        (0x0178, 16),  # zlib's header
+        (1, 1),  # BFINAL: this block is the last
+        (2, 2),  # BTYPE: it sends its own Huffman code
+        (0, 5),  # HLIT: 257 literal codes
+        (0, 5),  # HDIST: one distance code
+        (15, 4),  # HCLEN: 19 codes in which the lengths are sent
+    ]
+    # The three codes for repeats are unused. Each length, 0 to 15, is itself sent in four bits.
+    fields += [(0, 3)] * 3 + [(4, 3)] * 16
     four_bits = _canonical_codes([4] * 16)
     return fields + [(four_bits[length], 4) for length in [*lengths, 1]]  # and an unused distance
 
 
+def _pair_table(singles: NDArray[np.uint64]) -> NDArray[Any]:
+    """Return an entry for each pair of bytes, as [second, first].
+
+    An entry has both codes in its high bits, and their total length in the low eight.
+    """
+    codes, lengths = singles[:256, 0], singles[:256, 1]
+    both_codes = codes[None, :] | (codes[:, None] << lengths[None, :])
+    both_lengths = lengths[None, :] + lengths[:, None]
+    table: NDArray[Any] = (both_codes << 8) | both_lengths
+    return table
+
+
 _LENGTHS = _code_lengths()
-_SINGLES = np.array([_canonical_codes(_LENGTHS), _LENGTHS], np.uint64).T
+_SINGLES = np.array([_canonical_codes(_LENGTHS), _LENGTHS], np.uint64).T  # rows of (code, bits)
 _HEADER = np.array(_header(_LENGTHS), np.uint64)
-# For each pair of bytes: both codes in the high bits, and their total length in the low eight.
-_FIRST, _SECOND = _SINGLES[None, :256], _SINGLES[:256, None]
-_PAIRS: NDArray[Any] = (_FIRST[..., 0] | _SECOND[..., 0] << _FIRST[..., 1]) << 8 | (
-    _FIRST + _SECOND
-)[..., 1]
+_PAIRS = _pair_table(_SINGLES)
 
 
 def deflate(data: NDArray[np.uint8]) -> bytes:
+    """Return `data` as a zlib stream. Bytes are coded two at a time, and an odd last one alone."""
     even = len(data) // 2 * 2
     tail = _SINGLES[[*data[even:], END_OF_BLOCK]]
     words = np.empty(len(data) // 2 + len(_HEADER), "<u4")
     size = _pack(_HEADER, data[:even].view("<u2"), _PAIRS.ravel(), tail, words)
-    return b"".join([words.view(np.uint8)[:size].data, isal_zlib.adler32(data.data).to_bytes(4)])
+    checksum = isal_zlib.adler32(data.data).to_bytes(4)
+    return b"".join([words.view(np.uint8)[:size].data, checksum])
 
 
 @compiled()
@@ -77,7 +104,7 @@ def _pack(
     tail: NDArray[np.uint64],
     words: NDArray[np.uint32],
 ) -> int:
-    """Write the fields and the pairs' codes end to end. Returns the number of bytes."""
+    """Write `head`, the pairs' codes and `tail` end to end in `words`. Return the bytes used."""
     held = position = np.uint64(0)
     for value, bits in head:
         held, position = _put(words, held, position, value, bits)
@@ -98,7 +125,11 @@ def _put(
     value: np.uint64,
     bits: np.uint64,
 ) -> tuple[np.uint64, np.uint64]:
-    """With no branch: the word is written every time, and dropped from `held` once it is full."""
+    """Append `bits` bits of `value` at bit `position`. Return the new `held` and `position`.
+
+    `held` is the word being filled. There is no branch: the word is written every time, and
+    dropped from `held` once it is full.
+    """
     used = position & np.uint64(31)
     held |= value << used
     words[position >> np.uint64(5)] = held

@@ -27,12 +27,12 @@ STRIP = 32  # frames transformed at a time, to stay in cache
 
 
 def draw_clip(samples: Samples, clip: str, frontend: Frontend) -> Iterator[Pixels]:
-    """The clip's fixed views."""
+    """Yield a picture for each of the clip's fixed views."""
     return draw(samples, [fixed_view(frontend, clip, number) for number in range(frontend.views)])
 
 
 def draw(samples: Samples, views: Collection[View]) -> Iterator[Pixels]:
-    """A (ROWS, width) picture for each view; row 0 is 0 Hz. A short clip is repeated."""
+    """Yield a (ROWS, width) picture for each view; row 0 is 0 Hz. A short clip is repeated."""
     width = max((view.offset + view.width for view in views), default=1)
     frames = sliding_window_view(fill(samples, samples_for(width))[HOP:], FFT)[::HOP]
     real, imaginary = np.empty((2, ROWS, width), np.float32)
@@ -50,10 +50,14 @@ def draw(samples: Samples, views: Collection[View]) -> Iterator[Pixels]:
 def _warp_to_grey(
     real: Floats, imaginary: Floats, targets: NDArray[np.float64], offset: int, pixels: Pixels
 ) -> None:
-    """One row at a time, so that all the arithmetic happens in the first-level cache."""
+    """Fill `pixels` with the warped STFT's power in decibels, from column `offset` on.
+
+    `targets` has the fractional row that each bin moves to. The work goes one row at a time, so
+    that all the arithmetic happens in the first-level cache.
+    """
     rows, width = pixels.shape
-    x, y = np.empty(width, np.float32), np.empty(width, np.float32)
-    first = 0
+    x, y = np.empty(width, np.float32), np.empty(width, np.float32)  # a row's real and imaginary
+    first = 0  # the lowest bin that lands within one row of this one
     for row in range(rows):
         x[:] = 0
         y[:] = 0
@@ -74,7 +78,7 @@ def _warp_to_grey(
 
 @numba.njit(inline="always", error_model="numpy")
 def _decibels(power: np.float32) -> np.uint8:
-    """10 log10(power), truncated to 0..255. Unlike `log10`, this arithmetic vectorises."""
+    """Return 10 log10(power), truncated to 0..255. Unlike `log10`, this arithmetic vectorises."""
     one = np.float32(1)
     bits = np.float32(max(power, one)).view(np.int32)
     octaves = np.float32(np.int32(bits >> 23) - np.int32(127))
@@ -83,5 +87,6 @@ def _decibels(power: np.float32) -> np.uint8:
     z2 = z * z
     series = np.float32(1 / 5) + z2 * (np.float32(1 / 7) + z2 * np.float32(1 / 9))
     series = z * (one + z2 * (np.float32(1 / 3) + z2 * series))
+    # The factors are 10 log10(2) and 20 / ln(10).
     level = octaves * np.float32(3.0102999566) + series * np.float32(8.6858896381)
     return np.uint8(np.int32(min(level, np.float32(255))))

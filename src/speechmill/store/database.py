@@ -22,20 +22,21 @@ from speechmill.runtime.errors import DamagedFile, PassingTrouble, SpeechmillErr
 from speechmill.runtime.files import read_json, write_json
 
 FORMAT = 1
-DATA, ABOUT = "data.mdb", "format.json"
+DATA = "data.mdb"
+ABOUT = "format.json"
 TRANSACTION_BYTES = 16 << 20
-RECORD_OVERHEAD = 8 << 10
-MAX_OPEN = 2000
+RECORD_OVERHEAD = 8 << 10  # bytes that are allowed for each record besides its value
+MAX_OPEN = 2000  # stores, in one process
 Checksums = NDArray[np.uint64]  # [2, records]: hashes of the keys, sorted, and of their values
 
-_open: dict[Path, lmdb.Environment] = {}
+_open: dict[Path, lmdb.Environment] = {}  # in the order that they were opened
 _checksums: dict[Path, tuple[int, Checksums]] = {}  # with the time that they were written
 
 
 def write_store(folder: Path, records: Iterable[tuple[str, bytes]], **about: object) -> None:
     """Make a store of (key, value) records in bounded memory. `about` goes to `format.json`."""
     folder.mkdir(exist_ok=True)
-    checksums = array("Q")
+    checksums = array("Q")  # the hash of each record's key, and then of its value
     try:
         with lmdb.open(str(folder), map_size=1 << 20, lock=False, sync=False, lib_version=0) as env:
             batch, size = [], 0
@@ -55,12 +56,14 @@ def write_store(folder: Path, records: Iterable[tuple[str, bytes]], **about: obj
             f"cannot write {folder}; is the disk or the quota full? ({error})"
         ) from None
     pairs = np.array(checksums, "<u8").reshape(-1, 2)
-    packed = pairs[pairs[:, 0].argsort()].T.tobytes()
+    by_key = pairs[pairs[:, 0].argsort()]
+    packed = by_key.T.tobytes()
     content = {"content": xxh3_128_hexdigest(packed), "checksums": b64encode(packed).decode()}
     write_json(folder / ABOUT, {"format": FORMAT, **about, **content})
 
 
 def read_record(folder: Path, key: str) -> bytes:
+    """Return a key's value, or raise `DamagedFile` if it is missing or its checksum is wrong."""
     try:
         with _environment(folder).begin() as transaction:
             value: bytes | None = transaction.get(key.encode())
@@ -68,16 +71,20 @@ def read_record(folder: Path, key: str) -> bytes:
         raise DamagedFile(folder / DATA, str(error)) from None
     if value is None:
         raise DamagedFile(folder / DATA, f"it has no record {key}")
-    known = _checksums[folder][1]
+    _, known = _checksums[folder]
     if known.size and _look_up(known, [key])[0] != xxh3_64_intdigest(value):
         raise DamagedFile(folder / DATA, f"the checksum of {key} is wrong")
     return value
 
 
 def checksums_of(folder: Path, keys: Sequence[str]) -> bytes:
-    """Stands for those records' values. Only a store with no checksums has to be read for it."""
+    """Return a checksum of each of those records' values, as 8 bytes each.
+
+    Only a store that keeps no checksums has to have its records read for this.
+    """
     _read_about(folder)
-    if (known := _checksums[folder][1]).size:
+    _, known = _checksums[folder]
+    if known.size:
         return _look_up(known, keys).tobytes()
     return np.array([xxh3_64_intdigest(read_record(folder, key)) for key in keys], "<u8").tobytes()
 
@@ -85,18 +92,23 @@ def checksums_of(folder: Path, keys: Sequence[str]) -> bytes:
 def close_stores() -> None:
     """Give back the mapped memory. Stores open again when they are next read."""
     while _open:
-        _open.popitem()[1].close()
+        _, env = _open.popitem()
+        env.close()
 
 
 def _look_up(known: Checksums, keys: Sequence[str]) -> Checksums:
+    """Return the stored checksum of each key's value. An unknown key gets some other key's."""
     hashes = np.array([xxh3_64_intdigest(key.encode()) for key in keys], np.uint64)
-    values: Checksums = known[1].take(known[0].searchsorted(hashes), mode="clip")
+    key_hashes, value_hashes = known[0], known[1]
+    values: Checksums = value_hashes.take(key_hashes.searchsorted(hashes), mode="clip")
     return values
 
 
 def _commit(env: lmdb.Environment, batch: list[tuple[bytes, bytes]], size: int) -> None:
+    """Write a batch of records, of about `size` bytes in all, in one transaction."""
     # The map grows with the data, because some clusters refuse a huge one.
-    env.set_mapsize(((_bytes_used(env) + 2 * size >> 20) + 4) << 20)
+    mebibytes = (_bytes_used(env) + 2 * size) // 2**20 + 4
+    env.set_mapsize(mebibytes * 2**20)
     with env.begin(write=True) as transaction:
         offered, added = transaction.cursor().putmulti(batch, overwrite=False)
     if added != offered:
@@ -115,12 +127,14 @@ def _start_writing_back(file: Path) -> None:
 
 
 def _environment(folder: Path) -> lmdb.Environment:
-    """One environment a store and process, which is all that LMDB allows."""
+    """Return a store's environment, opening it if need be. LMDB allows a process only one."""
     if folder not in _open:
         # Most of the files that a process may have open are left to its other work.
         allowed = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 3
-        while len(_open) >= (allowed if 0 < allowed < MAX_OPEN else MAX_OPEN):
-            _open.pop(next(iter(_open))).close()
+        most_open = allowed if 0 < allowed < MAX_OPEN else MAX_OPEN
+        while len(_open) >= most_open:
+            oldest = next(iter(_open))
+            _open.pop(oldest).close()
         _read_about(folder)
         env = lmdb.open(str(folder), readonly=True, lock=False, lib_version=0)
         if (folder / DATA).stat().st_size < _bytes_used(env):  # reading on would raise SIGBUS
@@ -131,11 +145,13 @@ def _environment(folder: Path) -> lmdb.Environment:
 
 
 def _read_about(folder: Path) -> None:
+    """Check a store's format and load its checksums, unless those in memory are up to date."""
     try:
         written = (folder / ABOUT).stat().st_mtime_ns
     except FileNotFoundError:
         raise SpeechmillError(f"there is no store at {folder}; run `prepare` first") from None
-    if _checksums.get(folder, [None])[0] != written:
+    cached = _checksums.get(folder)
+    if cached is None or cached[0] != written:
         about = read_json(folder / ABOUT)
         if about["format"] != FORMAT:
             raise SpeechmillError(

@@ -12,6 +12,7 @@ from speechmill.runtime.files import read_json, write_json
 
 
 def write_wavs(folder: Path, clips: Iterable[tuple[str, Samples]], rate: int) -> None:
+    """Make a folder with a WAV for each (name, samples), and a file of their checksums."""
     folder.mkdir()
     checksums = {}
     for name, samples in clips:
@@ -21,21 +22,31 @@ def write_wavs(folder: Path, clips: Iterable[tuple[str, Samples]], rate: int) ->
 
 
 class WavFolder:
+    """A folder with a WAV for each clip. Reads are checked against its checksums, if any."""
+
     def __init__(self, folder: Path) -> None:
-        self.folder, self.clips = folder, [path.stem for path in files_in(folder, ".wav")]
+        self.folder = folder
+        self.clips = [path.stem for path in files_in(folder, ".wav")]
         self._checksums = read_json(folder / CHECKSUMS) if (folder / CHECKSUMS).exists() else {}
 
     def read(self, clip: str) -> Samples:
-        samples = read_wav(path := self.folder / f"{clip}.wav")
+        """Return a clip's samples, or raise `DamagedFile` if they have changed."""
+        path = self.folder / f"{clip}.wav"
+        samples = read_wav(path)
         if self._checksums and self._checksums[clip] != sound_hash(samples):
             raise DamagedFile(path, "its samples are not those that were written")
         return samples
 
 
 def files_in(folder: Path, suffix: str) -> list[Path]:
-    """Those that were written there; or all, in a folder that another program made."""
+    """Return the files with that suffix that speechmill wrote to a folder, sorted by name.
+
+    In a folder that another program made, all such files count. Raises `DamagedFile` if one that
+    was written is missing.
+    """
     present = set(os.listdir(folder))
-    names = sorted(name for name in read_contents(folder) or present if name.endswith(suffix))
+    expected = read_contents(folder) or present
+    names = sorted(name for name in expected if name.endswith(suffix))
     if missing := set(names) - present:
         raise DamagedFile(folder, f"{min(missing)} is missing")
     return [folder / name for name in names]

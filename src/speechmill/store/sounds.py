@@ -8,7 +8,7 @@ from speechmill.store.waveforms import read_waveform
 
 
 def read_sound(shards: Sequence[Path], shard: str, clip: str) -> Samples:
-    """`shards` has the folder of each shard's WAVs or store, in order."""
+    """Return a clip's samples. `shards` has the folder of each shard's WAVs or store, in order."""
     folder = shards[int(shard)]
     wav = folder / f"{clip}.wav"
     return read_wav(wav) if wav.exists() else read_waveform(folder, clip)
