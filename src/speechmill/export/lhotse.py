@@ -4,6 +4,7 @@ import gzip
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from speechmill.config.sampling import SPEECH_RATE
 from speechmill.corpus.formats.lhotse import OF_CUT
@@ -16,12 +17,15 @@ TRANSCRIPTS = ("transcript", "transcription", "sentence")  # also become Lhotse'
 
 
 def write_shard(folder: Path, shard: Shard) -> None:
-    (folder := folder / shard.split).mkdir(exist_ok=True)  # Lhotse reads a folder as one set
+    """Write a shard's tar and its manifest of cuts, in a subfolder named after its split."""
+    folder = folder / shard.split  # Lhotse reads a folder as one set
+    folder.mkdir(exist_ok=True)
     cuts = []
 
     def members() -> Iterator[tuple[str, bytes]]:
         for item in shard:
-            cuts.append(json_line(cut := _cut(item)))
+            cut = _cut(item)
+            cuts.append(json_line(cut))
             yield f"{item.name}.wav", item.wav
             yield f"{item.name}.json", json_line(cut["recording"])
 
@@ -32,10 +36,14 @@ def write_shard(folder: Path, shard: Shard) -> None:
 
 
 def _cut(item: Item) -> Record:
-    seconds, about = item.samples / SPEECH_RATE, dict(item.about)
+    """Return a clip as Lhotse's `MonoCut`, with one supervision that covers all of it."""
+    seconds = item.samples / SPEECH_RATE
     whole = {"id": item.name, "start": 0, "duration": seconds, "channel": 0}
-    known = {key: text for key in ("language", "speaker") if (text := about.pop(key))}
-    fields, custom, of_cut = _placed(item)
+    # A supervision has fields for these two. The rest of the description is custom.
+    standard = ("language", "speaker")
+    known = {key: item.about[key] for key in standard if item.about[key]}
+    about = {key: value for key, value in item.about.items() if key not in standard}
+    fields, custom, of_cut = _sorted_columns(item)
     supervision = whole | {"recording_id": item.name, **known, **fields, "custom": about | custom}
     recording = {
         "id": item.name,
@@ -49,31 +57,45 @@ def _cut(item: Item) -> Record:
     return cut | {"custom": of_cut} if of_cut else cut
 
 
-def _placed(item: Item) -> tuple[Record, Record, Record]:
+def _sorted_columns(item: Item) -> tuple[Record, Record, Record]:
     """Sort the user's columns into the supervision's fields, its custom ones, and the cut's."""
-    own = {name: value for name, value in item.own.items() if value is not None}
-    of_cut = {
-        name.removeprefix(OF_CUT): own.pop(name) for name in list(own) if name.startswith(OF_CUT)
-    }
-    fields = {name: own.pop(name) for name in ("text", "gender") if isinstance(own.get(name), str)}
-    if text := next((own[name] for name in TRANSCRIPTS if isinstance(own.get(name), str)), ""):
-        fields.setdefault("text", text)
-    with suppress(AttributeError, KeyError, TypeError, ValueError):  # it may be any other column
-        fields["alignment"] = _from_the_clips_start(own["alignment"], item.about["start"])
-        del own["alignment"]
-    return fields, own, of_cut
+    custom: Record = {}
+    of_cut: Record = {}
+    for name, value in item.columns.items():
+        if value is None:
+            continue
+        if name.startswith(OF_CUT):
+            of_cut[name.removeprefix(OF_CUT)] = value
+        else:
+            custom[name] = value
+    fields: Record = {}
+    for name in ("text", "gender"):
+        if isinstance(custom.get(name), str):
+            fields[name] = custom.pop(name)
+    transcripts = [custom[name] for name in TRANSCRIPTS if isinstance(custom.get(name), str)]
+    if transcripts and transcripts[0]:
+        fields.setdefault("text", transcripts[0])
+    # The column may be missing, or may hold something other than Lhotse's alignments.
+    with suppress(AttributeError, KeyError, TypeError, ValueError):
+        fields["alignment"] = _from_the_clips_start(custom["alignment"], item.about["start"])
+        del custom["alignment"]
+    return fields, custom, of_cut
 
 
 def _from_the_clips_start(alignment: Record, start: float) -> Record:
-    """Lhotse times an alignment from the start of the recording, which is now the clip."""
+    """Return an alignment with its times counted from `start`.
+
+    Lhotse times an alignment from the start of the recording, which is now the clip.
+    """
     if not start:
-        return dict(alignment.items())
+        return dict(alignment.items())  # this too raises for what is not a mapping
     return {
-        kind: [
-            own | {"start": round(own["start"] - start, 6)}
-            if isinstance(own, dict)
-            else [own[0], round(own[1] - start, 6), *own[2:]]
-            for own in items
-        ]
-        for kind, items in alignment.items()
+        kind: [_shifted(entry, start) for entry in entries] for kind, entries in alignment.items()
     }
+
+
+def _shifted(entry: Any, seconds: float) -> Any:
+    """Move an alignment's entry earlier. It is a dict, or a list of a symbol, a start and more."""
+    if isinstance(entry, dict):
+        return entry | {"start": round(entry["start"] - seconds, 6)}
+    return [entry[0], round(entry[1] - seconds, 6), *entry[2:]]

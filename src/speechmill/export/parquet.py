@@ -18,34 +18,38 @@ ROWS_A_GROUP, ROWS_A_PAGE = 100, 4  # a reader holds one page in memory, or one 
 
 
 def write_shard(folder: Path, shard: Shard) -> None:
-    path, items = folder / f"{shard.name}.parquet", iter(shard)
+    """Write a shard as one Parquet file, with a row for each clip."""
+    path = folder / f"{shard.name}.parquet"
     schema = _schema(shard)
     # Samples hardly compress, and no two clips are alike.
     plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
     with pq.ParquetWriter(
         pa.OSFile(str(path), "w"), schema, write_batch_size=ROWS_A_PAGE, **plain
     ) as writer:
-        while rows := [_row(item, shard.corpus.kinds) for item in islice(items, ROWS_A_GROUP)]:
-            writer.write_batch(pa.RecordBatch.from_pylist(rows, schema))
+        rows = (_row(item, shard.corpus.kinds) for item in shard)
+        while group := list(islice(rows, ROWS_A_GROUP)):
+            writer.write_batch(pa.RecordBatch.from_pylist(group, schema))
     sync(path)
 
 
 def _row(item: Item, kinds: dict[str, str]) -> dict[str, object]:
-    own = {
+    """Return a clip as a row. `kinds` has the Arrow type of each of the user's columns."""
+    columns = {
         name: _storable(as_text(value)) if kinds[name] == "string" else value
-        for name, value in item.own.items()
+        for name, value in item.columns.items()
         if value is not None
     }
     audio = {"bytes": item.wav, "path": f"{item.name}.wav"}
-    return {"audio": audio, "label": item.label} | item.about | own
+    return {"audio": audio, "label": item.label} | item.about | columns
 
 
 def _storable(text: str) -> str:
-    """JSON can hold half of a surrogate pair, and Parquet's UTF-8 cannot."""
+    """Escape any half of a surrogate pair, which JSON can hold and Parquet's UTF-8 cannot."""
     return text.encode(errors="backslashreplace").decode()
 
 
 def _schema(shard: Shard) -> pa.Schema:
+    """Return the columns' types, with the metadata by which `datasets` knows audio and labels."""
     kinds = dict.fromkeys(
         "language speaker clip file start seconds group file_hash".split(), "string"
     )

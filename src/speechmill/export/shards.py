@@ -22,23 +22,26 @@ SHARD_BYTES = 500e6
 FEW_SHARDS, FEW_CLIPS = 8, 128
 CLOSE_EVERY = 64  # clips; or every page that was read would count as this job's memory
 SPLIT_NAMES = {"train": "train", "val": "validation", "test": "test"}  # as Hugging Face has them
-ARROW_KINDS = {
+ARROW_KINDS = {  # by the Python types of a column's values
     frozenset([bool]): "bool",
     frozenset([int]): "int64",
     frozenset([float]): "float64",
     frozenset([int, float]): "float64",
 }
 
-_reading, _reads = threading.Lock(), count(1)
+_reading = threading.Lock()
+_reads = count(1)
 
 
 class Item(NamedTuple):
+    """One clip, ready to be written in any format."""
+
     name: str
     wav: bytes
     samples: int
     label: int  # -1 for none of the classes
-    about: dict[str, Any]
-    own: dict[str, Any]  # the user's columns; None where the clip has no value
+    about: dict[str, Any]  # what every export says of a clip
+    columns: dict[str, Any]  # the user's; None where the clip has no value
 
 
 @dataclass
@@ -51,21 +54,25 @@ class Corpus:
 
     @cached_property
     def kinds(self) -> dict[str, str]:
-        """The type that Arrow calls each of the user's columns. A mixed one is text."""
+        """The name of the Arrow type of each of the user's columns. A mixed one is text."""
         kinds = {}
         for at, name in enumerate(self.columns.names):
             values = [row[at] for row in self.columns.values.values() if row[at] is not None]
             types = frozenset(map(type, values))
-            too_large = int in types and any(type(v) is int and abs(v) > 2**53 for v in values)
+            too_large = int in types and any(  # for a float to hold exactly
+                type(value) is int and abs(value) > 2**53 for value in values
+            )
             kinds[name] = "string" if too_large else ARROW_KINDS.get(types, "string")
         return kinds
 
 
 @dataclass
 class Shard:
+    """The clips of one exported file. Iterating reads each from its store, as an `Item`."""
+
     split: str
     number: int
-    of: int
+    of: int  # how many shards the split has
     clips: Sequence[Clip]
     corpus: Corpus
 
@@ -78,21 +85,26 @@ class Shard:
         for clip in self.clips:
             with _reading:  # threads share the open stores
                 samples = read_waveform(self.corpus.stores[int(clip.shard)], clip.clip)
-                if not next(_reads) % CLOSE_EVERY:
+                if next(_reads) % CLOSE_EVERY == 0:
                     close_stores()
             wav = wav_bytes(samples, SPEECH_RATE)
-            about, own = _about(clip), self.corpus.columns.of(clip)
-            yield Item(clip.clip, wav, len(samples), ids.get(clip.label, -1), about, own)
+            label = ids.get(clip.label, -1)
+            columns = self.corpus.columns.of(clip)
+            yield Item(clip.clip, wav, len(samples), label, _about(clip), columns)
 
 
 def deal(clips: Sequence[Clip], split: str, corpus: Corpus, seed: int) -> list[Shard]:
-    own = [clip for clip in clips if clip.split == split]
-    own.sort(key=lambda clip: stable_hash(seed, "export", clip.clip))
-    size = 2 * SPEECH_RATE * sum(clip.seconds for clip in own)
-    shards = max(math.ceil(size / SHARD_BYTES), min(FEW_SHARDS, math.ceil(len(own) / FEW_CLIPS)))
-    return [Shard(split, at, shards, own[at::shards], corpus) for at in range(shards)]
+    """Shuffle the clips of one split, and deal them into shards of about `SHARD_BYTES` at most."""
+    chosen = [clip for clip in clips if clip.split == split]
+    chosen.sort(key=lambda clip: stable_hash(seed, "export", clip.clip))
+    size = 2 * SPEECH_RATE * sum(clip.seconds for clip in chosen)  # a sample takes two bytes
+    for_size = math.ceil(size / SHARD_BYTES)
+    for_workers = min(FEW_SHARDS, math.ceil(len(chosen) / FEW_CLIPS))
+    shards = max(for_size, for_workers)
+    return [Shard(split, at, shards, chosen[at::shards], corpus) for at in range(shards)]
 
 
 def _about(clip: Clip) -> dict[str, Any]:
+    """Return what every export says of a clip, beside the user's columns."""
     kept = "speaker clip file start seconds group file_hash".split()
     return {"language": clip.label} | {name: getattr(clip, name) for name in kept}

@@ -10,6 +10,7 @@ from speechmill.runtime.files import sync
 
 
 def write_tar(path: Path, members: Iterable[tuple[str, bytes]]) -> None:
+    """Write a tar of the given names and bytes, and flush it to the disk."""
     with (
         path.open("wb") as file,
         tarfile.TarFile(fileobj=file, mode="w", copybufsize=1 << 22) as tar,
@@ -22,4 +23,5 @@ def write_tar(path: Path, members: Iterable[tuple[str, bytes]]) -> None:
 
 
 def json_line(value: object) -> bytes:
+    """Return a value as one line of JSON, with its newline."""
     return f"{json.dumps(value)}\n".encode()

@@ -25,7 +25,10 @@ LOSSLESS = ("pcm_", "flac", "alac", "wavpack")
 
 
 class PairDecoder:
-    """Iterates over each pair's name, noisy and clean samples, and meanwhile fills `report`."""
+    """An iterable of each usable pair's name, noisy samples and clean samples.
+
+    Iterating also fills `report`, with a row for every pair.
+    """
 
     def __init__(
         self,
@@ -34,11 +37,14 @@ class PairDecoder:
         roots: Roots,
         mixing: Mixing,
     ) -> None:
-        self.pairs, self.noises, self.roots = pairs, noises, roots
-        self.mixing, self._media = mixing, AnyOrder(roots)
+        self.pairs = pairs
+        self.noises = noises
+        self.roots = roots
+        self.mixing = mixing
+        self._media = AnyOrder(roots)
         self.report: list[Utterance] = []
         self.worth_retrying = False  # a file could not be read, for a reason that may pass
-        self._bad_noises: dict[str, str] = {}
+        self._bad_noises: dict[str, str] = {}  # by name, why each cannot be used
         self._noise = lru_cache(NOISES_KEPT)(self._read_noise)
 
     def __iter__(self) -> Iterator[tuple[str, Samples, Samples]]:
@@ -52,7 +58,8 @@ class PairDecoder:
             try:
                 noisy, clean, speech_hash = self._decode(pair)
             except UnusableAudio as reason:
-                self.worth_retrying |= isinstance(reason, UnreadableAudio)
+                if isinstance(reason, UnreadableAudio):
+                    self.worth_retrying = True
                 self.report.append(row._replace(split="rejected", reason=str(reason)))
                 continue
             additive = not pair.noisy or is_additive(noisy, clean)
@@ -69,27 +76,39 @@ class PairDecoder:
                 self.report.append(Utterance(noise.name, noise.file, split="noise", reason=reason))
 
     def _decode(self, pair: PairSource) -> tuple[Samples, Samples, str]:
-        clean, lossy = self._read(pair.side("clean"))
-        if len(clean) > MAX_SECONDS * SPEECH_RATE:
+        """Return a pair's noisy and clean samples, and a hash of the clean file's sound."""
+        speech, clean_is_lossy = self._read(pair.side("clean"))
+        if len(speech) > MAX_SECONDS * SPEECH_RATE:
             raise UnusableAudio(f"too long: a pair may last {MAX_SECONDS} s")
         if pair.noisy:
-            noisy, also_lossy = self._read(pair.side("noisy"))
-            return *in_step(noisy, clean, padded=(also_lossy, lossy)), sound_hash(clean)
+            recorded, noisy_is_lossy = self._read(pair.side("noisy"))
+            noisy, clean = in_step(recorded, speech, padded=(noisy_is_lossy, clean_is_lossy))
+        else:
+            noisy, clean = self._mix(pair, speech)
+        return noisy, clean, sound_hash(speech)
+
+    def _mix(self, pair: PairSource, speech: Samples) -> tuple[Samples, Samples]:
+        """Return noisy and clean samples, with a noise and an SNR drawn by the pair's name."""
         draw = random.Random(stable_hash(self.mixing.seed, "mix", pair.name)).random
-        first, snrs = int(draw() * len(self.noises)), self.mixing.snrs
-        for at in range(first - len(self.noises), first):  # a bad noise gives way to the next
-            if self.noises[at].name not in self._bad_noises and (
-                noise := self._noise(self.noises[at])
-            ):
-                stretch = noise.stretch(len(clean), draw(), test=pair.test_noise)
-                return *mix(clean, stretch, snr_db=snrs[int(draw() * len(snrs))]), sound_hash(clean)
+        count = len(self.noises)
+        first = int(draw() * count)
+        for step in range(count):  # a bad noise gives way to the next
+            source = self.noises[(first + step) % count]
+            if source.name in self._bad_noises:
+                continue
+            noise = self._noise(source)
+            if not noise:
+                continue
+            stretch = noise.stretch(len(speech), draw(), test=pair.test_noise)
+            snr_db = self.mixing.snrs[int(draw() * len(self.mixing.snrs))]
+            return mix(speech, stretch, snr_db=snr_db)
         raise SpeechmillError(
             f"enhancement.noise: nothing in {self.roots['noise']} can be used; "
             f"{self.noises[0].file}: {self._bad_noises[self.noises[0].name]}"
         )
 
     def _read(self, recording: Source) -> tuple[Samples, bool]:
-        """The samples, and whether their codec is lossy."""
+        """Return a recording's samples, and whether its codec is lossy."""
         try:
             with self._media.open(recording) as media:
                 source = AudioFile(media, rate=SPEECH_RATE, channel=self.mixing.channel)
@@ -102,10 +121,13 @@ class PairDecoder:
         return samples, not source.codec.startswith(LOSSLESS)
 
     def _read_noise(self, noise: Source) -> Noise | None:
+        """Return a decoded noise; or note why it cannot be used, and return None."""
         try:
-            return Noise(self._read(noise)[0])
+            samples, _ = self._read(noise)
+            return Noise(samples)
         except UnusableAudio as reason:
             # One that could not be scanned either is scanned again by every run.
-            self.worth_retrying |= isinstance(reason, UnreadableAudio) and bool(noise.content)
+            if isinstance(reason, UnreadableAudio) and noise.content:
+                self.worth_retrying = True
             self._bad_noises[noise.name] = str(reason)
             return None

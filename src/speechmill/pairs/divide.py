@@ -15,6 +15,8 @@ VAL_SHARE = 2 / 28  # as is usual for VoiceBank-DEMAND
 
 @dataclass
 class PairSplit:
+    """The pairs of train, val, test and unused, with notes for the user."""
+
     parts: dict[str, list[Utterance]] = field(
         default_factory=lambda: {part: [] for part in (*PARTS, "unused")}
     )
@@ -24,38 +26,27 @@ class PairSplit:
 def divide_pairs(
     pairs: Sequence[Utterance], settings: PairSplitSettings, *, seed: int
 ) -> PairSplit:
-    by_speaker, val_speakers = settings.separate == "speakers", settings.val_speakers
+    """Divide pairs into training, validation and test sets, keeping those that the corpus gives.
+
+    A pair is unused if it shares speech with a held-out set, or a speaker where those are to be
+    separate. So is one that is too short, unless it is a test pair.
+    """
+    by_speaker = settings.separate == "speakers"
     split = PairSplit()
-    others = list(pairs)
-    for side in ("test", "val"):
-        if side == "val":
-            others = _long_enough(others, settings.shortest, split)
-        split.parts[side] = [pair for pair in others if pair.given_split == side]
-        others = [pair for pair in others if pair.given_split != side]
-        others = _apart_from(side, others, split, by_speaker)
+    others = _take_given("test", pairs, split, by_speaker)
+    others = _long_enough(others, settings.shortest, split)
+    others = _take_given("val", others, split, by_speaker)
     if len(split.parts["test"]) == len(pairs):
         return split
 
-    speakers = [pair.speaker * by_speaker or pair.clip for pair in others]
-    groups = connect(
-        (pair.speech_hash, ("speaker", speaker))
-        for pair, speaker in zip(others, speakers, strict=True)
-    )
-    if len(set(groups)) < 2 or not any(pair.speaker for pair in others):
-        groups = connect([pair.speech_hash] for pair in others)
-        if not split.parts["val"]:
-            split.notes.append(
-                "with one speaker or none named, utterances are held out for validation"
-            )
+    groups = _groups(others, split, by_speaker)
     members = list(zip(groups, others, strict=True))
-    if val_speakers or split.parts["val"]:
-        held = {group for group, pair in members if pair.speaker in val_speakers}
+    if settings.val_speakers or split.parts["val"]:
+        held_out = {group for group, pair in members if pair.speaker in settings.val_speakers}
     else:
-        names = {group: pair.speaker + pair.clip for group, pair in reversed(members)}
-        ranked = sorted(names, key=lambda group: stable_hash(seed, "val", names[group]))
-        held = set(ranked[: max(1, round(VAL_SHARE * len(ranked)))])
+        held_out = _drawn_for_validation(members, seed)
     for group, pair in members:
-        split.parts["val" if group in held else "train"].append(pair)
+        split.parts["val" if group in held_out else "train"].append(pair)
     if not (split.parts["train"] and split.parts["val"]):
         raise SpeechmillError(
             f"enhancement: {len(others)} training pairs are long enough and not in a held-out set, "
@@ -65,16 +56,59 @@ def divide_pairs(
     return split
 
 
+def _take_given(
+    side: str, pairs: Sequence[Utterance], split: PairSplit, by_speaker: bool
+) -> list[Utterance]:
+    """Put the pairs that the corpus gives to `side` there, and return the usable others."""
+    split.parts[side] = [pair for pair in pairs if pair.given_split == side]
+    others = [pair for pair in pairs if pair.given_split != side]
+    return _apart_from(side, others, split, by_speaker)
+
+
+def _groups(pairs: list[Utterance], split: PairSplit, by_speaker: bool) -> list[int]:
+    """Return a group number for each pair. A group's pairs must lie on the same side.
+
+    Clean audio ties pairs together. So do speakers, unless that would leave only one group.
+    """
+    # A pair whose speaker is unknown or does not count is its own speaker.
+    speakers = [pair.speaker if by_speaker and pair.speaker else pair.clip for pair in pairs]
+    groups = connect(
+        (pair.speech_hash, ("speaker", speaker))
+        for pair, speaker in zip(pairs, speakers, strict=True)
+    )
+    if len(set(groups)) < 2 or not any(pair.speaker for pair in pairs):
+        groups = connect([pair.speech_hash] for pair in pairs)
+        if not split.parts["val"]:
+            split.notes.append(
+                "with one speaker or none named, utterances are held out for validation"
+            )
+    return groups
+
+
+def _drawn_for_validation(members: list[tuple[int, Utterance]], seed: int) -> set[int]:
+    """Return `VAL_SHARE` of the groups, and at least one, given each pair with its group."""
+    # Going backwards leaves each group named after its first pair.
+    names = {group: pair.speaker + pair.clip for group, pair in reversed(members)}
+    ranked = sorted(names, key=lambda group: stable_hash(seed, "val", names[group]))
+    count = max(1, round(VAL_SHARE * len(ranked)))
+    return set(ranked[:count])
+
+
 def _long_enough(pairs: list[Utterance], shortest: int, split: PairSplit) -> list[Utterance]:
+    """Return the pairs of at least `shortest` samples, and put the rest among the unused."""
     reason = "shorter than enhancement.min_seconds"
-    split.parts["unused"] += [p._replace(reason=reason) for p in pairs if p.samples < shortest]
+    too_short = [pair for pair in pairs if pair.samples < shortest]
+    split.parts["unused"] += [pair._replace(reason=reason) for pair in too_short]
     return [pair for pair in pairs if pair.samples >= shortest]
 
 
 def _apart_from(
     side: str, pairs: list[Utterance], split: PairSplit, by_speaker: bool
 ) -> list[Utterance]:
-    """The pairs that share neither speech nor a speaker with a side that is held out."""
+    """Return the pairs that share neither speech nor a speaker with a side that is held out.
+
+    The rest are put among the unused. Speakers count only with `by_speaker`.
+    """
     sounds = {pair.speech_hash for pair in split.parts[side]}
     speakers = {pair.speaker for pair in split.parts[side] if pair.speaker and by_speaker}
     if pairs and all(pair.speaker in speakers for pair in pairs):

@@ -12,6 +12,12 @@ UNPAIRED = "unpaired: no one {} file fits this name"
 
 @dataclass
 class Pairs:
+    """The pairs that were found, and their folders.
+
+    A source is a set of pairs with two roots, which are called `<source>_clean` and
+    `<source>_noisy`.
+    """
+
     pairs: list[Pair] = field(default_factory=list)  # in name order
     roots: dict[str, str] = field(default_factory=dict)  # the folders that files are relative to
     walked: dict[str, Folder] = field(default_factory=dict)  # those of them that were searched
@@ -37,6 +43,7 @@ class Pairs:
         ]
 
     def paths_of(self, pair: Pair) -> list[str]:
+        """Return the path of each of a pair's files, clean first."""
         return [path for path, _ in self.files_of(pair)]
 
     def _packed(self, root: str, file: str) -> Packed | None:

@@ -23,48 +23,53 @@ from speechmill.pairs.published import published_settings
 from speechmill.runtime.errors import SpeechmillError, first_few
 
 EXAMPLE = {"clean": "clean/{speaker}_{name}.wav", "noisy": "noisy/{speaker}_{name}.wav"}
-SOURCES = {"train": "", "test": "test_"}  # and how their settings start
+SOURCES = {"train": "", "test": "test_"}  # each with the prefix of its settings, as in test_clean
 
 
 def read_pairs(settings: PairSettings, output: str = "", memory: Path | None = None) -> Pairs:
-    """Return the pairs, named and with their speakers. `memory` is as for `Folder`."""
+    """Return an enhancement corpus's pairs, named and with their speakers.
+
+    The folder `output` is not searched. `memory` is a folder that keeps what is slow to read.
+    """
     reader = _Reader(settings, output, memory)
     try:
         found = reader.read()
     except SpeechmillError:
         # The root's folders are not plainly clean and noisy ones, but it may be a known corpus.
-        is_open = not (settings.pattern.clean or settings.noise)
-        row = published_settings(reader.root) if reader.root and is_open else None
+        may_guess = not (settings.pattern.clean or settings.noise)
+        row = published_settings(reader.root) if reader.root and may_guess else None
         if not row:
             raise
         splits = row.get("splits", {}) | settings.splits
         reader.settings = replace(settings, pattern=PairPattern(**row["pattern"]), splits=splits)
         found = reader.read()
+    _guess_listed_speakers(found, settings)
     _settle_speakers(found, settings)
     pairs = [
         _left_out(pair) if pair.split == "unused" else pair for pair in _without_repeats(found)
     ]
-    names = unique_names(
-        [stem(pair.noisy or pair.clean) for pair in pairs],
-        lambda at: pairs[at][:3],
-        [pair.split == "test" or bool(pair.unused) for pair in pairs],
-    )
-    renamed = (pair._replace(name=name) for pair, name in zip(pairs, names, strict=True))
-    found.pairs = sorted(renamed, key=lambda pair: pair.name)
+    found.pairs = sorted(_named(pairs), key=lambda pair: pair.name)
     return found
 
 
 class _Reader:
-    """Gathers the pairs that the settings name. Folders or lists replace the root's sets."""
+    """A reader of the pairs that the settings name. Folders or lists replace the root's sets."""
 
     def __init__(self, settings: PairSettings, output: str, memory: Path | None) -> None:
-        self.settings, self._memory = settings, memory
+        self.settings = settings
+        self._memory = memory
         self._skip = [output, settings.noise or ""]
         self.root = self._walk(settings.root, []) if settings.root else None
 
     def read(self) -> Pairs:
-        self._found, self._splits = Pairs(), Splits(self.settings.splits)
-        from_root = [source for source in SOURCES if not self._add_named(source)]
+        """Gather the pairs afresh, by `settings` as they are now."""
+        self._found = Pairs()
+        self._splits = Splits(self.settings.splits)
+        from_root = []  # the sources that have no list or folders of their own
+        for source in SOURCES:
+            was_added = self._add_named(source)
+            if not was_added:
+                from_root.append(source)
         if self.root and self.settings.pattern.clean:
             self._add_by_pattern(self.root, from_root)
         elif self.root:
@@ -75,11 +80,11 @@ class _Reader:
         return self._found
 
     def _add_named(self, source: str) -> bool:
-        """Add the list or the folders that are set for training or testing, if any are."""
+        """Add the list or the folders that are set for a source, and tell whether any are."""
         prefix = SOURCES[source]
-        clean, noisy, table = (
-            getattr(self.settings, prefix + k) for k in ("clean", "noisy", "pairs")
-        )
+        clean = getattr(self.settings, f"{prefix}clean")
+        noisy = getattr(self.settings, f"{prefix}noisy")
+        table = getattr(self.settings, f"{prefix}pairs")
         if table and (clean or noisy):
             raise SpeechmillError(f"enhancement.{prefix}pairs: give a list or folders, not both")
         if table:
@@ -89,24 +94,24 @@ class _Reader:
         return bool(table or clean or noisy)
 
     def _add_by_pattern(self, root: Folder, sources: list[str]) -> None:
+        """Add the pairs that the pattern finds. Those of other sources than these are unused."""
         if not (self.settings.pattern.noisy or self.settings.noise):
             raise SpeechmillError("enhancement.pattern: give noisy too, or a folder of noise")
         root.open_archives()
         for side in ("clean", "noisy"):
             self._found.add_root(SOURCE, side, root)
-        pairs = pairs_by_pattern(root, self.settings.pattern, self._splits)
-        replaced = "a list or folders are set in its place"
-        self._found.pairs += [
-            pair
-            if _source_of(pair.split) in sources or pair.unused
-            else pair._replace(unused=replaced)
-            for pair in pairs
-        ]
+        for pair in pairs_by_pattern(root, self.settings.pattern, self._splits):
+            if _source_of(pair.split) not in sources and not pair.unused:
+                pair = pair._replace(unused="a list or folders are set in its place")
+            self._found.pairs.append(pair)
 
     def _add_sets(self, root: Folder, sources: list[str]) -> None:
+        """Add the root's sets of clean and noisy folders that belong to one of `sources`."""
         sets = list(sets_in(root, self._splits, self._found.choices))
         self._found.notes += root.notes
-        for name, split, clean, noisy in (own for own in sets if _source_of(own.split) in sources):
+        for name, split, clean, noisy in sets:
+            if _source_of(split) not in sources:
+                continue
             # Many sets that name no split, as in ann/clean and bob/clean, are speakers.
             speaker = name.rpartition("/")[2] if len(sets) > 2 and not split else ""
             self._add_folders(f"root/{name}", split, clean, noisy, speaker, below=root)
@@ -121,7 +126,8 @@ class _Reader:
         below: Folder | None = None,
     ) -> None:
         """Add one set, whose folders may lie `below` a root, and in its archives."""
-        paths = [os.path.join(below.root if below else "", own) for own in (clean, noisy) if own]
+        given = [folder for folder in (clean, noisy) if folder]
+        paths = [os.path.join(below.root, folder) for folder in given] if below else given
         if not (clean and (noisy or self.settings.noise)):
             prefix = SOURCES[_source_of(split)]
             raise SpeechmillError(
@@ -131,7 +137,7 @@ class _Reader:
         if len(set(map(os.path.realpath, paths))) < len(paths):
             raise SpeechmillError(f"enhancement: {clean} is given as both clean and noisy")
         if below and below.packed:
-            sides = [Side.within(below, own) for own in (clean, noisy) if own]
+            sides = [Side.within(below, folder) for folder in given]
         else:
             elsewhere = [self.settings.test_clean or "", self.settings.test_noisy or "", *paths]
             sides = [Side.within(self._walk(path, elsewhere)) for path in paths]
@@ -139,6 +145,7 @@ class _Reader:
         add_set(self._found, source, sides[0], partner, self._splits, split=split, speaker=speaker)
 
     def _add_list(self, path: Path, source: str) -> None:
+        """Add the pairs that a table lists. A training list's paths may also name splits."""
         pairs, base = read_pair_list(path, source)
         self._found.roots |= {f"{source}_clean": str(base), f"{source}_noisy": str(base)}
         cleans = [os.path.normpath(base / pair.clean) for pair in pairs]
@@ -150,6 +157,10 @@ class _Reader:
         ]
 
     def _walk(self, path: str, elsewhere: Sequence[str]) -> Folder:
+        """List a folder's files, less the folders in `elsewhere`, the output and the noise.
+
+        Its archives are opened only if it has no loose audio.
+        """
         folder = Folder(path, skip=[*self._skip, *elsewhere], memory=self._memory)
         if not folder.audio:
             folder.open_archives()
@@ -157,28 +168,51 @@ class _Reader:
 
 
 def _source_of(split: str) -> str:
+    """Return the key of `SOURCES` that a split belongs to. Validation comes from training's."""
     return "test" if split == "test" else "train"
 
 
 def _left_out(pair: Pair) -> Pair:
+    """Mark a pair as unused, since the setting of the splits says so."""
     return pair._replace(split="", unused=f"left out by {SETTING}")
+
+
+def _named(pairs: list[Pair]) -> list[Pair]:
+    """Return the pairs with unique names, made from their files' stems."""
+
+    def origin(at: int) -> tuple[str, str, str]:
+        return pairs[at].clean, pairs[at].noisy, pairs[at].source
+
+    stems = [stem(pair.noisy or pair.clean) for pair in pairs]
+    renames_no_other = [pair.split == "test" or bool(pair.unused) for pair in pairs]
+    names = unique_names(stems, origin, renames_no_other)
+    return [pair._replace(name=name) for pair, name in zip(pairs, names, strict=True)]
+
+
+def _guess_listed_speakers(found: Pairs, settings: PairSettings) -> None:
+    """Give the listed pairs that have no speaker the one that their paths suggest."""
+    # Both lists together, since a test list's only speaker would look like its top folder.
+    lists = {"train": settings.pairs, "test": settings.test_pairs}
+    listed = [at for at, pair in enumerate(found.pairs) if lists.get(pair.source)]
+    if not listed:
+        return
+    paths = []
+    for at in listed:
+        clean, noisy = found.paths_of(found.pairs[at])
+        paths.append((os.path.normpath(clean), os.path.normpath(noisy)))
+    for at, speaker in zip(listed, listed_speakers(paths), strict=True):
+        if not found.pairs[at].speaker:
+            found.pairs[at] = found.pairs[at]._replace(speaker=speaker, speaker_guessed=True)
 
 
 def _settle_speakers(found: Pairs, settings: PairSettings) -> None:
     """Give each speaker one spelling, and move the pairs of `test_speakers` into the test set."""
-    # Both lists together, since a test list's only speaker would look like its top folder.
-    lists = {"train": settings.pairs, "test": settings.test_pairs}
-    listed = [at for at, pair in enumerate(found.pairs) if lists.get(pair.source)]
-    paths = (map(os.path.normpath, found.paths_of(found.pairs[at])) for at in listed)
-    guessed = listed_speakers([(clean, noisy) for clean, noisy in paths]) if listed else []
-    for at, speaker in zip(listed, guessed, strict=True):
-        if not found.pairs[at].speaker:
-            found.pairs[at] = found.pairs[at]._replace(speaker=speaker, speaker_guessed=True)
     speakers = speakers_past_prefix(found.pairs)
-
     spelt = one_spelling_of_speakers(speakers)
-    as_set = {name.casefold(): name for name in [*settings.test_speakers, *settings.val_speakers]}
-    speakers = [as_set.get(speaker.casefold(), spelt[speaker]) for speaker in speakers]
+    in_settings = {
+        name.casefold(): name for name in [*settings.test_speakers, *settings.val_speakers]
+    }
+    speakers = [in_settings.get(speaker.casefold(), spelt[speaker]) for speaker in speakers]
     for key in ("test_speakers", "val_speakers"):
         if unknown := sorted(set(getattr(settings, key)) - set(speakers)):
             known = first_few(sorted(set(speakers)))
@@ -186,7 +220,8 @@ def _settle_speakers(found: Pairs, settings: PairSettings) -> None:
     found.pairs = [
         pair._replace(
             speaker=who,
-            speaker_guessed=pair.speaker_guessed and not as_set,  # the user knows them, then
+            # A user who names some speakers has confirmed the guess.
+            speaker_guessed=pair.speaker_guessed and not in_settings,
             split="test" if who in settings.test_speakers else pair.split,
         )
         for pair, who in zip(found.pairs, speakers, strict=True)
@@ -194,6 +229,9 @@ def _settle_speakers(found: Pairs, settings: PairSettings) -> None:
 
 
 def _without_repeats(found: Pairs) -> list[Pair]:
-    """A pair listed twice, by whatever paths, counts once, on its most held-out side."""
-    ranked = sorted(found.pairs, key=lambda pair: SIDES.index(pair.split))
-    return list({tuple(map(real_path, found.paths_of(pair))): pair for pair in ranked}.values())
+    """Return each pair once, by whatever paths it is listed, on its most held-out side."""
+    by_files = {}
+    for pair in sorted(found.pairs, key=lambda pair: SIDES.index(pair.split)):
+        files = tuple(map(real_path, found.paths_of(pair)))
+        by_files[files] = pair  # a later one is at least as held out
+    return list(by_files.values())

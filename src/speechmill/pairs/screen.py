@@ -23,4 +23,5 @@ def screen_pairs(pairs: Iterable[Pair], reports: Iterable[Iterable[Utterance]]) 
             speaker=pair.speaker, speaker_guessed=int(pair.speaker_guessed), given_split=pair.split
         )
 
-    return [*map(screened, pairs), *(row for row in found if row.split == "noise")]
+    bad_noises = [row for row in found if row.split == "noise"]
+    return [*map(screened, pairs), *bad_noises]

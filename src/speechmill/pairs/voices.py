@@ -21,7 +21,7 @@ def with_found_speakers(
 
 
 def _as_clip(pair: Utterance) -> Clip:
-    """The pairs of one clean recording count as one sound."""
+    """Return a pair as a clip. The pairs of one clean recording count as one sound."""
     return Clip(
         pair.clip,
         pair.file,

@@ -22,13 +22,14 @@ OFFSET = "offset"  # a member's field: the place that wav.scp gives for it
 
 
 def list_members(path: str, hashed: bool, shelf: Path) -> Listing:
+    """List the audio files in an ark, up to the first entry that is damaged or is not audio."""
     members: list[Member] = []
     end = os.path.getsize(path)
     with open(path, "rb") as file:
         while (start := file.tell()) < end:
             key = file.read(LONGEST_KEY).partition(b" ")[0]
             offset = file.seek(start + len(key) + 1)
-            size = _enter_audio(file)
+            size = _seek_audio(file)
             if size is None:
                 return Listing(members, {}, "damaged: it holds something other than audio files")
             position = file.tell()
@@ -44,6 +45,8 @@ def list_members(path: str, hashed: bool, shelf: Path) -> Listing:
 
 @contextmanager
 def reader(path: str) -> Iterator[Read]:
+    """Open an ark, and yield a function that reads a member's bytes."""
+
     def read(position: int, size: int, content: str) -> bytes:
         file.seek(position)
         return verified(file.read(size), content)
@@ -52,14 +55,15 @@ def reader(path: str) -> Iterator[Read]:
         yield read
 
 
-def _enter_audio(file: BinaryIO) -> int | None:
-    """Move to the first byte of the audio file that comes next, and return its size."""
-    start, head = file.tell(), file.read(16)
+def _seek_audio(file: BinaryIO) -> int | None:
+    """Move to the first byte of the next audio file and return its size; None if it is not one."""
+    start = file.tell()
+    head = file.read(16)
     if head.startswith(b"RIFF"):
         file.seek(start)
         return 8 + int.from_bytes(head[4:8], "little")
     if head.startswith(b"AUDIO") and len(head) > 5:  # kaldiio's form for FLAC and the like
-        digits = head[5]
-        file.seek(start + 6 + digits)
-        return int.from_bytes(head[6 : 6 + digits], "little")
+        width = head[5]  # in bytes, of the size that follows
+        file.seek(start + 6 + width)
+        return int.from_bytes(head[6 : 6 + width], "little")
     return None

@@ -15,7 +15,10 @@ FILE_FORMAT = b"ARROW1"  # how Feather files start; `datasets` writes the stream
 
 
 class ArrowTable(Table):
-    """The file is mapped into memory, so a batch costs nothing until its cells are read."""
+    """An Arrow file, with each record batch as a group of rows.
+
+    The file is mapped into memory, so a batch costs nothing until its cells are read.
+    """
 
     def __init__(self, path: str) -> None:
         self._batches: list[pa.RecordBatch] = []
@@ -25,7 +28,8 @@ class ArrowTable(Table):
                 file = pa.ipc.open_file(source)
                 batches = map(file.get_batch, range(file.num_record_batches))
             else:
-                batches = file = pa.ipc.open_stream(source)
+                file = pa.ipc.open_stream(source)
+                batches = file  # a stream iterates over its batches
             unpacked = 0
             for batch in batches:
                 unpacked += batch.get_total_buffer_size()
@@ -49,9 +53,11 @@ class ArrowTable(Table):
 
 
 def list_members(path: str, hashed: bool, shelf: Path) -> Listing:
+    """List the recordings in an Arrow file's rows."""
     return list_rows(ArrowTable(path), hashed)
 
 
 @contextmanager
 def reader(path: str) -> Iterator[Read]:
+    """Open an Arrow file, and yield a function that reads a recording's bytes."""
     yield RowReader(ArrowTable(path))

@@ -32,10 +32,16 @@ RATE_HEADINGS = ("sampling_rate", "sample_rate", "sr")
 
 
 class Table:
-    """One file, whose rows come in groups. `audio` names its column of recordings, or is ""."""
+    """A Parquet or Arrow file, whose rows come in groups.
+
+    `audio` and `rate_column` name its columns of recordings and of sample rates, or are "" where it
+    has none. `starts` holds the first row of each group, and then the number of rows.
+    """
 
     def __init__(self, path: str, schema: pa.Schema, group_rows: list[int]) -> None:
-        self.path, self.size, self.schema = path, os.path.getsize(path), schema
+        self.path = path
+        self.size = os.path.getsize(path)
+        self.schema = schema
         about = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
         self.features: dict[str, Any] = about.get("info", {}).get("features") or {}
         self.groups = range(len(group_rows))
@@ -46,7 +52,7 @@ class Table:
         self.audio = self._audio_column()
 
     def batches(self, group: int, columns: list[str], rows: int) -> Iterator[pa.RecordBatch]:
-        """Yield some columns of a group, about so many rows at a time."""
+        """Yield some columns of a group, in batches of about `rows` rows."""
         raise NotImplementedError
 
     def audio_paths(self, group: int) -> list[str | None]:
@@ -55,23 +61,30 @@ class Table:
 
     def records(self, group: int) -> list[dict[str, Any]]:
         """Return a group's text and numbers as JSON would hold them, with class labels by name."""
-        plain = [own.name for own in self.schema if own.name != self.audio and _is_plain(own.type)]
-        rows = [row for batch in self._bounded(group, plain, 1024) for row in batch.to_pylist()]
+        plain = [
+            field.name
+            for field in self.schema
+            if field.name != self.audio and _is_plain(field.type)
+        ]
+        batches = self._bounded_batches(group, plain, 1024)
+        rows = [row for batch in batches for row in batch.to_pylist()]
         for heading, feature in self.features.items():
             if isinstance(feature, dict) and "names" in feature and heading in plain:
                 names = dict(enumerate(feature["names"]))
                 for row in rows:
                     row[heading] = names.get(row[heading])  # -1 is no label
-        as_json: list[dict[str, Any]] = json.loads(json.dumps(rows, default=str))  # dates
+        # The round trip turns dates and the like into text.
+        as_json: list[dict[str, Any]] = json.loads(json.dumps(rows, default=str))
         return as_json
 
     def recordings(self, group: int) -> Iterator[list[bytes]]:
         """Yield each row's audio files. A row that has none gives one of no bytes."""
-        for batch in self._bounded(group, list(filter(None, [self.audio, self.rate_column])), 8):
+        columns = [name for name in (self.audio, self.rate_column) if name]
+        for batch in self._bounded_batches(group, columns, 8):
             rates = batch[self.rate_column].to_pylist() if self.rate_column else [0] * len(batch)
             for cell, rate in zip(batch[self.audio], rates, strict=True):
-                cells = cell if self.has_lists and cell.is_valid else [cell]
-                yield [_as_file(own, rate) for own in cells] or [b""]
+                items = cell if self.has_lists and cell.is_valid else [cell]
+                yield [_as_file(item, rate) for item in items] or [b""]
 
     @property
     def has_lists(self) -> bool:
@@ -79,23 +92,33 @@ class Table:
         kind = self.schema.field(self.audio).type
         return _is_list(kind) and pa.types.is_struct(kind.value_type)
 
-    def _bounded(self, group: int, columns: list[str], rows: int) -> Iterator[pa.RecordBatch]:
+    def _bounded_batches(
+        self, group: int, columns: list[str], rows: int
+    ) -> Iterator[pa.RecordBatch]:
+        """Yield what `batches` does, but stop at a decompression bomb."""
+        if not columns:
+            return
         unpacked = 0
-        for batch in self.batches(group, columns, rows) if columns else []:
+        for batch in self.batches(group, columns, rows):
             unpacked += batch.nbytes
             refuse_bomb(unpacked, self.size)
             yield batch
 
     def _audio_column(self) -> str:
+        """Return the name of the column that holds the recordings, or "" if none does."""
         found = [field.name for field in self.schema if self._holds_audio(field)]
-        if len(found) > 1 and "audio" not in found:
+        if "audio" in found:
+            return "audio"
+        if len(found) > 1:
             raise SpeechmillError(
                 f"{self.path} has audio in {' and '.join(found)}; call the one to use audio"
             )
-        return "audio" if "audio" in found else "".join(found)
+        return found[0] if found else ""
 
     def _holds_audio(self, field: pa.Field) -> bool:
-        kind, feature = field.type, self.features.get(field.name)
+        """Tell whether a column holds audio: as files' bytes, or as samples with their rate."""
+        feature = self.features.get(field.name)
+        kind = field.type
         while _is_list(kind):
             kind = kind.value_type
         is_named = field.name.lower().startswith(AUDIO_HEADINGS)
@@ -112,15 +135,19 @@ class Table:
 
 def list_rows(table: Table, hashed: bool) -> Listing:
     """List a table's recordings. One whose name is missing or repeats is named after its row."""
-    members, damaged, unpacked = list[Member](), list[str](), 0
-    for group in table.groups if table.audio else []:
+    if not table.audio:
+        return Listing([], {})
+    members: list[Member] = []
+    damaged: list[str] = []  # ranges of rows
+    unpacked = 0
+    for group in table.groups:
         try:
-            own = list(_members(table, group, hashed))
+            in_group = list(_members(table, group, hashed))
         except FAULTS:
             damaged.append(f"{table.starts[group]} to {table.starts[group + 1] - 1}")
             continue
-        members += own
-        unpacked += sum(member.size for member in own)
+        members += in_group
+        unpacked += sum(member.size for member in in_group)
         refuse_bomb(unpacked, table.size)
     uses = Counter(member.name for member in members)
     prefix = archive_stem(os.path.basename(table.path))
@@ -133,12 +160,16 @@ def list_rows(table: Table, hashed: bool) -> Listing:
 
 
 class RowReader:
-    """Reads recordings by rising row number. Among several in a row, the hash tells which."""
+    """A function that reads a table's recordings, by rising row number.
+
+    Where a row has several recordings, the hash tells which one is meant.
+    """
 
     def __init__(self, table: Table) -> None:
         self._table = table
         self._rows: Iterator[list[bytes]] = iter([])
-        self._last, self._files = -1, list[bytes]()
+        self._last = -1  # the row that was read last
+        self._files: list[bytes] = []  # that row's recordings
 
     def __call__(self, position: int, size: int, content: str) -> bytes:
         try:
@@ -152,30 +183,39 @@ class RowReader:
         raise UnreadableAudio(CHANGED)
 
     def _move_to(self, position: int) -> None:
+        """Read a row: from the start of its group, unless an earlier row of it was read last."""
         group = bisect_right(self._table.starts, position) - 1
-        following = self._last + 1
-        if following <= self._table.starts[group]:
-            self._rows, following = self._table.recordings(group), self._table.starts[group]
-        self._last, self._files = position, []
-        self._files = next(islice(self._rows, position - following, None), [])
+        next_row = self._last + 1
+        if next_row <= self._table.starts[group]:
+            self._rows = self._table.recordings(group)
+            next_row = self._table.starts[group]
+        self._last = position
+        self._files = []  # and so it stays, if reading fails
+        self._files = next(islice(self._rows, position - next_row, None), [])
 
 
 def _members(table: Table, group: int, hashed: bool) -> Iterator[Member]:
+    """Yield a member for each recording in a group of rows."""
     rows = range(table.starts[group], table.starts[group + 1])
     records = table.records(group) or [{} for _ in rows]
     paths = table.audio_paths(group) or [None] * len(rows)
+    # For each row, the size and the hash of each of its recordings.
     if hashed or table.has_lists:
-        sounds = [[(len(d), xxh3_64_hexdigest(d)) for d in own] for own in table.recordings(group)]
-    else:
+        sounds = [_sizes_and_hashes(files) for files in table.recordings(group)]
+    else:  # the audio is not read, so each row is taken to be of the mean size
         sounds = [[(table.size // table.starts[-1] + 1, "")] for _ in rows]
-    for row, record, path, own in zip(rows, records, paths, sounds, strict=True):
-        named = [text for text in (path, *record.values()) if isinstance(text, str)]
-        path = next(filter(is_audio, named), "")
-        name = path.replace("\\", "/").rpartition("/")[2]  # its folders were the uploader's
-        for number, (size, content) in enumerate(own):
+    for row, record, path, in_row in zip(rows, records, paths, sounds, strict=True):
+        texts = [text for text in (path, *record.values()) if isinstance(text, str)]
+        file = next(filter(is_audio, texts), "")
+        name = file.replace("\\", "/").rpartition("/")[2]  # its folders were the uploader's
+        for number, (size, content) in enumerate(in_row):
             problem = "" if size else "empty: its row holds no audio"
-            numbered = name if len(own) == 1 else str(number)
+            numbered = name if len(in_row) == 1 else str(number)
             yield Member(numbered, row, size, content, as_fields(record), group, problem)
+
+
+def _sizes_and_hashes(files: list[bytes]) -> list[tuple[int, str]]:
+    return [(len(data), xxh3_64_hexdigest(data)) for data in files]
 
 
 def _is_list(kind: pa.DataType) -> bool:
@@ -192,7 +232,10 @@ def _is_plain(kind: pa.DataType) -> bool:
 
 
 def _as_file(cell: Any, rate: int) -> bytes:
-    """Return a cell's audio as a file's bytes. `rate` is for a bare list of samples."""
+    """Return a cell's audio as a file's bytes, which are empty if it has none.
+
+    `rate` is used only for a bare list of samples.
+    """
     if not cell.is_valid:
         return b""
     if _is_list(cell.type):
@@ -205,7 +248,10 @@ def _as_file(cell: Any, rate: int) -> bytes:
 
 
 def _as_wav(cell: Any, rate: object) -> bytes:
-    """Return a list of samples, or a list of channels or frames, as a 16-bit WAV."""
+    """Return a list of samples, or a list of channels or frames, as a 16-bit WAV.
+
+    Returns no bytes if the samples or their rate make no sense.
+    """
     import numpy as np  # it is slow to import
 
     from speechmill.audio.given import MOST_CHANNELS

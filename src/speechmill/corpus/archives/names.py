@@ -3,6 +3,7 @@
 import posixpath
 import re
 from functools import lru_cache
+from itertools import zip_longest
 
 from speechmill.corpus.sides import split_named
 from speechmill.corpus.words import is_container, words
@@ -13,6 +14,7 @@ SUFFIX = re.compile(
 NUMBER = re.compile(r"[\W_]*(?:shard|part|chunk)?[\W_]*\d+(?:-of-\d+.*)?$", re.IGNORECASE)
 # Other numbers may belong to a name, as in es_419 and lre07.
 SHARD_NUMBER = re.compile(r"[\W_]\d\d?$|0\d\d|\d{4}|shard|part|chunk", re.IGNORECASE)
+# Words in an archive's name that tell nothing of what it holds.
 SAY_NOTHING = {"archive", "batch", "chunk", "corpus", "dataset", "default", "part", "recording"}
 SAY_NOTHING |= {"shard", "shards"}
 
@@ -25,6 +27,7 @@ def archive_format(file: str) -> str:
 
 
 def archive_stem(name: str) -> str:
+    """Return a name without its archive suffix: `de.tar.gz` gives de."""
     return SUFFIX.sub("", name)
 
 
@@ -38,12 +41,14 @@ def as_unpacked(folder: str) -> str:
         return folder
     levels = folder.split("/")
     result = []
-    for name, inner in zip(levels, [*levels[1:], ""], strict=True):
+    for name, inner in zip_longest(levels, levels[1:], fillvalue=""):
         if not archive_format(name):
             result.append(name)
             continue
-        level = _without_number(whole := archive_stem(name))
-        if not (_says_nothing(level) or inner.casefold() in (level.casefold(), whole.casefold())):
+        stem = archive_stem(name)
+        level = _without_number(stem)
+        is_repeated_inside = inner.casefold() in (level.casefold(), stem.casefold())
+        if not (_says_nothing(level) or is_repeated_inside):
             result.append(level)
     return "/".join(result)
 
@@ -60,6 +65,7 @@ def unpacked_in_place(folder: str) -> str:
 
 
 def _without_number(name: str) -> str:
+    """Return a name without the shard numbers at its end: `train-00001-of-00004` gives train."""
     while number := NUMBER.search(name):
         rest = name[: number.start()]
         if not (SHARD_NUMBER.search(number[0]) or _says_nothing(rest) or split_named(rest)):
@@ -69,4 +75,5 @@ def _without_number(name: str) -> str:
 
 
 def _says_nothing(name: str) -> bool:
+    """Tell whether a name has only generic words, such as `dataset` or `shard`."""
     return all(word in SAY_NOTHING or is_container(word) for word in words(name))

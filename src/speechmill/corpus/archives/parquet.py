@@ -15,6 +15,8 @@ with needs_extra("parquet", "a Parquet file"):
 
 
 class ParquetTable(Table):
+    """A Parquet file, read one row group at a time."""
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         try:
             self.file = pq.ParquetFile(
@@ -24,7 +26,8 @@ class ParquetTable(Table):
                 page_checksum_verification=True,
             )
             groups = list(map(self.file.metadata.row_group, range(self.file.num_row_groups)))
-            super().__init__(os.fspath(path), self.file.schema_arrow, [g.num_rows for g in groups])
+            group_rows = [group.num_rows for group in groups]
+            super().__init__(os.fspath(path), self.file.schema_arrow, group_rows)
         except FAULTS:
             raise UnusableAudio("damaged: it is cut short, or not a Parquet file") from None
         refuse_bomb(sum(group.total_byte_size for group in groups), self.size)
@@ -39,11 +42,13 @@ class ParquetTable(Table):
 
 
 def list_members(path: str, hashed: bool, shelf: Path) -> Listing:
+    """List the recordings in a Parquet file's rows."""
     return list_rows(ParquetTable(path), hashed)
 
 
 @contextmanager
 def reader(path: str) -> Iterator[Read]:
+    """Open a Parquet file, and yield a function that reads a recording's bytes."""
     table = ParquetTable(path)
     try:
         yield RowReader(table)

@@ -17,7 +17,9 @@ from speechmill.corpus.archives.members import Fields, Listing, Member, as_field
 from speechmill.corpus.suffixes import LIST_SUFFIXES, stem, suffix
 from speechmill.runtime.files import replacing
 
-LARGEST_TEXT, LARGEST_NOTE, LARGEST_LIST = 1 << 20, 256, 2 << 30  # bytes
+LARGEST_TEXT = 1 << 20  # bytes of a file that may be a list, for it to be held in memory
+LARGEST_NOTE = 256  # the same for any other file, such as WebDataset's label
+LARGEST_LIST = 2 << 30  # bytes of a list, for it to be copied to the shelf
 MOST_LISTS = 20_000  # of one archive
 TABLES = ("csv", "tsv")
 
@@ -30,15 +32,15 @@ def member_name(stored: str) -> str:
 
 
 class Others:
-    """Collects the members of one archive that are not audio."""
+    """The members of one archive that are not audio, collected while it is listed."""
 
     def __init__(self, shelf: Path) -> None:
         self._shelf = shelf
         self._small: dict[str, bytes | None] = {}  # None for one that is damaged
-        self._copies: dict[str, str] = {}
+        self._copies: dict[str, str] = {}  # the rest, each with its copy's name; "" for none
 
     def add(self, name: str, size: int, read: Callable[[int], bytes]) -> None:
-        """Take in a member. `read` gives so many of its next bytes."""
+        """Take in a member. `read(count)` gives its next `count` bytes."""
         may_be_list = _may_be_list(name)
         if size <= (LARGEST_TEXT if may_be_list else LARGEST_NOTE):
             self._small[name] = read(size)
@@ -51,6 +53,7 @@ class Others:
             self.pass_over(name)
 
     def pass_over(self, name: str) -> None:
+        """Note a member's name without reading it."""
         self._copies[name] = ""
 
     def add_damaged(self, name: str) -> None:
@@ -64,13 +67,15 @@ class Others:
                 by_key[key].append(member)
 
         def key_of(name: str) -> str:
+            """Return the key of the recordings that a file describes, or "" if there are none."""
             keys = [] if suffix(name) in TABLES else _keys(name)
             return next((key for key in keys if key in by_key), "")
 
         others = {name: copy for name, copy in self._copies.items() if not key_of(name)}
         damaged = {}
         for name, data in self._small.items():
-            if not (key := key_of(name)):
+            key = key_of(name)
+            if not key:
                 others[name] = self._shelve(name, data) if len(others) < MOST_LISTS else ""
                 continue
             fields = _fields(name, data, ending=name[len(key) + 1 :])
@@ -79,11 +84,13 @@ class Others:
                     damaged[member.name] = f"damaged: {posixpath.basename(name)} is not JSON"
                 member.fields.update(fields or {})
         members = [
-            own._replace(problem=own.problem or damaged.get(own.name, "")) for own in members
+            member._replace(problem=member.problem or damaged.get(member.name, ""))
+            for member in members
         ]
         return Listing(members, others, problem)
 
     def _shelve(self, name: str, data: bytes | None) -> str:
+        """Copy a file that may be a list to the shelf, and return the copy's name; "" for none."""
         if data is None or not _may_be_list(name):
             return ""
         with replacing(self._copy_of(name), durable=False) as draft:
@@ -91,7 +98,7 @@ class Others:
         return self._copy_of(name).name
 
     def _copy_of(self, name: str) -> Path:
-        """A member's own name could lead anywhere, so a hash stands for it."""
+        """Return the path of a member's copy, named by a hash: its name could lead anywhere."""
         return self._shelf / xxh3_64_hexdigest(os.fsencode(name))
 
 
@@ -100,7 +107,10 @@ def _may_be_list(name: str) -> bool:
 
 
 def _fields(name: str, data: bytes | None, ending: str) -> Fields | None:
-    """Return what a JSON or text file says, or None if it is damaged. A pickle is never opened."""
+    """Return what a JSON or text file says, or None if it is damaged. A pickle is never opened.
+
+    A plain value becomes one field, called `ending`: what follows the key in the file's name.
+    """
     if data is None:
         return None
     try:
@@ -111,6 +121,11 @@ def _fields(name: str, data: bytes | None, ending: str) -> Fields | None:
 
 
 def _keys(name: str) -> list[str]:
-    """WebDataset's key ends at the first dot, but most names that hold dots end at the last."""
+    """Return the keys that may tie a file to a recording: its path up to the last or first dot.
+
+    WebDataset's key ends at the first dot, but most names that hold dots end at the last.
+    """
     folder, slash, leaf = name.rpartition("/")
-    return list(dict.fromkeys(folder + slash + key for key in (stem(leaf), leaf.partition(".")[0])))
+    to_last_dot = folder + slash + stem(leaf)
+    to_first_dot = folder + slash + leaf.partition(".")[0]
+    return [to_last_dot] if to_last_dot == to_first_dot else [to_last_dot, to_first_dot]

@@ -29,15 +29,18 @@ MOST_LINKS_IN_A_ROW = 8
 
 
 def list_members(path: str, hashed: bool, shelf: Path) -> Listing:
+    """List the recordings in a tar, in one pass. If it is cut short, list those before the cut."""
     members: list[Member] = []
     entries: dict[str, tarfile.TarInfo] = {}  # by the names that links use
     links: dict[int, tarfile.TarInfo] = {}  # by their place among the members
-    others, problem = Others(shelf), ""
+    others = Others(shelf)
+    problem = ""
     try:
         with open_stream(path) as stream:
             for entry in _entries(stream):
                 entries[posixpath.normpath(entry.name)] = entry
-                if entry.isdir() or not (name := member_name(entry.name)):
+                name = member_name(entry.name)
+                if entry.isdir() or not name:
                     continue
                 if is_audio(name):
                     if entry.islnk() or entry.issym():
@@ -59,6 +62,8 @@ def list_members(path: str, hashed: bool, shelf: Path) -> Listing:
 
 @contextmanager
 def reader(path: str) -> Iterator[Read]:
+    """Open a tar, and yield a function that reads a member's bytes."""
+
     @lru_cache(maxsize=1)  # links share their bytes, and going back would start a gzip again
     def read(position: int, size: int, content: str) -> bytes:
         try:
@@ -96,8 +101,11 @@ def _follow_links(
 
 
 def _entries(stream: Stream) -> Iterator[tarfile.TarInfo]:
-    """Past bad headers, and on into a tar that was appended. Raises at the end if any was bad."""
-    faults: set[str] = set()
+    """Yield a tar's entries, going past bad headers and on into a tar that was appended.
+
+    Raises at the end if a header was bad, or if the blocks that end a tar are missing.
+    """
+    faults: set[str] = set()  # names of errors; EOFHeaderError is the proper end of a tar
 
     class Header(tarfile.TarInfo):
         @classmethod
@@ -120,15 +128,16 @@ def _entries(stream: Stream) -> Iterator[tarfile.TarInfo]:
 
 
 def _member(name: str, entry: tarfile.TarInfo, stream: Stream, hashed: bool) -> Member:
-    member = Member(
-        name, entry.offset_data, entry.size, "", {}, 0 if stream.is_compressed else None
-    )
+    """Return the member for an entry. To be hashed, its bytes must come next in `stream`."""
+    stretch = 0 if stream.is_compressed else None  # a compressed tar is read from its start
+    member = Member(name, entry.offset_data, entry.size, content="", fields={}, stretch=stretch)
     if not entry.isreg() or entry.issparse():
         return member._replace(problem="unreadable: it is not an ordinary file")
     if entry.size > LARGEST_MEMBER:
         return member._replace(problem=TOO_LARGE)
     if not hashed:
         return member
-    if len(data := stream.read(entry.size)) < entry.size:
+    data = stream.read(entry.size)
+    if len(data) < entry.size:
         raise EOFError
     return member._replace(content=xxh3_64_hexdigest(data))

@@ -27,6 +27,7 @@ ENCRYPTED, UTF_8 = 1, 1 << 11  # flags of an entry
 
 
 def open_zip(path: str | os.PathLike[str]) -> ZipFile:
+    """Open a zip file. Raises `UnusableAudio` if it is damaged or is a decompression bomb."""
     try:
         archive = ZipFile(path)
     except FAULTS:
@@ -36,12 +37,16 @@ def open_zip(path: str | os.PathLike[str]) -> ZipFile:
 
 
 def list_members(path: str, hashed: bool, shelf: Path) -> Listing:
-    members, others = [], Others(shelf)
+    """List the recordings in a zip. They always have hashes, since those cost no reading."""
+    members = []
+    others = Others(shelf)
     with open_zip(path) as archive:
         for number, entry in enumerate(archive.infolist()):
-            if entry.is_dir() or not (name := member_name(_name(entry))):
+            name = member_name(_name(entry))
+            if entry.is_dir() or not name:
                 continue
-            size, problem = entry.file_size, _problem(entry)
+            size = entry.file_size
+            problem = _problem(entry)
             if is_audio(name):
                 members.append(Member(name, number, size, _content(entry), {}, problem=problem))
             elif problem:
@@ -52,11 +57,13 @@ def list_members(path: str, hashed: bool, shelf: Path) -> Listing:
                         others.add(name, size, file.read)
                 except FAULTS:
                     others.add_damaged(name)
-    return others.joined(members, "")
+    return others.joined(members, problem="")
 
 
 @contextmanager
 def reader(path: str) -> Iterator[Read]:
+    """Open a zip, and yield a function that reads a member's bytes."""
+
     def read(position: int, size: int, content: str) -> bytes:
         if position >= len(entries) or _content(entries[position]) != content:
             raise UnreadableAudio(CHANGED)
@@ -68,7 +75,10 @@ def reader(path: str) -> Iterator[Read]:
 
 
 def _name(entry: ZipInfo) -> str:
-    """macOS and Info-ZIP write UTF-8 without the flag that says so, which Python reads as CP437."""
+    """Return an entry's name, read as UTF-8 where it can be.
+
+    macOS and Info-ZIP write UTF-8 without the flag that says so, which Python reads as CP437.
+    """
     if not entry.flag_bits & UTF_8:
         with suppress(UnicodeError):
             return entry.filename.encode("cp437").decode("utf-8")
@@ -76,16 +86,20 @@ def _name(entry: ZipInfo) -> str:
 
 
 def _content(entry: ZipInfo) -> str:
-    """With the name, because in a large corpus many different files would share 32 bits."""
+    """Return a hash of an entry's checksum, size and name.
+
+    The name counts because in a large corpus many different files would share a 32-bit checksum.
+    """
     return xxh3_64_hexdigest(ascii((entry.CRC, entry.file_size, entry.filename)).encode())
 
 
 def _problem(entry: ZipInfo) -> str:
+    """Return why an entry cannot be read, or "" if it can."""
     if entry.flag_bits & ENCRYPTED:
         return "unreadable: it is encrypted"
     if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # the others inflate without bound
         return "unreadable: it is neither stored nor deflated, so unpack it"
-    return TOO_LARGE * (entry.file_size > LARGEST_MEMBER)
+    return TOO_LARGE if entry.file_size > LARGEST_MEMBER else ""
 
 
 def _unpacked(archive: ZipFile, entry: ZipInfo) -> bytes:

@@ -15,5 +15,5 @@ def grid_of_members(folder: Folder) -> Grid | None:
         for line, (file, packed) in members
         if not is_exported(packed.member.fields)
     ]
-    first = next(iter(folder.packed.values())).archive
-    return grid_of_records(folder.root / first, records) if records else None
+    first_archive = next(iter(folder.packed.values())).archive
+    return grid_of_records(folder.root / first_archive, records) if records else None

@@ -27,11 +27,13 @@ WEIGHT = re.compile(r"\s+1$")  # as in `eng 1`, which MMS writes
 
 
 def manifests_in(folder: Folder) -> list[str]:
+    """Return the files of a folder that are fairseq's manifests."""
     tables = (file for file in folder.others if suffix(file) == "tsv")
     return [file for file in tables if is_manifest(folder.document(file))]
 
 
 def is_manifest(document: Document) -> bool:
+    """Tell whether a file is a TSV that starts as fairseq's manifests do."""
     return suffix(document.path.name) == "tsv" and bool(START.match(first_words(document)))
 
 
@@ -40,7 +42,8 @@ def read_manifest(document: Document, folder: Folder) -> Grid:
     root, *lines = _lines(document)
     columns = {FILE: [posixpath.join(root.strip(), line.partition("\t")[0]) for line in lines]}
     for ending, heading in COMPANIONS.items():
-        companion = folder.document(folder.relative(document.path.with_suffix(f".{ending}")))
+        path = document.path.with_suffix(f".{ending}")
+        companion = folder.document(folder.relative(path))
         if not companion.stored.is_file():
             continue
         cells = [line.strip() for line in _lines(companion, at_least=len(lines))]
@@ -50,12 +53,16 @@ def read_manifest(document: Document, folder: Folder) -> Grid:
                 f"{document.path.name}"
             )
         columns[heading] = [WEIGHT.sub("", cell) for cell in cells] if ending == "lang" else cells
-    body = enumerate(map(list, zip(*columns.values(), strict=True)), 2)
-    return Grid(document.path, [(1, list(columns)), *body])
+    header = list(columns)
+    rows = map(list, zip(*columns.values(), strict=True))
+    return Grid(document.path, list(enumerate([header, *rows], 1)))
 
 
 def _lines(document: Document, at_least: int = 0) -> list[str]:
-    """Return the lines, less blank ones at the end. A blank line may be an empty transcript."""
+    """Return a file's lines, less the blank ones at its end.
+
+    Blank lines among the first `at_least` stay, since they may be empty transcripts.
+    """
     lines = re.split(r"\r?\n", read_text(document).removesuffix("\n"))
     while len(lines) > at_least and not lines[-1].strip():
         lines.pop()

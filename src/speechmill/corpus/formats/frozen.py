@@ -11,17 +11,21 @@ from speechmill.corpus.words import simplified
 from speechmill.runtime.errors import SpeechmillError, UnusableAudio
 from speechmill.runtime.files import from_text
 
-OURS = {simplified(name): name for name in Clip._fields}
+OURS = {simplified(name): name for name in Clip._fields}  # the columns that speechmill writes
 NEEDED = {"clip", "file", "start", "seconds", "label", "split", "given_split", "file_hash"}
 Cells = dict[str, str]
 
 
 def is_clip_table(grid: Grid) -> bool:
+    """Tell whether a table has the columns of a `clips.csv`."""
     return _header_at(grid) is not None
 
 
 def read_clip_table(grid: Grid, folder: Folder, *, has_own_test: bool) -> list[Recording]:
-    """Return a recording for each clip. With `has_own_test`, the config gives those test clips."""
+    """Return a recording for each clip, and set `folder.longest_exported`.
+
+    `has_own_test` says that the config names a test set. The clips that came from it are left out.
+    """
     at = _header_at(grid) or 0
     header = _headings(grid.rows[at][1])
     blanks = dict.fromkeys([*Clip._fields, *header], "")
@@ -45,6 +49,7 @@ def read_clip_table(grid: Grid, folder: Folder, *, has_own_test: bool) -> list[R
 
 
 def _header_at(grid: Grid) -> int | None:
+    """Return the index of the row that has the headings of a `clips.csv`, or None."""
     for at, (_, cells) in enumerate(grid.rows[:TITLE_ROWS]):
         if NEEDED.issubset(_headings(cells)):
             return at
@@ -52,11 +57,15 @@ def _header_at(grid: Grid) -> int | None:
 
 
 def _headings(cells: list[str]) -> list[str]:
+    """Return a row's cells as headings, with speechmill's columns in their usual spelling."""
     return [OURS.get(simplified(cell), cell) for cell in cells]
 
 
 def _refuse_namesakes(grid: Grid, rows: list[Cells]) -> None:
-    """A test file in a folder of its own may have the path of a training file."""
+    """Raise if one path stands for both a test file and a different file.
+
+    A test file in a folder of its own may have the path of a training file.
+    """
     hashes = {row["file"]: row["file_hash"] for row in rows if row["given_split"] != "test"}
     for row in rows:
         if row["given_split"] == "test" and hashes.get(row["file"]) not in (None, row["file_hash"]):
@@ -67,10 +76,11 @@ def _refuse_namesakes(grid: Grid, rows: list[Cells]) -> None:
 
 
 def _recording(cells: Cells, file: str | None) -> Recording:
+    """Return the recording for a row of the table. `file` is None if it was not found."""
     side = cells["split"].casefold()
     # An inferred source stays one, so that intervals still count it once.
     is_source = "source" in cells["tied_by"] and not cells["speaker"]
-    own = {name: text for name, text in cells.items() if name and name not in Clip._fields}
+    user_columns = {name: text for name, text in cells.items() if name and name not in Clip._fields}
     row = Recording(
         file or cells["file"],
         cells["label"],
@@ -79,12 +89,12 @@ def _recording(cells: Cells, file: str | None) -> Recording:
         split="" if side == "unused" else side,
         name=cells["clip"],
         origin=cells["file_hash"],
-        columns=own or NO_COLUMNS,
+        columns=user_columns or NO_COLUMNS,
     )
     if side == "unused":
         return row._replace(unused=cells["reason"] or "unused in the frozen split")
     try:
-        span = span_of(cells["start"], "", cells["seconds"], 1)
+        span = span_of(cells["start"], duration=cells["seconds"])
     except UnusableAudio as reason:
         return row._replace(rejected=str(reason))
     return row._replace(span=span, rejected="" if file else MISSING)

@@ -8,13 +8,16 @@ from speechmill.corpus.tables.records import first_text, is_json
 
 
 def json_lists(folder: Folder) -> dict[str, str]:
-    """Return the start of each. One that is named after a recording describes only that."""
+    """Return each JSON file that may be a list, with the text that it starts with.
+
+    A file that is named after a recording describes only that one, and is left out.
+    """
     return _json_lists(folder, len(folder.files))
 
 
 @lru_cache(maxsize=1)
 def _json_lists(folder: Folder, count: int) -> dict[str, str]:
-    """`count` makes the answer new when archives have added to the folder's files."""
+    """Do the search. `count` renews the cached answer when archives have added to the files."""
     files = [file for file in folder.others if is_json(file)]
     recordings = set(map(without_suffix, folder.audio)) if files else set()
     lists = (file for file in files if without_suffix(file) not in recordings)

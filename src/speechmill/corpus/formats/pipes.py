@@ -10,51 +10,65 @@ from speechmill.corpus.recording import Span
 from speechmill.corpus.tables.spans import number_in, within
 
 Options = dict[str, str]
-SHELL = re.compile(r"[$`;&<>*?]")
+SHELL = re.compile(r"[$`;&<>*?]")  # what only a shell could make sense of
+QUOTED = re.compile(r"'[^']*'|\"[^\"$`]*\"")  # text that a shell takes as it is
 QUIETENED = re.compile(r"\s2>\s*/dev/null")
 # Options that change only the format or the messages: those with a value, and those without.
-SOX = (
-    "-b -c -e -r -t -v --bits --channels --encoding --endian --rate --type --volume",
-    "-1 -2 -B -D -G -L -R -V -q -s --guard --ignore-length --no-dither --norm",
-)
-SOX_HARMLESS = {"channels", "dither", "gain", "norm", "rate", "vol"}
-FFMPEG = (
-    "-ab -ac -acodec -ar -b:a -c:a -codec:a -f -loglevel -sample_fmt -threads -v",
-    "-hide_banner -nostats -nostdin -vn -y",
-)
+SOX_VALUED = "-b -c -e -r -t -v --bits --channels --encoding --endian --rate --type --volume"
+SOX_FLAGS = "-1 -2 -B -D -G -L -R -V -q -s --guard --ignore-length --no-dither --norm"
+FFMPEG_VALUED = "-ab -ac -acodec -ar -b:a -c:a -codec:a -f -loglevel -sample_fmt -threads -v"
+FFMPEG_FLAGS = "-hide_banner -nostats -nostdin -vn -y"
+SOX_HARMLESS = {"channels", "dither", "gain", "norm", "rate", "vol"}  # effects that are ignored
 
 
 class Sound(NamedTuple):
-    file: str
+    """The audio that a command reads: a file, and perhaps only one channel or span of it."""
+
+    file: str  # "-" for a step of a pipe that reads the step before
     channel: int | None = None  # from 0
     span: Span | None = None
 
 
 def read_pipe(command: str) -> Sound | None:
-    """None unless every step is known, since an unknown one might change what is heard."""
+    """Return the sound that a shell pipe gives.
+
+    Returns None unless every step is known, since an unknown one might change what is heard.
+    """
     command = QUIETENED.sub("", command).strip().removesuffix("|")
-    words = shlex.shlex(command, posix=True, punctuation_chars="|")
-    words.whitespace_split, words.commenters = True, ""
-    sound = Sound("")
-    try:
-        if SHELL.search(re.sub(r"'[^']*'|\"[^\"$`]*\"", "", command)):
-            return None
-        while step := list(takewhile("|".__ne__, words)):
-            own = PROGRAMS[step[0].rpartition("/")[2]](step[1:])
-            if (own.file == "-") != bool(sound.file):
-                return None
-            channel = own.channel if sound.channel is None else sound.channel
-            sound = Sound(sound.file or own.file, channel, within(sound.span, own.span))
-    except LookupError, ValueError:
+    if SHELL.search(QUOTED.sub("", command)):
         return None
-    return sound if sound.file and (sound.channel or 0) >= 0 else None
+    words = shlex.shlex(command, posix=True, punctuation_chars="|")
+    words.whitespace_split = True
+    words.commenters = ""
+    sound = Sound("")  # no step has named a file yet
+    try:
+        while step := list(takewhile(lambda word: word != "|", words)):
+            program = step[0].rpartition("/")[2]
+            of_step = PROGRAMS[program](step[1:])
+            should_read_pipe = bool(sound.file)  # only the first step may read a file
+            reads_pipe = of_step.file == "-"
+            if reads_pipe != should_read_pipe:
+                return None
+            channel = of_step.channel if sound.channel is None else sound.channel
+            sound = Sound(sound.file or of_step.file, channel, within(sound.span, of_step.span))
+    except LookupError, ValueError:  # which is how the readers below refuse a step
+        return None
+    has_bad_channel = sound.channel is not None and sound.channel < 0
+    return sound if sound.file and not has_bad_channel else None
 
 
 def _parse(words: list[str], valued: str, flags: str) -> tuple[Options, list[str]]:
-    """The options, and the other words. An unknown option raises `KeyError`."""
-    options, others, rest = {}, list[str](), iter(words)
+    """Return a program's options that have values, and its words that are not options.
+
+    `valued` and `flags` name the options with and without a value. Any other raises `KeyError`.
+    """
+    options: Options = {}
+    others: list[str] = []
+    rest = iter(words)
     for word in rest:
-        if word[:1] != "-" or word == "-" or (others[1:] and re.match(r"-\d", word)):
+        # After the input and the output, -3 is the argument of one of sox's effects.
+        is_negative_number = len(others) > 1 and re.match(r"-\d", word)
+        if not word.startswith("-") or word == "-" or is_negative_number:
             others.append(word)
         elif word in valued.split():
             options[word] = next(rest, "")
@@ -66,22 +80,32 @@ def _parse(words: list[str], valued: str, flags: str) -> tuple[Options, list[str
 
 
 def _span(start: str = "", end: str = "", length: str = "") -> Span | None:
+    """Return the span that some times give, or None for the whole file. "" is a time not given."""
     first = number_in(start or "0")
-    last = first + number_in(length) if length else number_in(end) if end else None
-    if first < 0 or (last or 0) < 0:  # sox counts these from the end
+    last = None
+    if length:
+        last = first + number_in(length)
+    elif end:
+        last = number_in(end)
+    if first < 0 or (last is not None and last < 0):  # sox counts these from the end
         raise ValueError(start)
-    return (first, last) if first or last is not None else None
+    if first == 0 and last is None:
+        return None
+    return first, last
 
 
 def _sph2pipe(words: list[str]) -> Sound:
+    """Read the arguments of `sph2pipe [-c CHANNEL] [-t START:END] FILE`."""
     options, [file] = _parse(words, "-c -f -t", "-a -p -u")
     channel = int(options["-c"]) - 1 if "-c" in options else None
-    return Sound(file, channel, _span(*options.get("-t", ":").split(":", 1)))
+    start, _, end = options.get("-t", "").partition(":")
+    return Sound(file, channel, _span(start, end))
 
 
 def _flac(words: list[str]) -> Sound:
-    short = [word for word in words if not re.fullmatch("-[cdfsF]+", word)]
-    _, [file] = _parse(short, "", "--decode --force --silent --stdout --totally-silent")
+    """Read the arguments of `flac -c -d -s FILE`, whose short flags may be run together."""
+    rest = [word for word in words if not re.fullmatch("-[cdfsF]+", word)]
+    _, [file] = _parse(rest, "", "--decode --force --silent --stdout --totally-silent")
     return Sound(file)
 
 
@@ -91,38 +115,50 @@ def _cat(words: list[str]) -> Sound:
 
 
 def _sox(words: list[str]) -> Sound:
-    _, (file, output, *rest) = _parse(words, *SOX)
+    """Read the arguments of `sox FILE - [EFFECTS]`, where `remix` and `trim` choose a part."""
+    _, (file, output, *rest) = _parse(words, SOX_VALUED, SOX_FLAGS)
     if output != "-" or "raw" in words[: words.index(file)]:
         raise ValueError(output)
-    effects: list[list[str]] = []
+    effects: list[list[str]] = []  # each is a name and then its arguments
     for word in rest:
-        effects.append([word]) if word.isalpha() else effects[-1].append(word)
+        if word.isalpha():
+            effects.append([word])
+        else:
+            effects[-1].append(word)
     sound = Sound(file)
     for name, *values in effects:
         if name == "remix" and values != ["-"]:
             [channel] = values
             sound = sound._replace(channel=int(channel) - 1)
-        elif name == "trim" and len(values) < 3:
-            start, until = [*values, ""][:2]
-            span = _span(start, end=until[1:]) if until[:1] == "=" else _span(start, length=until)
-            sound = sound._replace(span=within(sound.span, span))
+        elif name == "trim" and len(values) in (1, 2):
+            sound = sound._replace(span=within(sound.span, _trimmed(*values)))
         elif name not in SOX_HARMLESS | {"remix"}:
             raise KeyError(name)
     return sound
 
 
+def _trimmed(start: str, until: str = "") -> Span | None:
+    """Return the span of sox's `trim START [LENGTH]` or `trim START =END`."""
+    if until.startswith("="):
+        return _span(start, end=until[1:])
+    return _span(start, length=until)
+
+
 def _ffmpeg(words: list[str]) -> Sound:
-    valued = f"{FFMPEG[0]} -af -filter:a -i -map_channel -ss -t -to"
-    options, [output] = _parse(words, valued, FFMPEG[1])
-    if output not in ("-", "pipe:", "pipe:1") or max(map(words.count, ("-i", "-ss"))) > 1:
+    """Read the arguments of `ffmpeg -i FILE -`, with any times and a choice of one channel."""
+    valued = f"{FFMPEG_VALUED} -af -filter:a -i -map_channel -ss -t -to"
+    options, [output] = _parse(words, valued, FFMPEG_FLAGS)
+    if output not in ("-", "pipe:", "pipe:1") or words.count("-i") > 1 or words.count("-ss") > 1:
         raise ValueError(output)
     channel = None
     if choice := options.get("-af") or options.get("-filter:a") or options.get("-map_channel"):
-        if not (found := re.fullmatch(r"(?:0\.0\.|pan=(?:mono|1c)\|c0=c)(\d+)", choice)):
+        found = re.fullmatch(r"(?:0\.0\.|pan=(?:mono|1c)\|c0=c)(\d+)", choice)
+        if not found:
             raise ValueError(choice)
         channel = int(found[1])
     file = "-" if options["-i"].startswith("pipe:") else options["-i"]
-    return Sound(file, channel, _span(*(options.get(key, "") for key in ("-ss", "-to", "-t"))))
+    span = _span(options.get("-ss", ""), end=options.get("-to", ""), length=options.get("-t", ""))
+    return Sound(file, channel, span)
 
 
 PROGRAMS: dict[str, Callable[[list[str]], Sound]] = {

@@ -20,6 +20,7 @@ Chosen = dict[str, tuple[int, str, str]]  # for each clip: its rank, its table a
 
 
 def is_large(folder: Folder, size: float = LARGE_LIST) -> bool:
+    """Tell whether a release's `validated.tsv` files together hold more than `size` bytes."""
     tables = map(folder.document, folder.named(EVERYTHING))
     return sum(table.stored.stat().st_size for table in tables) > size
 
@@ -34,57 +35,66 @@ def sample(
     locales: dict[str, dict[str, str]] = defaultdict(dict)
     for table, side in sides.items():
         locales[posixpath.dirname(table)][table] = side
-    grids, passed_over = dict[str, Grid](), dict[str, int]()
+    grids: dict[str, Grid] = {}
+    passed_over: dict[str, int] = {}
     for locale, tables in locales.items():
         work = partial(_sample, folder, tables, limit)
         stamps = [stamp_of(folder.document(table).stored) for table in tables]
         key: list[object] = ["lines", limit, folder.seed, tables, stamps]
         source = str(folder.root / min(tables))
-        texts, passed_over[locale] = (
-            remembered(folder.memory, source, key, work) if folder.memory else work()
-        )
+        texts, count = remembered(folder.memory, source, key, work) if folder.memory else work()
+        passed_over[locale] = count
         grids |= {name: Grid(folder.root / name, unquoted_rows(texts[name])) for name in tables}
     return grids, passed_over
 
 
 def _sample(folder: Folder, sides: dict[str, str], limit: int) -> tuple[dict[str, str], int]:
-    """Sample one locale. A clip counts on the most held-out side that lists it."""
-    held: set[str] = set()
+    """Return the text of each of a locale's tables, cut down, and how many clips were passed over.
+
+    All test clips are kept, and the `limit` of lowest rank for each of validation and training.
+    A clip counts on the most held-out side that lists it.
+    """
+    held_out: set[str] = set()
     pools: dict[str, Chosen] = {"test": {}, "val": {}, "train": {}}
-    worst = dict.fromkeys(pools, 2**64)
-    texts, training = {}, [0]
+    worst_rank = dict.fromkeys(pools, 2**64)  # that could still be chosen
+    texts: dict[str, str] = {}
+    training_clips = 0
     for table in sorted(sides, key=lambda table: -SIDES.index(sides[table])):
-        part, count = sides[table] or "train", 0
+        part = sides[table] or "train"
+        count = 0
         lines = _lines(folder.document(table))
-        _, texts[table] = next(lines)
+        _, header = next(lines)
+        texts[table] = header
         for clip, line in lines:
-            if clip in held:
+            if clip in held_out:
                 continue
             if part == "train":
                 count += 1
             else:
-                held.add(clip)
-            if (
-                part in pools
-                and (rank := stable_hash(folder.seed, "cap", stem(clip))) <= worst[part]
-            ):
-                pools[part].setdefault(clip, (rank, table, line))
-                if part != "test" and len(pools[part]) > 2 * limit:
-                    pools[part] = _best(pools[part], limit)
-                    worst[part] = max(pools[part].values())[0]
-        training.append(count)
+                held_out.add(clip)
+            if part not in pools:
+                continue
+            rank = stable_hash(folder.seed, "cap", stem(clip))
+            if rank > worst_rank[part]:
+                continue
+            pools[part].setdefault(clip, (rank, table, line))
+            if part != "test" and len(pools[part]) > 2 * limit:  # prune, to bound the memory
+                pools[part] = _best(pools[part], limit)
+                worst_rank[part] = max(pools[part].values())[0]
+        training_clips = max(training_clips, count)  # no sum, as validated.tsv holds train.tsv
     chosen = pools["test"] | _best(pools["val"], limit) | _best(pools["train"], limit)
     for table in texts:
-        texts[table] += "".join(line for _, own, line in chosen.values() if own == table)
-    return texts, max(0, len(held) + max(training) - len(chosen))  # validated.tsv holds train.tsv
+        texts[table] += "".join(line for _, source, line in chosen.values() if source == table)
+    return texts, max(0, len(held_out) + training_clips - len(chosen))
 
 
 def _best(pool: Chosen, limit: int) -> Chosen:
+    """Return the `limit` clips of lowest rank."""
     return dict(sorted(pool.items(), key=lambda item: item[1])[:limit])
 
 
 def _lines(table: Document) -> Iterator[tuple[str, str]]:
-    """Yield each line with the clip that it names, starting with the header."""
+    """Yield the clip that each line names, and the line. The header comes first, with ""."""
     with table.stored.open(encoding="utf-8-sig", errors="replace", newline="\n") as lines:
         header = next(lines, "")
         headings = header.strip().split("\t")

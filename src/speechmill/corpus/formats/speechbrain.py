@@ -11,6 +11,7 @@ FILE_KEY = re.compile(r'"(wav|file|file_path|path|audio)"\s*:')
 
 
 def manifests_in(folder: Folder) -> list[str]:
+    """Return the files of a folder that are SpeechBrain's manifests."""
     return [
         file
         for file, head in json_lists(folder).items()
