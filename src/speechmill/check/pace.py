@@ -1,4 +1,4 @@
-"""The examples a second that a task trains at."""
+"""Measures how many examples a second a task trains at."""
 
 import math
 import time
@@ -12,13 +12,18 @@ from speechmill.training.hardware import Hardware
 from speechmill.training.step import TrainStep
 from speechmill.training.task import Task
 
-# The training loop's step and loader; that step on one batch that is already on the device; and
-# float32 PyTorch as a tutorial would write it, with the same loader.
+# The ways to train that can be timed:
+# - ours: the training loop's step and loader
+# - resident: that step, on one batch that is already on the device
+# - stock: float32 PyTorch as a tutorial would write it, with the same loader
 Way = Literal["ours", "resident", "stock"]
 
 
 def pace(task: Task, way: Way, hardware: Hardware, threads: int, seconds: float) -> float:
-    """Over about that long. A first step that is longer still is not repeated."""
+    """Train for about so many `seconds`, and return the examples a second.
+
+    On a CPU, a first step that takes more than twice as long is not repeated.
+    """
     workers = loader_workers(hardware, threads)
     stream = batched(draws(task.classes, seed=0), task.batch_size)
     batches = load(task.example, stream, hardware, workers=workers)
@@ -26,17 +31,19 @@ def pace(task: Task, way: Way, hardware: Hardware, threads: int, seconds: float)
     if way == "resident":
         batches = repeat(next(batches))
 
-    def rate(steps: int, seconds: float) -> float:
-        done, started = 0, time.perf_counter()
-        while done < steps or time.perf_counter() - started < seconds:
-            measures = step(next(batches), done := done + 1)
+    def rate(min_steps: int, min_seconds: float) -> float:
+        """Train for at least so many steps and seconds, and return the examples a second."""
+        done = 0
+        started = time.perf_counter()
+        while done < min_steps or time.perf_counter() - started < min_seconds:
+            done += 1
+            measures = step(next(batches), done)
         if not math.isfinite(measures["loss"]):  # this waits for the device
             raise SpeechmillError("the loss is not finite")
         return done * task.batch_size / (time.perf_counter() - started)
 
-    first = rate(1 + 2 * workers, 0)  # it warms up, and empties the loader's queue
-    return (
-        first
-        if first < task.batch_size / (2 * seconds) and not hardware.is_gpu
-        else rate(1, seconds)
-    )
+    warm_up_rate = rate(1 + 2 * workers, 0)  # these steps also empty the loader's queue
+    is_slow = warm_up_rate < task.batch_size / (2 * seconds)
+    if is_slow and not hardware.is_gpu:
+        return warm_up_rate
+    return rate(1, seconds)

@@ -1,4 +1,4 @@
-"""PyTorch as it comes: float32, AdamW and the default memory layout."""
+"""The baseline for speed: PyTorch as it comes, in float32 with AdamW and the default layout."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,10 @@ from speechmill.training.task import Batch, Task
 
 
 def as_stock(network: nn.Module) -> nn.Module:
-    """The same function and weights, without the choices that were made for speed."""
+    """Undo, in place, the choices that were made for a network's speed, and return it.
+
+    Its weights, and the function that it computes, stay the same.
+    """
     if isinstance(network, Cnn):
         for block in network.blocks:
             assert isinstance(block, nn.Sequential)
@@ -19,7 +22,10 @@ def as_stock(network: nn.Module) -> nn.Module:
 
     def default_layout(layer: nn.Module, inputs: tuple[Tensor]) -> Tensor:
         x = inputs[0]
-        return x.squeeze(1).unsqueeze(1) if x.shape[1] == 1 else x.contiguous()
+        if x.shape[1] == 1:
+            # With one channel, `contiguous` would keep the strides that mean channels last.
+            return x.squeeze(1).unsqueeze(1)
+        return x.contiguous()
 
     for layer in network.modules():
         if isinstance(layer, nn.Conv2d):
@@ -30,6 +36,7 @@ def as_stock(network: nn.Module) -> nn.Module:
 
 
 def stock_step(task: Task, device: torch.device) -> Callable[[Batch, int], dict[str, Tensor]]:
+    """Return a plain training step for a task, which is called as a `TrainStep` is."""
     network = as_stock(task.network).to(device)
     optimiser = torch.optim.AdamW(network.parameters(), 1e-4)
 

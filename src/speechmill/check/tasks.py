@@ -25,34 +25,25 @@ from speechmill.training.data import LanguageData, PairData
 from speechmill.training.language import LanguageTask
 from speechmill.training.task import Example, Task
 
-LABELS, STEPS = ["a", "b", "c", "d"], 100_000
+LABELS = ["a", "b", "c", "d"]
+STEPS = 100_000
 AUDIO = AudioSettings()
 SEGMENT_SECONDS, BRIEF_SEGMENT_SECONDS = 4.0, 0.5
-Make = Callable[[bool], Task]  # given True, its examples may be shorter than they really are
+# It makes a task. Given True, for brief, the examples may be shorter than in a real training.
+Make = Callable[[bool], Task]
 
 
 def made_up_tasks(folder: Path) -> dict[str, Make]:
-    """Writes one store in `folder`, which holds the records of them all."""
-    plain = Frontend("plain", AUDIO)
-    length = Frontend("waveform", AUDIO).clip_samples
-    sounds = [fill(own, length) for own in non_speech([2])]
-    records = {}
-    for at, samples in enumerate(sounds):
-        [picture] = draw_clip(samples, "", plain)
-        records[png_name("plain", str(at), 0)] = encoded_datum(encode_png(picture))
-        records[str(at)] = records[pair_key(str(at), "clean")] = waveform_record(samples)
-        records[pair_key(str(at), "noisy")] = waveform_record(samples // 2 + sounds[at - 1] // 2)
-    write_store(folder, records.items())
-    clips = [
-        Clip(str(at), "", label=LABELS[at % len(LABELS)], split="train", shard="0")
-        for at in range(len(sounds))
-    ]
+    """Return a function that makes the task of each built-in network, by the network's name.
+
+    This writes one store in `folder`, which holds the records of them all.
+    """
+    clips = _write_made_up_store(folder)
 
     def language(network: Network, mode: Mode, brief: bool) -> Task:
         frontend = network.frontend(AUDIO, AugmentSettings(mode=mode), 0)
-        return recipe_for(
-            replace(network, steps=STEPS), LanguageData(clips, LABELS, [folder], frontend)
-        )
+        data = LanguageData(clips, LABELS, [folder], frontend)
+        return recipe_for(replace(network, steps=STEPS), data)
 
     def enhancer(network: PhasenSettings, brief: bool) -> Task:
         audio = AudioSettings(clip_seconds=BRIEF_SEGMENT_SECONDS if brief else SEGMENT_SECONDS)
@@ -75,15 +66,41 @@ def made_up_tasks(folder: Path) -> dict[str, Make]:
     }
 
 
+def _write_made_up_store(folder: Path) -> list[Clip]:
+    """Store made-up sounds as pictures, waveforms and noisy pairs, and return their clips."""
+    plain = Frontend("plain", AUDIO)
+    length = Frontend("waveform", AUDIO).clip_samples
+    sounds = [fill(sound, length) for sound in non_speech([2])]
+    records = {}
+    clips = []
+    for at, samples in enumerate(sounds):
+        name = str(at)
+        [picture] = draw_clip(samples, "", plain)
+        waveform = waveform_record(samples)
+        noisy = samples // 2 + sounds[at - 1] // 2  # the sound before it is the noise
+        records[png_name("plain", name, 0)] = encoded_datum(encode_png(picture))
+        records[name] = waveform
+        records[pair_key(name, "clean")] = waveform
+        records[pair_key(name, "noisy")] = waveform_record(noisy)
+        clips.append(Clip(name, "", label=LABELS[at % len(LABELS)], split="train", shard="0"))
+    write_store(folder, records.items())
+    return clips
+
+
 class _WhisperTask(LanguageTask):
-    """Embedding and the head in one step, at whisper-small's size but with nothing to download."""
+    """A task that embeds clips and trains the head in one step.
+
+    The encoder has whisper-small's size but random weights, so there is nothing to download.
+    """
 
     cpu_micro_batch = 2
 
     def __init__(self, data: LanguageData) -> None:
         super().__init__(data)
         self.network = Whisper(classes=len(LABELS), bands=80, width=768, heads=12, depth=10)
-        self.network.encoder.requires_grad_(False).embed_positions["weight"].normal_(0, 0.1)
+        encoder = self.network.encoder
+        encoder.requires_grad_(False)
+        encoder.embed_positions["weight"].normal_(0, 0.1)  # nothing else initialises them
         self.set_schedule(Schedule(steps=STEPS), rate=1e-3)
 
     def example(self, index: int, seed: int) -> Example:

@@ -18,10 +18,12 @@ from speechmill.training.task import Model
 from speechmill.training.tensors import load_tensors, save_tensors
 
 FORMAT = 1
-OwnClass = Callable[..., nn.Module] | str | None  # the class, or "module:Class"
+# A user's network: the class itself, its name as "module:Class", or None for a built-in network.
+OwnClass = Callable[..., nn.Module] | str | None
 
 
 def save_model(path: Path, network: str, model: Model) -> None:
+    """Write a model's file. `network` is the name of the network's package, such as "tdnn"."""
     content = {
         "format": FORMAT,
         "network": network,
@@ -38,9 +40,15 @@ def save_model(path: Path, network: str, model: Model) -> None:
 
 
 def load_model(path: Path, own: OwnClass = None) -> Model:
-    """The model, on the CPU and ready to predict. `own` is for a user's network."""
+    """Return the model in a file, on the CPU and ready to predict.
+
+    A model that was trained with a user's network needs that network's class as `own`.
+    """
     with _content_of(path) as content:
-        network = _own(path, content, own) if content["network"] == "own" else _built_in(content)
+        if content["network"] == "own":
+            network = _users_network(path, content, own)
+        else:
+            network = _built_in_network(content)
         return Model(
             network.eval(),
             restore(Frontend, content["frontend"]),
@@ -53,12 +61,14 @@ def load_model(path: Path, own: OwnClass = None) -> Model:
 
 
 def identifies_languages(path: Path) -> bool:
+    """Tell whether the model in a file identifies languages, rather than enhancing speech."""
     with _content_of(path) as content:
         return bool(content["labels"])
 
 
 @contextmanager
 def _content_of(path: Path) -> Iterator[dict[str, Any]]:
+    """Yield what a model's file holds, and explain any error in reading or using that."""
     try:
         content = load_tensors(path)
         if content.get("format", FORMAT) != FORMAT:
@@ -72,7 +82,7 @@ def _content_of(path: Path) -> Iterator[dict[str, Any]]:
         raise SpeechmillError(f"{path} is not a whole speechmill model") from None
 
 
-def _built_in(content: dict[str, Any]) -> nn.Module:
+def _built_in_network(content: dict[str, Any]) -> nn.Module:
     module = NETWORKS[content["network"]].module_class(content["arguments"])
     with torch.device("meta"):  # spares initialising weights that are about to be replaced
         network = module(**content["arguments"])
@@ -80,7 +90,8 @@ def _built_in(content: dict[str, Any]) -> nn.Module:
     return network
 
 
-def _own(path: Path, content: dict[str, Any], own: OwnClass) -> nn.Module:
+def _users_network(path: Path, content: dict[str, Any], own: OwnClass) -> nn.Module:
+    """Build a user's network from the class that the caller named, with the file's weights."""
     if not own:
         raise SpeechmillError(
             f"{path} was trained with the class {content['arguments']['source']!r}, and a model "
@@ -88,7 +99,8 @@ def _own(path: Path, content: dict[str, Any], own: OwnClass) -> nn.Module:
             "with network= in Python"
         )
     try:
-        network = Own(import_class(own) if isinstance(own, str) else own, **content["arguments"])
+        build = import_class(own) if isinstance(own, str) else own
+        network = Own(build, **content["arguments"])
         network.load_state_dict(content["weights"])
     except SpeechmillError:
         raise

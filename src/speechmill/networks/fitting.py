@@ -23,17 +23,19 @@ from speechmill.training.task import Model, Scores
 
 
 class Trained(NamedTuple):
-    network: str
+    """The result of a training: the model, its best scores, and the scores on the way."""
+
+    network: str  # the name of its package
     model: Model
     best: Scores  # on validation, of the weights that were kept
     history: list[Scores]
 
     def save(self, model: Path, history: Path, provenance: Path) -> None:
+        """Write the model's file, the history as CSV, and the provenance as JSON."""
         save_model(model, self.network, self.model)
         write_json(provenance, self.model.provenance)
-        header = list(self.history[-1])
-        rows = ([f"{row[k]:.7g}" if k in row else "" for k in header] for row in self.history)
-        write_csv(history, header, rows)
+        header = list(self.history[-1])  # the last step is always validated, so it has every column
+        write_csv(history, header, (_cells(row, header) for row in self.history))
 
 
 def fit(
@@ -63,6 +65,12 @@ def fit(
     process.hardware.place(task.network).load_state_dict(progress.best_weights)
     model = task.model(progress.best)
     if isinstance(task, LanguageTask) and isinstance(data, LanguageData):
-        model.open_set = fit_open_set(model, data, trainer.validating(task.val_logs))
+        val_logs = trainer.validating(task.val_logs)
+        model.open_set = fit_open_set(model, data, val_logs)
     model.provenance = provenance_of(model, network, task, data, run)
     return Trained(network.name, model, progress.best, progress.history)
+
+
+def _cells(row: Scores, header: list[str]) -> list[str]:
+    """Format a row of the history. A step that was not validated leaves those cells empty."""
+    return [f"{row[name]:.7g}" if name in row else "" for name in header]

@@ -15,46 +15,66 @@ from speechmill.training.calibration import Floats, calibrated, fit_threshold
 from speechmill.training.data import Clips, LanguageData
 from speechmill.training.task import Model
 
-MOST_EMBEDDINGS = 20_000
+MOST_EMBEDDINGS = 20_000  # training clips that the languages' directions are fitted on
 
 
 @torch.no_grad()
 def fit_open_set(model: Model, data: LanguageData, val_logs: Floats) -> dict[str, Any]:
-    """`val_logs` are the model's log-probabilities for the validation clips."""
+    """Return a model's `open_set`: its `threshold`, and for Whisper the `languages`' directions.
+
+    Below the threshold of confidence, the model names no language. `val_logs` are the model's
+    log-probabilities for the validation clips.
+    """
     fitted: dict[str, Any] = {}
-    confidence = calibrated(val_logs, model.temperature).max(1)
-    # However sure a model was of its few validation voices, this probability is an answer.
-    highest = (1 + 1 / len(model.labels)) / 2
-    if isinstance(whisper := model.network, Whisper):
-        fitted["languages"] = _language_directions(whisper, data.train, len(model.labels))
-        confidence, highest = np.empty(len(data.val)), np.inf
-        for at, clip in enumerate(data.val.rows):
-            clean = _embeddings(data.val, [at])[:, 0]
-            samples = torch.tensor(clip.seconds * SPEECH_RATE)
-            confidence[at] = likeness(model, fitted["languages"], clean, samples)[0]
-    threshold = fit_threshold(confidence[val_logs.argmax(1) == data.val.classes])
-    return fitted | {"threshold": min(threshold, highest)}
+    if isinstance(model.network, Whisper):
+        fitted["languages"] = _language_directions(model.network, data.train, len(model.labels))
+        confidence = _likenesses(model, fitted["languages"], data.val)
+        highest_threshold = np.inf
+    else:
+        confidence = calibrated(val_logs, model.temperature).max(1)
+        # However sure a model was of its few validation voices, a probability halfway from
+        # chance to certainty is an answer.
+        highest_threshold = (1 + 1 / len(model.labels)) / 2
+    is_right = val_logs.argmax(1) == data.val.classes
+    threshold = fit_threshold(confidence[is_right])
+    return fitted | {"threshold": min(threshold, highest_threshold)}
+
+
+def _likenesses(model: Model, languages: Tensor, clips: Clips) -> Floats:
+    """Return each clip's likeness to the nearest language, which is Whisper's confidence."""
+    values = np.empty(len(clips))
+    for index, clip in enumerate(clips.rows):
+        clean = _embeddings(clips, [index])[:, 0]
+        samples = torch.tensor(clip.seconds * SPEECH_RATE)
+        values[index] = likeness(model, languages, clean, samples)[0]
+    return values
 
 
 def _language_directions(whisper: Whisper, clips: Clips, classes: int) -> Tensor:
-    """[features, classes], by ridge regression: about 1 along a clip's own language, else 0."""
+    """Fit a direction for each language by ridge regression, and return [features, classes].
+
+    A clip's embedding measures about 1 along the direction of its language, and 0 along the rest.
+    """
     size = whisper.head.linear.in_features
     by_class = np.argsort(clips.classes, kind="stable")
     chosen = by_class[_spread(len(clips), min(len(clips), MOST_EMBEDDINGS))].tolist()
     inputs = standardised(whisper.head, _embeddings(clips, chosen))
     targets = functional.one_hot(torch.from_numpy(clips.classes[chosen]), classes).float()
     # Each class counts equally, or a small one would never come near 1.
-    shares = (targets @ (1 / (targets.sum(0) * classes).clamp(min=1)))[:, None] / inputs.shape[1]
-    squares = sum((view * shares).T @ view for view in inputs.unbind(1))
-    products = (inputs.sum(1) * shares).T @ (targets - 1 / classes)
-    directions: Tensor = torch.linalg.solve(squares + torch.eye(size), products)
+    class_weights = 1 / (targets.sum(0) * classes).clamp(min=1)
+    views = inputs.shape[1]
+    weights = (targets @ class_weights)[:, None] / views  # of each view of each clip
+    gram = sum((view * weights).T @ view for view in inputs.unbind(1))
+    products = (inputs.sum(1) * weights).T @ (targets - 1 / classes)
+    directions: Tensor = torch.linalg.solve(gram + torch.eye(size), products)
     return directions.mul_(size**0.5)
 
 
 def _embeddings(clips: Clips, indices: Sequence[int]) -> Tensor:
-    """[clips, views, features]."""
+    """Return the stored embeddings of those clips, as [clips, views, features]."""
     return torch.from_numpy(np.stack([clips.embeddings(index) for index in indices]))
 
 
 def _spread(total: int, count: int) -> list[int]:
+    """Return `count` indices that are evenly spread below `total`."""
     return [at * total // count for at in range(count)]

@@ -27,5 +27,6 @@ def provenance_of(
         "encoder": model.origin or network.pretrained,
         "split": data.hashes(),
     }
+    # The trip through JSON turns dataclasses into the plain values that a model's file may hold.
     plain: dict[str, Any] = json.loads(json.dumps(facts, default=vars))
     return plain

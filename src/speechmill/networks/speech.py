@@ -16,14 +16,19 @@ from speechmill.audio.samples import FULL_SCALE
 from speechmill.config.sampling import SPEECH_RATE
 from speechmill.runtime.errors import needs_extra
 
-FRAME, CONTEXT = 512, 64  # samples that each decision is about, and that it sees before them
-FFT, HOP, BINS, HIDDEN = 256, 128, 129, 128
+FRAME = 512  # samples that each decision is about
+CONTEXT = 64  # samples before a frame that the decision sees too
+FFT, HOP, BINS = 256, 128, 129
+HIDDEN = 128
 SHORTEST_SPEECH = 8  # frames in a row: the quarter of a second that Silero's own default asks for
 ZERO_CROSSINGS = 16  # of the resampling filter, on each side
 
 
 class SpeechDetector(nn.Module):
-    """For sound at `rate`. Attribute names are those of the published weights."""
+    """Silero's voice activity detector, for sound at the sample rate `rate`.
+
+    Attribute names are those of the published weights.
+    """
 
     def __init__(self, rate: int) -> None:
         super().__init__()
@@ -38,13 +43,17 @@ class SpeechDetector(nn.Module):
         self.load_state_dict(self.state_dict() | _published_weights())
 
     def forward(self, samples: Tensor) -> Tensor:
-        """Above 0 if 16-bit samples [time] hold speech: the log-odds of their likeliest stretch."""
+        """Return the log-odds that 16-bit samples [time] hold speech. Above 0 means that they do.
+
+        They are those of the likeliest stretch of `SHORTEST_SPEECH` frames.
+        """
         log_odds = self.frame_log_odds(samples)
         weakest_of_each_stretch = log_odds.unfold(0, SHORTEST_SPEECH, 1).amin(1)
         return weakest_of_each_stretch.amax(0)
 
     def frame_log_odds(self, samples: Tensor) -> Tensor:
-        """[frames]: that each 32 ms is speech."""
+        """Return the log-odds that each frame of 32 ms is speech, as [frames]."""
+        # The resampler gives a column for each block of samples, and those are joined in order.
         wave = self.resample(samples[None] / FULL_SCALE).T.flatten()
         frames = functional.pad(wave, (CONTEXT, 0)).unfold(0, CONTEXT + FRAME, FRAME)
         padded = functional.pad(frames[:, None], (0, CONTEXT), mode="reflect")
@@ -59,11 +68,13 @@ class SpeechDetector(nn.Module):
 
 
 def _published_weights() -> dict[str, Tensor]:
+    """Read the weights from the `silero_vad` package, under the names that our layers have."""
     with needs_extra("train", "telling speech from other sound"):
         from safetensors.numpy import load_file
 
         # Importing the package would hold torch to one thread.
-        if not (package := find_spec("silero_vad")):
+        package = find_spec("silero_vad")
+        if not package:
             raise ModuleNotFoundError(name="silero-vad")
     arrays = load_file(Path(str(package.origin)).parent / "data/silero_vad_16k.safetensors")
     weights = {name: torch.from_numpy(array) for name, array in arrays.items()}
@@ -73,7 +84,10 @@ def _published_weights() -> dict[str, Tensor]:
 
 
 def _resampler(rate: int) -> nn.Conv1d:
-    """A windowed sinc filter down to 16 kHz. Its channels are the samples of each output block."""
+    """Return a windowed sinc filter that resamples from `rate` down to 16 kHz.
+
+    It turns each block of input samples into a block of output samples, which are its channels.
+    """
     blocks_a_second = math.gcd(rate, SPEECH_RATE)
     inputs, outputs = rate // blocks_a_second, SPEECH_RATE // blocks_a_second
     step = inputs / outputs

@@ -4,6 +4,7 @@ A step's batch depends only on the seed and the step's number, so resuming needs
 sampler and gives the same batches with any number of workers.
 """
 
+import math
 import os
 import signal
 import threading
@@ -26,16 +27,20 @@ Draw = tuple[int, int]  # an example's index, and the seed for its random choice
 
 
 def draws(classes: Sequence[int], *, seed: int, start: int = 0) -> Iterator[Draw]:
-    """An endless stream, from position `start`, in epochs that hold each class equally often."""
+    """Yield the examples to train on, without end, from position `start` of the stream.
+
+    `classes` has the class of each example. Every epoch holds each class equally often, so it
+    repeats the examples of a small class, and leaves out some of a large one.
+    """
     by_class = np.argsort(classes, kind="stable")
-    members = np.split(by_class, np.flatnonzero(np.diff(np.asarray(classes)[by_class])) + 1)
-    quota = -(-len(classes) // len(members))
-    first, skip = divmod(start, quota * len(members))
-    for epoch in count(first):
+    class_starts = np.flatnonzero(np.diff(np.asarray(classes)[by_class])) + 1
+    members = np.split(by_class, class_starts)  # the indices of each class's examples
+    per_class = math.ceil(len(classes) / len(members))
+    first_epoch, skip = divmod(start, per_class * len(members))
+    for epoch in count(first_epoch):
         rng = np.random.default_rng(stable_hash(seed, "epoch", epoch))
-        order = rng.permutation(
-            np.concatenate([np.resize(rng.permutation(m), quota) for m in members])
-        )
+        chosen = [np.resize(rng.permutation(indices), per_class) for indices in members]
+        order = rng.permutation(np.concatenate(chosen))
         seeds = rng.integers(2**63, size=len(order))
         yield from islice(zip(order.tolist(), seeds.tolist(), strict=True), skip, None)
         skip = 0
@@ -48,7 +53,11 @@ def load(
     *,
     workers: int,
 ) -> Iterator[Batch]:
-    """For each list of argument tuples in `batches`, the stacked examples on the device."""
+    """Yield batches of stacked examples, on the device.
+
+    Each item of `batches` describes one batch, as a tuple of arguments to `example` for each of
+    its examples. With no `workers`, they are loaded in this process.
+    """
     loader = DataLoader(
         _Batches(example),
         sampler=batches,
@@ -65,17 +74,22 @@ def load(
         started = iter(loader)
     for batch in started:
         if isinstance(batch, SpeechmillError):
-            del started  # which ends the workers. The error's traceback would keep them
+            del started  # this ends the workers, which the error's traceback would keep alive
             raise batch
         yield {key: value.to(hardware.device, non_blocking=True) for key, value in batch.items()}
 
 
 def loader_workers(hardware: Hardware, threads: int) -> int:
-    """On a CPU the cores are better spent on the network."""
+    """Return how many processes should load batches.
+
+    On a CPU there are none, since the cores are better spent on the network.
+    """
     return threads - 1 if hardware.is_gpu else 0
 
 
 class _Batches(Dataset[Batch | SpeechmillError]):
+    """A dataset whose items are whole batches, indexed by the arguments of their examples."""
+
     def __init__(self, example: Callable[..., Example]) -> None:
         self.example = example
 
@@ -89,7 +103,10 @@ class _Batches(Dataset[Batch | SpeechmillError]):
 
 @contextmanager
 def _stop_signals_blocked() -> Iterator[None]:
-    """Processes that are forked meanwhile keep the block, in every thread that they ever start."""
+    """Block the stop signals for a while.
+
+    Processes that are forked meanwhile keep the block, in every thread that they ever start.
+    """
     before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
         yield
@@ -98,7 +115,10 @@ def _stop_signals_blocked() -> Iterator[None]:
 
 
 def _stop_only_for_the_parent(worker: int) -> None:
-    """SLURM and Ctrl-C signal every process, and a worker that died would stop the checkpoint."""
+    """Have a loader's worker ignore the stop signals, unless its parent sent them.
+
+    SLURM and Ctrl-C signal every process, and a worker that died would stop the checkpoint.
+    """
     parent = os.getppid()
 
     def wait() -> None:

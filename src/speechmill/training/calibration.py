@@ -4,11 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating]
-LOWEST, HIGHEST = 0.05, 20.0
-DECLINED, OF_THE_MEDIAN = 0.02, 0.75
+LOWEST, HIGHEST = 0.05, 20.0  # the range of temperatures that is searched
+DECLINED = 0.02  # the share of rightly named clips that may fall below the threshold
+OF_THE_MEDIAN = 0.75  # the highest threshold, as a share of those clips' median confidence
 
 
 def calibrated(log_probabilities: Floats, temperature: float) -> Floats:
+    """Return the probabilities after temperature scaling. Classes are along the last axis."""
     scaled = log_probabilities.astype(np.float64) / temperature
     odds = np.exp(scaled - scaled.max(axis=-1, keepdims=True))
     probabilities: Floats = odds / odds.sum(axis=-1, keepdims=True)
@@ -21,9 +23,10 @@ def ranked(values: Floats) -> NDArray[np.intp]:
 
 
 def fit_threshold(confidences: Floats) -> float:
-    """The least confidence at which a language is named, from the clips that were named rightly.
+    """Return the least confidence at which a language is to be named.
 
-    A few clips that are alike show too little spread, so it also stays well below their median.
+    `confidences` are those of the validation clips that were named rightly. A few clips that are
+    alike show too little spread, so the threshold also stays well below their median.
     """
     if not len(confidences):
         return 0.0
@@ -32,17 +35,22 @@ def fit_threshold(confidences: Floats) -> float:
 
 
 def fit_temperature(log_probabilities: Floats, truth: NDArray[np.integer]) -> float:
-    """Minimise the cross-entropy on validation clips.
+    """Return the temperature that minimises the cross-entropy on validation clips.
 
     One clip's worth of doubt is spread over all classes, so that a small validation set with no
     mistake does not yield certainty.
     """
     logs = np.maximum(log_probabilities, -100).astype(np.float64)
     doubt = 1 / (len(truth) + 1)
-    wanted = (1 - doubt) * logs[np.arange(len(truth)), truth].mean() + doubt * logs.mean()
+    true_logs = logs[np.arange(len(truth)), truth]
+    wanted = (1 - doubt) * true_logs.mean() + doubt * logs.mean()
+    # The loss is least where the expected log-probability is the wanted one. Bisection finds that.
     low, high = LOWEST, HIGHEST
-    for _ in range(20):  # the loss is least where the expected log-probability is the wanted one
+    for _ in range(20):
         middle = (low * high) ** 0.5
-        too_sure = (calibrated(logs, middle) * logs).sum(axis=1).mean() > wanted
-        low, high = (middle, high) if too_sure else (low, middle)
+        expected = (calibrated(logs, middle) * logs).sum(axis=1).mean()
+        if expected > wanted:  # the model is still too sure
+            low = middle
+        else:
+            high = middle
     return float(middle)

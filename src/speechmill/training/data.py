@@ -22,12 +22,17 @@ from speechmill.store.waveforms import SIDES, pair_key, read_waveform
 
 
 class Clips:
-    """One split's clips. `stores` has the folder of each shard's store, in order."""
+    """One split's clips, with access to what is stored of each.
+
+    `stores` has the folder of each shard's store, in order. `classes` has each clip's position in
+    `labels`, or -1 if its label is not among them.
+    """
 
     def __init__(
         self, rows: Sequence[Clip], labels: list[str], stores: Sequence[Path], frontend: Frontend
     ) -> None:
-        self.rows, self.frontend = rows, frontend
+        self.rows = rows
+        self.frontend = frontend
         self.names = [row.clip for row in rows]
         ids = {label: number for number, label in enumerate(labels)}
         self.classes = np.array([ids.get(row.label, -1) for row in rows], dtype=np.int64)
@@ -37,31 +42,39 @@ class Clips:
         return len(self.names)
 
     def picture(self, index: int, view: int) -> Pixels:
+        """Return the stored spectrogram of one view of a clip."""
         return datum_pixels(read_record(*self._record(index, view)))
 
     def waveform(self, index: int) -> Samples:
+        """Return a clip's samples as they are stored, however many there are."""
         return read_waveform(*self._record(index, 0))
 
     def samples(self, index: int) -> Samples:
-        """The clip at its standard length."""
+        """Return a clip's samples, repeated or cut to the length that the network takes."""
         return to_length(self.waveform(index), *self.frontend.lengths)
 
     def embeddings(self, index: int) -> NDArray[np.float32]:
+        """Return a clip's stored embeddings, as [views, features]."""
         return read_embeddings(*self._record(index, 0)).copy()
 
     def records(self) -> list[tuple[Path, str]]:
+        """Return the store and the key of every record that these clips are read from."""
         views = range(self.frontend.views if self.frontend.reads_pngs else 1)
         return [self._record(index, view) for index in range(len(self)) for view in views]
 
     def _record(self, index: int, view: int) -> tuple[Path, str]:
-        name, frontend = self.names[index], self.frontend
-        return self._stores[index], png_name(
-            frontend.shows, name, view
-        ) if frontend.reads_pngs else name
+        """Return the store and the key of a clip's record. Only pictures have one for each view."""
+        key = self.names[index]
+        if self.frontend.reads_pngs:
+            key = png_name(self.frontend.shows, key, view)
+        return self._stores[index], key
 
 
 class LanguageData:
-    """Training and validation clips, and no test clip. `start` is a model or an encoder."""
+    """What a language model learns from: training and validation clips, and no test clip.
+
+    `start` is the file of a model or an encoder that training starts from, if there is one.
+    """
 
     def __init__(
         self,
@@ -71,11 +84,13 @@ class LanguageData:
         frontend: Frontend,
         start: Path | None = None,
     ) -> None:
-        self.labels, self.frontend, self.start = labels, frontend, start
-        self.train, self.val = (
-            Clips([clip for clip in clips if clip.split == part], labels, stores, frontend)
-            for part in ("train", "val")
-        )
+        self.labels = labels
+        self.frontend = frontend
+        self.start = start
+        train = [clip for clip in clips if clip.split == "train"]
+        val = [clip for clip in clips if clip.split == "val"]
+        self.train = Clips(train, labels, stores, frontend)
+        self.val = Clips(val, labels, stores, frontend)
 
     def hashes(self) -> dict[str, str]:
         """Return a hash of each side's sounds and labels, as in `splits/summary.json`."""
@@ -85,43 +100,54 @@ class LanguageData:
         }
 
     def key(self, *settings: object) -> str:
+        """Return a hash of this data and those settings, which names a training's checkpoint."""
         rows = [(part.names, part.classes.tolist()) for part in (self.train, self.val)]
-        start = self.start and _weights_in(self.start)
+        start = _weights_in(self.start) if self.start else None
         records = self.train.records() + self.val.records()
         return _key([*settings, self.frontend, self.labels, rows, start], records)
 
 
 class PairData:
-    """Training and validation segments, and no test utterance."""
+    """What an enhancer learns from: training and validation segments, and no test utterance."""
 
     def __init__(
         self, segments: Sequence[Segment], stores: Sequence[Path], frontend: Frontend
     ) -> None:
-        self.stores, self.frontend = stores, frontend
-        self.train, self.val = (
-            [segment for segment in segments if segment.split == part] for part in ("train", "val")
-        )
+        self.stores = stores
+        self.frontend = frontend
+        self.train = [segment for segment in segments if segment.split == "train"]
+        self.val = [segment for segment in segments if segment.split == "val"]
 
     def samples(self, segment: Segment, side: str) -> Samples:
+        """Return a segment's "noisy" or "clean" samples, repeated if the utterance ends early."""
         whole = read_waveform(self.stores[int(segment.shard)], pair_key(segment.clip, side))
         return fill(whole[segment.start :], self.frontend.clip_samples)
 
     def hashes(self) -> dict[str, str]:
         """Return a hash of the names and the starts of each side's segments."""
-        sides = {"train": self.train, "val": self.val}
-        return {side: _key([(s.clip, s.start) for s in own], []) for side, own in sides.items()}
+        hashes = {}
+        for side, segments in (("train", self.train), ("val", self.val)):
+            starts = [(segment.clip, segment.start) for segment in segments]
+            hashes[side] = _key(starts, records=[])
+        return hashes
 
     def key(self, *settings: object) -> str:
+        """Return a hash of this data and those settings, which names a training's checkpoint."""
         segments = self.train + self.val
         rows = [(segment.split, segment.clip, segment.start) for segment in segments]
         records = (
-            (self.stores[int(s.shard)], pair_key(s.clip, x)) for s in segments for x in SIDES
+            (self.stores[int(segment.shard)], pair_key(segment.clip, side))
+            for segment in segments
+            for side in SIDES
         )
         return _key([*settings, self.frontend, rows], records)
 
 
 def _weights_in(model: Path) -> list[int]:
-    """The checksums of its tensors, which stay the same when a release adds to what a file says."""
+    """Return the checksums of the tensors in a model's or an encoder's file.
+
+    Unlike a hash of the file, they stay the same when a release adds to what a file says.
+    """
     try:
         with ZipFile(model) as archive:
             return [entry.CRC for entry in archive.infolist() if "/data/" in entry.filename]
@@ -130,12 +156,17 @@ def _weights_in(model: Path) -> list[int]:
 
 
 def _key(facts: object, records: Iterable[tuple[Path, str]]) -> str:
-    """Names a checkpoint after all that decides training, whichever shards the records lie in."""
-    keys: dict[Path, list[str]] = defaultdict(list)
+    """Return a hash of the facts, and of the content of the records, each a store and a key.
+
+    The records count in the order of their keys, so it does not matter which shards they lie in.
+    """
+    keys_by_store: dict[Path, list[str]] = defaultdict(list)
     for store, key in records:
-        keys[store].append(key)
-    names = [name for own in keys.values() for name in own]
-    values = np.frombuffer(b"".join(checksums_of(store, own) for store, own in keys.items()), "<u8")
+        keys_by_store[store].append(key)
+    all_keys = [key for keys in keys_by_store.values() for key in keys]
+    packed = b"".join(checksums_of(store, keys) for store, keys in keys_by_store.items())
+    checksums = np.frombuffer(packed, "<u8")
+    in_key_order = sorted(range(len(all_keys)), key=all_keys.__getitem__)
     digest = xxh3_128(json.dumps(facts, default=vars).encode())
-    digest.update(values[sorted(range(len(names)), key=names.__getitem__)].tobytes())
+    digest.update(checksums[in_key_order].tobytes())
     return digest.hexdigest()[:16]

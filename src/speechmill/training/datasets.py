@@ -34,7 +34,10 @@ class Row(Clip):
 
 
 class _Split(Dataset[Example]):
-    """`labels[id]` is the language; a test clip with no answer has id -1.
+    """One split of an output folder, as a dataset of (input, label id).
+
+    `labels[id]` is the language; a test clip with no answer has id -1. `cure` tells the user what
+    to do if the stores are missing or out of date.
 
     It holds no open store, so it is safe in a loader's workers however they are started.
     """
@@ -43,31 +46,36 @@ class _Split(Dataset[Example]):
         root = Path(output).resolve()
         rows = _rows(root, split)
         _refuse_out_of_date(root, frontend.store, cure)
-        shards = range(1 + max((int(row.shard) for row in rows), default=0))
-        stores = [root / "lmdb" / frontend.store / shard_name(number) for number in shards]
-        for store in (stores[int(number)] for number in sorted({row.shard for row in rows})):
-            if not (store / ABOUT).exists():
-                raise SpeechmillError(f"there is no {store}; {cure}")
+        stores = _stores(root / "lmdb" / frontend.store, rows, cure)
         close_stores()  # `prepare` may have replaced them since they were opened
         self.labels = read_lines(root / "splits/labels.txt")
         self._clips = Clips(rows, self.labels, stores, frontend)
         about = read_json(stores[int(rows[0].shard)] / ABOUT) if rows else {}
-        self._own = _own_columns(root, split)
+        self._columns = _users_columns(root, split)
         self._views: int = about.get("views", 1)
 
     def __len__(self) -> int:
         return len(self._clips) * self._views
 
     def __getitem__(self, index: int) -> Example:
-        clip, view = divmod(range(len(self))[index], self._views)
+        clip, view = self._clip_and_view(index)
         return self._input(clip, view), int(self._clips.classes[clip])
 
     def row(self, index: int) -> Row:
-        """The item's row of `clips.csv`: its clip, file, speaker, span, transcript and so on."""
-        clip = self._clips.rows[range(len(self))[index] // self._views]
+        """Return an item's row of `clips.csv`: its clip, file, speaker, span and so on.
+
+        The transcript and the user's own columns are there too.
+        """
+        number, _ = self._clip_and_view(index)
+        clip = self._clips.rows[number]
         row = Row(*clip)
-        row.columns = dict(self._own.get(clip.clip, {}))
+        row.columns = dict(self._columns.get(clip.clip, {}))
         return row
+
+    def _clip_and_view(self, index: int) -> tuple[int, int]:
+        """Return the numbers of an item's clip and of its view."""
+        position = range(len(self))[index]  # this takes negative indices, and raises IndexError
+        return divmod(position, self._views)
 
     def _input(self, clip: int, view: int) -> torch.Tensor:
         raise NotImplementedError
@@ -99,49 +107,74 @@ class WaveformDataset(_Split):
 
     def _input(self, clip: int, view: int) -> torch.Tensor:
         samples = self._clips.waveform(clip)
-        samples = samples if self._length is None else fill(samples, self._length)
+        if self._length is not None:
+            samples = fill(samples, self._length)
         return torch.from_numpy(samples.astype("float32")).div_(FULL_SCALE)
 
 
 def _rows(root: Path, split: str) -> list[Clip]:
+    """Read the clips of one split from an output folder."""
     if split not in (*PARTS, "unused"):
         raise SpeechmillError(f"the split should be {', '.join(PARTS)} or unused, not {split!r}")
-    if (manifest := root / "clips.csv").exists():
+    manifest = root / "clips.csv"
+    if manifest.exists():
         return [row for row in read_rows(manifest, Clip) if row.split == split]
-    if not (table := root / f"splits/{split}.csv").exists():
+    # Release 0.1.0 wrote no manifest, but a table for each split.
+    table = root / f"splits/{split}.csv"
+    if not table.exists():
         raise SpeechmillError(f"there is no {manifest}; run `prepare` first")
-    return [  # release 0.1.0 wrote no manifest
+    return [
         Clip(
-            r["clip"],
-            r["file"],
+            row["clip"],
+            row["file"],
             0,
-            float(r["seconds"]),
-            r["label"],
-            r["speaker"],
+            float(row["seconds"]),
+            row["label"],
+            row["speaker"],
             split=split,
-            shard=r["shard"],
+            shard=row["shard"],
         )
-        for r in read_csv(table)
+        for row in read_csv(table)
     ]
 
 
-def _own_columns(root: Path, split: str) -> dict[str, dict[str, str]]:
-    """Return the user's columns for each clip of a split."""
-    if not (manifest := root / "clips.csv").exists():
+def _stores(folder: Path, rows: list[Clip], cure: str) -> list[Path]:
+    """Return the store of each shard, in order. Those that the rows lie in must exist."""
+    last_shard = max((int(row.shard) for row in rows), default=0)
+    stores = [folder / shard_name(number) for number in range(last_shard + 1)]
+    for shard in sorted({row.shard for row in rows}):
+        store = stores[int(shard)]
+        if not (store / ABOUT).exists():
+            raise SpeechmillError(f"there is no {store}; {cure}")
+    return stores
+
+
+def _users_columns(root: Path, split: str) -> dict[str, dict[str, str]]:
+    """Return the user's own columns of `clips.csv` for each clip of a split, by the clip's name."""
+    manifest = root / "clips.csv"
+    if not manifest.exists():
         return {}
     rows = csv_rows(manifest)
     header = next(rows)
-    clip, side = header.index("clip"), header.index("split")
-    own = {name: at for at, name in enumerate(header) if name not in Clip._fields}
-    wanted = (row for row in rows if row[side] == split) if own else []
-    return {row[clip]: {name: row[at] for name, at in own.items()} for row in wanted}
+    clip_at = header.index("clip")
+    split_at = header.index("split")
+    positions = {name: at for at, name in enumerate(header) if name not in Clip._fields}
+    if not positions:
+        return {}
+    columns = {}
+    for row in rows:
+        if row[split_at] == split:
+            columns[row[clip_at]] = {name: row[at] for name, at in positions.items()}
+    return columns
 
 
 def _refuse_out_of_date(root: Path, store: str, cure: str) -> None:
-    listed = read_lines(root / OUT_OF_DATE) if (root / OUT_OF_DATE).exists() else []
-    if stale := [
-        path for path in listed if path.startswith(("splits/", "clips.csv", f"lmdb/{store}/"))
-    ]:
+    """Raise an error if the output folder lists the split or that store as out of date."""
+    if not (root / OUT_OF_DATE).exists():
+        return
+    needed = ("splits/", "clips.csv", f"lmdb/{store}/")
+    stale = [path for path in read_lines(root / OUT_OF_DATE) if path.startswith(needed)]
+    if stale:
         raise SpeechmillError(
             f"{root / stale[0]} is out of date: it was made from other recordings or settings; "
             f"{cure}"

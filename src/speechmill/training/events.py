@@ -6,11 +6,14 @@ from pathlib import Path
 
 from speechmill.training.task import Scores
 
-OURS = ".speechmill"
+OURS = ".speechmill"  # ends the names of the event files that are written here
 
 
 class Events:
-    """Starts from the history so far, in place of the events of any earlier job."""
+    """A writer of TensorBoard events, which does nothing without a `folder` or that library.
+
+    It starts from the history so far, in place of the events of any earlier job.
+    """
 
     def __init__(self, folder: Path | None, history: Iterable[Scores]) -> None:
         self._writer = None
@@ -24,10 +27,12 @@ class Events:
             self.add(row)
 
     def add(self, row: Scores) -> None:
+        """Write each score of a row of the history, tagged as `train/NAME` or `val/NAME`."""
+        if not self._writer:
+            return
         for name in row.keys() - {"step"}:
             tag = name.replace("val_", "val/") if name.startswith("val_") else f"train/{name}"
-            if self._writer:
-                self._writer.add_scalar(tag, row[name], int(row["step"]))
+            self._writer.add_scalar(tag, row[name], int(row["step"]))
 
     def close(self) -> None:
         if self._writer:

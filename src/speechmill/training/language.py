@@ -17,17 +17,18 @@ VALIDATION_VIEWS = 4  # all twenty would take longer than the training between v
 
 
 def mean_over_views(logits: Tensor) -> Tensor:
-    """The log of the mean probabilities, for logits [..., views, classes]."""
+    """Return the log of the views' mean probabilities, for logits [..., views, classes]."""
     return logits.float().log_softmax(-1).logsumexp(-2) - math.log(logits.shape[-2])
 
 
 class LanguageTask(Task):
-    """Examples hold a `label` and the network's `input`."""
+    """A task of telling languages apart. Its examples hold a `label` and the network's `input`."""
 
     label_smoothing = 0.0
 
     def __init__(self, data: LanguageData) -> None:
-        self.frontend, self.labels = data.frontend, data.labels
+        self.frontend = data.frontend
+        self.labels = data.labels
         self.train, self.val = data.train, data.val
         if len(self.labels) < 2:
             raise SpeechmillError(f"there is only one class, {self.labels[0]}, so nothing to learn")
@@ -35,22 +36,29 @@ class LanguageTask(Task):
 
     @abstractmethod
     def val_example(self, index: int, view: int) -> Example:
-        """A validation example, the same every time."""
+        """Return one view of a validation clip, the same every time."""
 
     def inputs(self, batch: Batch) -> Tensor:
+        """Return what the network is given for a batch."""
         return batch["input"]
 
     def measure(self, forward: Forward, batch: Batch) -> dict[str, Tensor]:
-        logits, truth = forward(self.inputs(batch)).float(), batch["label"]
+        logits = forward(self.inputs(batch)).float()
+        truth = batch["label"]
         return {
             "loss": functional.cross_entropy(logits, truth, label_smoothing=self.label_smoothing),
             "accuracy": (logits.argmax(1) == truth).float().mean(),
         }
 
     def val_logs(self, batches: Batches, hardware: Hardware) -> Floats:
-        """Log-probabilities [validation clips, classes]."""
+        """Return the network's log-probabilities, as [validation clips, classes]."""
         views = min(VALIDATION_VIEWS, self.frontend.views)
-        stream = batches(lambda at: self.val_example(*divmod(at, views)), views * len(self.val))
+
+        def example(number: int) -> Example:
+            index, view = divmod(number, views)
+            return self.val_example(index, view)
+
+        stream = batches(example, views * len(self.val))
         with hardware.autocast():
             logits = torch.cat([self.network(self.inputs(batch)) for batch in stream])
         return mean_over_views(logits.unflatten(0, (-1, views))).cpu().numpy()

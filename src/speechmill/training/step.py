@@ -13,8 +13,15 @@ from speechmill.training.task import Batch, Task
 
 
 class TrainStep:
+    """A callable that trains a task's network on one batch. It holds the optimiser.
+
+    `micro_batch` examples go through the network at a time. On a GPU it starts as the whole batch,
+    and is halved whenever memory runs out.
+    """
+
     def __init__(self, task: Task, hardware: Hardware) -> None:
-        self.task, self.hardware = task, hardware
+        self.task = task
+        self.hardware = hardware
         torch.backends.cudnn.benchmark = True
         self.forward: nn.Module = hardware.place(task.network).train()
         self.optimiser = task.optimiser(hardware)
@@ -22,7 +29,11 @@ class TrainStep:
         self.world_size = 1
 
     def distribute(self, batch: Batch, world_size: int) -> None:
-        """Find what fits first: a rank that ran out of memory later would hang the rest."""
+        """Average gradients over `world_size` ranks from now on.
+
+        A trial on `batch` first finds the micro-batch that fits, since a rank that ran out of
+        memory later would hang the rest. The trial leaves the network's buffers as they were.
+        """
         buffers = [buffer.clone() for buffer in self.task.network.buffers()]
         self._gradients_that_fit(batch)
         for buffer, before in zip(self.task.network.buffers(), buffers, strict=True):
@@ -36,7 +47,10 @@ class TrainStep:
         self.world_size = world_size
 
     def __call__(self, batch: Batch, number: int) -> dict[str, Tensor]:
-        """Learn from this rank's share of a batch, and return the task's measures of it."""
+        """Learn from this rank's share of a batch, and return the task's measures of it.
+
+        `number` is that of the step, from 0, and sets the learning rate.
+        """
         measures = self._gradients_that_fit(batch)
         if self.task.max_gradient_norm:
             nn.utils.clip_grad_norm_(self.task.network.parameters(), self.task.max_gradient_norm)
@@ -46,6 +60,7 @@ class TrainStep:
         return measures
 
     def _gradients_that_fit(self, batch: Batch) -> dict[str, Tensor]:
+        """Compute the gradients, halving the micro-batch until it fits, and return the measures."""
         while True:
             try:
                 return self._gradients(batch)
@@ -58,16 +73,19 @@ class TrainStep:
                 self.micro_batch = math.ceil(self.micro_batch / 2)
 
     def _gradients(self, batch: Batch) -> dict[str, Tensor]:
+        """Accumulate the gradients over a batch's micro-batches, and return the mean measures."""
         self.optimiser.zero_grad()
         count = len(next(iter(batch.values())))
         passes = math.ceil(count / self.micro_batch)
         totals: dict[str, Tensor] = {}
         for at in range(passes):
-            start, stop = at * count // passes, (at + 1) * count // passes
+            start = at * count // passes
+            stop = (at + 1) * count // passes
             part = {key: value[start:stop] for key, value in batch.items()}
             forward = self.forward
-            waits = at < passes - 1 and isinstance(forward, DistributedDataParallel)
-            with forward.no_sync() if waits else nullcontext():  # type: ignore[operator]
+            # The ranks exchange gradients only in the last pass.
+            skips_sync = at < passes - 1 and isinstance(forward, DistributedDataParallel)
+            with forward.no_sync() if skips_sync else nullcontext():  # type: ignore[operator]
                 with self.hardware.autocast():
                     measures = self.task.measure(forward, part)
                 # Gradients are averaged over the ranks, whose shares may differ by one.

@@ -9,13 +9,20 @@ import torch
 
 
 def save_tensors(path: Path, content: dict[str, Any]) -> None:
-    """Through memory, because torch reports a full disk as a bug in its archive writer."""
-    torch.save(content, buffer := io.BytesIO())
+    """Write a dictionary of tensors and plain values to a file.
+
+    It goes through memory, because torch reports a full disk as a bug in its archive writer.
+    """
+    buffer = io.BytesIO()
+    torch.save(content, buffer)
     path.write_bytes(buffer.getbuffer())
 
 
 def load_tensors(path: Path) -> dict[str, Any]:
-    """A damaged or foreign file shows as almost any error."""
+    """Read what `save_tensors` wrote, onto the CPU.
+
+    A damaged or foreign file shows as almost any error.
+    """
     with zipfile.ZipFile(path) as archive:  # torch writes checksums, but does not check them
         if name := archive.testzip():
             raise ValueError(f"the checksum of {name} is wrong")

@@ -5,18 +5,26 @@ from torch import Tensor, nn
 from speechmill.networks.bands import log_bands, mean_and_deviation
 from speechmill.networks.mel import PictureMelPower
 
-BANDS, FIRST, WIDTH = 40, 32, 256
+BANDS = 40
+FIRST = 32  # channels of the first two blocks
+WIDTH = 256  # channels of the later ones
 Pair = tuple[int, int]  # bands, frames
 
 
 def block(
     inputs: int, outputs: int, kernel: Pair, padding: Pair, stride: Pair = (1, 1), dilation: int = 1
 ) -> nn.Sequential:
+    """Return a convolution with its batch norm and ReLU. The dilation is along time alone."""
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, (1, dilation), bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class Compact(nn.Module):
+    """Convolutions over bands and time, then over time alone, with statistics pooling.
+
+    `preset` changes nothing here. It is saved, to tell this network's files from those of `Cnn`.
+    """
+
     def __init__(self, *, classes: int, dropout: float, preset: str = "compact") -> None:
         super().__init__()
         self.arguments = dict(classes=classes, dropout=dropout, preset=preset)
@@ -35,9 +43,9 @@ class Compact(nn.Module):
         self.head = nn.Sequential(nn.Dropout(dropout), nn.Linear(2 * WIDTH, classes))
 
     def forward(self, pixels: Tensor) -> Tensor:
-        """Logits [batch, classes] for grey levels [batch, ROWS, width]."""
+        """Return logits [batch, classes] for grey levels [batch, ROWS, width]."""
         features = log_bands(self.mel(pixels), self.mel.hertz, training=self.training, level=True)
-        hidden = self.blocks(features.unsqueeze(-1).permute(0, 3, 1, 2))
+        hidden = self.blocks(features.unsqueeze(-1).permute(0, 3, 1, 2))  # one channel, laid last
         for layer in self.context:
             hidden = hidden + layer(hidden)
         logits: Tensor = self.head(mean_and_deviation(hidden))

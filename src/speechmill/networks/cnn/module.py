@@ -13,12 +13,15 @@ DENSE = 1024
 
 
 class Cnn(nn.Module):
+    """The CNN of the `modern` and `caffe` presets, for pictures that are `width` columns wide."""
+
     def __init__(self, *, classes: int, width: int, dropout: float, batch_norm: bool) -> None:
         super().__init__()
         self.arguments = dict(classes=classes, width=width, dropout=dropout, batch_norm=batch_norm)
         self.batch_norm = batch_norm
         self.blocks = nn.Sequential()
-        channels, height = 1, ROWS
+        channels = 1
+        height = ROWS
         for filters, kernel in BLOCKS:
             # Pooling before the ReLU gives the same values for a quarter of the work.
             block = nn.Sequential(
@@ -28,7 +31,9 @@ class Cnn(nn.Module):
                 nn.BatchNorm2d(filters) if batch_norm else nn.Identity(),
             )
             self.blocks.append(block)
-            channels, height, width = filters, (height - kernel + 1) // 2, (width - kernel + 1) // 2
+            channels = filters
+            height = (height - kernel + 1) // 2
+            width = (width - kernel + 1) // 2
         if width < 1:
             raise SpeechmillError(
                 f"pictures {self.arguments['width']} columns wide are too narrow for the CNN; "
@@ -44,17 +49,19 @@ class Cnn(nn.Module):
             nn.Linear(DENSE, classes),
         )
         for layer in self.weighted_layers():
-            bound = math.sqrt(3 / math.prod(layer.weight.shape[1:]))
+            fan_in = math.prod(layer.weight.shape[1:])
+            bound = math.sqrt(3 / fan_in)
             nn.init.uniform_(layer.weight, -bound, bound)
             assert layer.bias is not None
             nn.init.zeros_(layer.bias)
 
     def weighted_layers(self) -> list[nn.Conv2d | nn.Linear]:
+        """Return the convolutions and the dense layers, from the input to the output."""
         return [layer for layer in self.modules() if isinstance(layer, nn.Conv2d | nn.Linear)]
 
     def forward(self, pixels: Tensor) -> Tensor:
-        """Logits [batch, classes] for grey levels [batch, ROWS, width]."""
-        grey = pixels.to(torch.float32).unsqueeze(-1).permute(0, 3, 1, 2)
+        """Return logits [batch, classes] for grey levels [batch, ROWS, width]."""
+        grey = pixels.to(torch.float32).unsqueeze(-1).permute(0, 3, 1, 2)  # one channel, laid last
         # Uncentred, the mean grey would switch off many first-layer channels for good.
         features = self.blocks((grey - 128) / 32 if self.batch_norm else grey / 256)
         logits: Tensor = self.dense(features.flatten(1))  # from [batch, 256, 1, 11] for 10 s

@@ -9,6 +9,12 @@ from speechmill.audio.samples import FULL_SCALE
 
 
 class Own(nn.Module):
+    """A wrapper around a user's network, which is made by `build(classes=classes, **own)`.
+
+    `source` is the name of `build`, as "module:Class", and `own` has the user's other arguments.
+    Model files hold both under those names.
+    """
+
     as_written = True  # its code may rely on the memory layout, and on its layers as they are
 
     def __init__(
@@ -19,8 +25,11 @@ class Own(nn.Module):
         self.network = build(classes=classes, **own)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """Samples become [batch, time] in -1..1, and pictures [batch, 1, ROWS, width] in 0..1."""
-        logits: Tensor = self.network(
-            inputs / FULL_SCALE if inputs.ndim == 2 else inputs[:, None] / 255
-        )
+        """Scale a batch of 16-bit samples or of grey levels, and return the network's logits.
+
+        Samples become [batch, time] in -1..1, and pictures [batch, 1, ROWS, width] in 0..1.
+        """
+        is_sound = inputs.ndim == 2
+        scaled = inputs / FULL_SCALE if is_sound else inputs[:, None] / 255
+        logits: Tensor = self.network(scaled)
         return logits

@@ -15,12 +15,16 @@ from speechmill.training.task import Batch, Example
 
 
 class Recipe(PictureTask):
+    """The training of a user's network, which is shown either pictures or samples."""
+
     cpu_micro_batch = 32
     label_smoothing = 0.1
 
     def __init__(self, settings: OwnSettings, data: LanguageData) -> None:
         super().__init__(data)
-        name, build, classes = settings.network, import_class(settings.network), len(self.labels)
+        name = settings.network
+        build = import_class(name)
+        classes = len(self.labels)
         try:
             inspect.signature(build).bind(classes=classes, **settings.arguments)
         except TypeError as error:
@@ -28,13 +32,24 @@ class Recipe(PictureTask):
                 f"{name} must take `classes` and its `arguments`: {error}"
             ) from None
         self.network = Own(build, source=name, classes=classes, own=settings.arguments)
-        with torch.no_grad():  # this also gives lazy layers their sizes
-            logits = self.network.eval()(self.inputs(default_collate([self.val_example(0, 0)] * 2)))
-        if (shape := getattr(logits, "shape", type(logits))) != (2, classes):
+        self._try_network(name)
+        self.set_schedule(settings, rate=1e-3)
+
+    def _try_network(self, name: str) -> None:
+        """Run the network on two clips, and refuse it unless it gives logits of the right shape.
+
+        This also gives lazy layers their sizes.
+        """
+        classes = len(self.labels)
+        self.network.eval()
+        with torch.no_grad():
+            batch = default_collate([self.val_example(0, 0)] * 2)
+            logits = self.network(self.inputs(batch))
+        shape = getattr(logits, "shape", type(logits))  # it may not even be a tensor
+        if shape != (2, classes):
             raise SpeechmillError(
                 f"{name} should give logits [2, {classes}] for 2 clips, not {shape}"
             )
-        self.set_schedule(settings, rate=1e-3)
 
     def example(self, index: int, seed: int) -> Example:
         if self.frontend.is_picture:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 FFT, WINDOW, HOP, BINS = 512, 400, 160, 257
-COMPRESSION = 0.3
+COMPRESSION = 0.3  # the power that magnitudes are raised to
 EPSILON = 1e-8  # keeps roots, and their gradients, finite on digital silence
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -24,51 +24,64 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 def stft(waves: Tensor) -> Tensor:
+    """Return the spectra [batch, 2, time, BINS] of waves [batch, samples]."""
     window = torch.hann_window(WINDOW, device=waves.device)
     bins = torch.stft(waves, FFT, HOP, WINDOW, window, pad_mode="constant", return_complex=True)
     return torch.view_as_real(bins).permute(0, 3, 2, 1)
 
 
 def istft(spectra: Tensor, length: int) -> Tensor:
+    """Return the waves [batch, length] that have those spectra."""
     window = torch.hann_window(WINDOW, device=spectra.device)
     bins = torch.complex(spectra[:, 0], spectra[:, 1]).transpose(1, 2)
     return torch.istft(bins, FFT, HOP, WINDOW, window, length=length)
 
 
 def magnitude(spectra: Tensor) -> Tensor:
+    """Return the magnitudes [batch, 1, time, BINS] of spectra. None is quite zero."""
     return (spectra[:, :1].square() + spectra[:, 1:].square() + EPSILON).sqrt()
 
 
 def level(waves: Tensor) -> Tensor:
-    """What to divide each wave by, so that the network meets one loudness."""
+    """Return what to divide each wave by, as [batch, 1], so that the network meets one loudness."""
     return 10 * waves.square().mean(1, keepdim=True).sqrt() + 1e-5
 
 
 def compressed_loss(estimate: Tensor, target: Tensor, *, lost_speech: float = 0) -> Tensor:
-    """The mean of the squared errors of compressed magnitudes and compressed complex values.
+    """Return the mean of the squared errors of compressed magnitudes and compressed spectra.
 
     `lost_speech` weights one more term, for the magnitudes that come out too small.
     """
-    sizes = magnitude(estimate), magnitude(target)
-    small = sizes[0] ** COMPRESSION, sizes[1] ** COMPRESSION
-    complex_error = estimate * (small[0] / sizes[0]) - target * (small[1] / sizes[1])
-    missing = small[1] - small[0]
+    estimate_magnitude = magnitude(estimate)
+    target_magnitude = magnitude(target)
+    estimate_compressed = estimate_magnitude**COMPRESSION
+    target_compressed = target_magnitude**COMPRESSION
+    # A compressed spectrum has the compressed magnitudes, and the phases as they were.
+    estimate_spectrum = estimate * (estimate_compressed / estimate_magnitude)
+    target_spectrum = target * (target_compressed / target_magnitude)
+    complex_error = estimate_spectrum - target_spectrum
+    missing = target_compressed - estimate_compressed
     published = (missing.square().mean() + complex_error.square().mean()) / 2
     return published + lost_speech * missing.relu().square().mean()
 
 
 def convolution(inputs: int, outputs: int, time: int = 1, frequency: int = 1) -> nn.Conv2d:
+    """Return a convolution with a kernel of `time` by `frequency`, padded to keep the size."""
     return nn.Conv2d(inputs, outputs, (time, frequency), padding=(time // 2, frequency // 2))
 
 
 def activated(inputs: int, outputs: int, time: int = 1, frequency: int = 1) -> nn.Sequential:
+    """Return a `convolution` that is followed by a batch norm and a ReLU."""
     layer = convolution(inputs, outputs, time, frequency)
     layer.bias = None  # the batch norm would cancel it
     return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class FrequencyTransformation(nn.Module):
-    """Lets each bin see all others, and so the harmonics of its own voice."""
+    """The paper's frequency transformation block.
+
+    It lets each bin see all others, and so the harmonics of its own voice.
+    """
 
     def __init__(self, channels: int, attention: int) -> None:
         super().__init__()
@@ -80,17 +93,17 @@ class FrequencyTransformation(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         frames = self.squeeze(x).permute(0, 2, 3, 1).flatten(2)  # [batch, time, BINS * attention]
         attention = self.attend(frames[:, :, None].permute(0, 3, 1, 2))  # [batch, BINS, time, 1]
-        weighted = x.permute(0, 2, 3, 1) * attention.transpose(
-            1, 2
-        )  # [batch, time, BINS, channels]
+        attention = attention.transpose(1, 2)  # [batch, time, BINS, 1]
+        weighted = x.permute(0, 2, 3, 1) * attention  # [batch, time, BINS, channels]
         mixed = (weighted.transpose(2, 3).contiguous() @ self.across).permute(0, 2, 1, 3)
-        merged: Tensor = self.merge(
-            torch.cat([mixed.contiguous(memory_format=torch.channels_last), x], 1)
-        )
+        mixed = mixed.contiguous(memory_format=torch.channels_last)  # [batch, channels, time, BINS]
+        merged: Tensor = self.merge(torch.cat([mixed, x], 1))
         return merged
 
 
 class TwoStreamBlock(nn.Module):
+    """The layers of an amplitude stream and a phase stream, after which each gates the other."""
+
     def __init__(self, amplitude: int, phase: int, attention: int) -> None:
         super().__init__()
         self.amplitude = nn.Sequential(
@@ -110,15 +123,23 @@ class TwoStreamBlock(nn.Module):
         self.from_amplitude = convolution(amplitude, phase)
 
     def forward(self, amplitude: Tensor, phase: Tensor) -> tuple[Tensor, Tensor]:
-        amplitude, phase = self.amplitude(amplitude), self.phase(phase)
-        return amplitude * self.from_phase(phase).tanh(), phase * self.from_amplitude(
-            amplitude
-        ).tanh()
+        amplitude = self.amplitude(amplitude)
+        phase = self.phase(phase)
+        gated_amplitude = amplitude * self.from_phase(phase).tanh()
+        gated_phase = phase * self.from_amplitude(amplitude).tanh()
+        return gated_amplitude, gated_phase
 
 
 class Phasen(nn.Module):
-    """`shortcuts` hands a small network what the published one has the time to learn: the
-    magnitude as an input, and the noisy phase as its first guess."""
+    """The whole network, which predicts a mask for a spectrum's magnitudes, and a new phase.
+
+    `amplitude` and `phase` are the channels of the two streams, and `attention` those of the
+    frequency transformations' attention. The amplitude stream is cut to `squeezed` channels for
+    an LSTM of `hidden` units.
+
+    `shortcuts` hands a small network what the published one has the time to learn: the
+    magnitude as an input, and the noisy phase as its first guess.
+    """
 
     def __init__(
         self,
@@ -154,23 +175,29 @@ class Phasen(nn.Module):
         self.direction = convolution(phase, 2)
 
     def forward(self, noisy: Tensor) -> Tensor:
-        """The clean spectrum that a noisy one holds, for waves divided by their `level`."""
+        """Estimate the clean spectra in noisy ones, of waves that were divided by their `level`."""
         noisy = noisy.contiguous(memory_format=torch.channels_last)
-        size = magnitude(noisy)
-        unit = noisy / size
-        features = torch.cat([size**COMPRESSION, size.log() / 4], 1) if self.shortcuts else noisy
-        amplitude, phase = self.amplitude(features), self.phase(unit)
+        noisy_magnitude = magnitude(noisy)
+        noisy_phase = noisy / noisy_magnitude  # as complex numbers of length 1
+        if self.shortcuts:
+            features = torch.cat([noisy_magnitude**COMPRESSION, noisy_magnitude.log() / 4], 1)
+        else:
+            features = noisy
+        amplitude = self.amplitude(features)
+        phase = self.phase(noisy_phase)
         for block in self.blocks:
             amplitude, phase = block(amplitude, phase)
         frames = self.squeeze(amplitude).permute(0, 2, 3, 1).flatten(2)  # [batch, time, features]
-        mask = self.mask(self.recurrent(frames)[0]).float().sigmoid()[:, None]
-        direction = self.direction(phase).float()
+        frames, _ = self.recurrent(frames)
+        mask = self.mask(frames).float().sigmoid()[:, None]
+        direction = self.direction(phase).float()  # the clean phase, not yet of length 1
         if self.shortcuts:
-            direction = unit + direction / 10
-        clean: Tensor = size * mask * direction / magnitude(direction)
+            direction = noisy_phase + direction / 10
+        clean: Tensor = noisy_magnitude * mask * direction / magnitude(direction)
         return clean
 
     def enhance(self, waves: Tensor) -> Tensor:
-        """Enhanced waves [batch, time], as long and as loud as the noisy ones."""
+        """Return enhanced waves [batch, time], as long and as loud as the noisy ones."""
         scale = level(waves)
-        return istft(self(stft(waves / scale)), waves.shape[1]) * scale
+        clean = self(stft(waves / scale))
+        return istft(clean, waves.shape[1]) * scale

@@ -8,6 +8,8 @@ from speechmill.training.task import Example
 
 
 class Recipe(LanguageTask):
+    """The training of the TDNN: on random crops with Muon, and validated on whole clips."""
+
     cpu_micro_batch = 64
     label_smoothing = 0.1
     weight_decay = 0.15
@@ -16,9 +18,8 @@ class Recipe(LanguageTask):
     def __init__(self, settings: TdnnSettings, data: LanguageData) -> None:
         super().__init__(data)
         self.network = Tdnn(classes=len(self.labels), width=settings.width)
-        self.crop = min(
-            round(settings.crop_seconds * self.frontend.rate), self.frontend.clip_samples
-        )
+        crop_samples = round(settings.crop_seconds * self.frontend.rate)
+        self.crop = min(crop_samples, self.frontend.clip_samples)
         self.set_schedule(settings, rate=4e-3)
 
     def example(self, index: int, seed: int) -> Example:

@@ -14,28 +14,38 @@ from speechmill.networks.whisper.module import Whisper
 from speechmill.runtime.seeds import stable_hash
 from speechmill.training.hardware import Hardware
 
-PIECE_SECONDS = (1.0, 3.5)
+PIECE_SECONDS = (1.0, 3.5)  # the shortest and the longest
 
 
 @torch.inference_mode()
 def embeddings_of(
     whisper: Whisper, hardware: Hardware, clips: Iterable[tuple[str, Samples]], pieces: bool = True
 ) -> Iterator[Tensor]:
-    """[2, features] for each name and its samples, or [1, features] without `pieces`."""
+    """Yield the embeddings [views, features] of each clip, which is a name and its samples.
+
+    The first view is the whole clip. With `pieces`, a second is a short, degraded piece of it.
+    """
     for batch in batched(clips, hardware.batch_size):
         names, sounds = zip(*batch, strict=True)
-        views = [[whisper.mel(torch.tensor(own, device=hardware.device)[None]) for own in sounds]]
+        waves = (torch.tensor(sound, device=hardware.device) for sound in sounds)
+        wholes = [whisper.mel(wave[None]) for wave in waves]
+        views = [wholes]
         if pieces:
-            views.append([_piece(*own, whisper) for own in zip(names, views[0], strict=True)])
+            named = zip(names, wholes, strict=True)
+            views.append([_piece(name, power, whisper) for name, power in named])
         with hardware.autocast():
             embeddings = torch.stack([whisper.embed_each(powers) for powers in views], 1)
         yield from embeddings.cpu()
 
 
 def _piece(clip: str, power: Tensor, whisper: Whisper) -> Tensor:
-    """The piece and its channel depend on the clip's name alone."""
+    """Return a random piece of a clip's mel power, as it would be over a random channel.
+
+    The piece and its channel depend on the clip's name alone.
+    """
     torch.manual_seed(stable_hash("degraded", clip))
-    shortest, longest = (round(s * SPEECH_RATE / HOP) for s in PIECE_SECONDS)
+    shortest, longest = (round(seconds * SPEECH_RATE / HOP) for seconds in PIECE_SECONDS)
     frames = min(power.shape[2], int(torch.randint(shortest, longest, ())))
-    piece = power.narrow(2, int(torch.randint(power.shape[2] - frames + 1, ())), frames)
+    start = int(torch.randint(power.shape[2] - frames + 1, ()))
+    piece = power.narrow(2, start, frames)
     return through_channel(piece, whisper.mel.hertz, noisy=0.7, narrow=0.6)

@@ -14,28 +14,35 @@ from torch.nn.utils.rnn import pad_sequence
 
 from speechmill.networks.mel import MelPower
 
-POSITIONS = 1500
-POOLED_LAYERS = 3
+POSITIONS = 1500  # the most tokens that the encoder takes: 30 s, at two frames a token
+POOLED_LAYERS = 3  # the last so many layers make up the embedding
 
 
 class Layer(nn.Module):
-    """Attribute names are those of the published checkpoints."""
+    """One transformer layer. Attribute names are those of the published checkpoints."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.self_attn_layer_norm, self.final_layer_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.self_attn_layer_norm = nn.LayerNorm(width)
+        self.final_layer_norm = nn.LayerNorm(width)
         self.self_attn = nn.ModuleDict(
-            {f"{n}_proj": nn.Linear(width, width, bias=n != "k") for n in ("q", "k", "v", "out")}
+            {
+                "q_proj": nn.Linear(width, width),
+                "k_proj": nn.Linear(width, width, bias=False),
+                "v_proj": nn.Linear(width, width),
+                "out_proj": nn.Linear(width, width),
+            }
         )
-        self.fc1, self.fc2 = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
+        self.fc1 = nn.Linear(width, 4 * width)
+        self.fc2 = nn.Linear(4 * width, width)
 
     def forward(self, x: Tensor, real: Tensor | None) -> Tensor:
-        normal = self.self_attn_layer_norm(x)
-        query, key, value = (
-            self.self_attn[f"{name}_proj"](normal).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-            for name in "qkv"
-        )
+        """Transform tokens [batch, tokens, width]. `real` [batch, tokens] is false for padding."""
+        normalised = self.self_attn_layer_norm(x)
+        query = self._split_heads(self.self_attn["q_proj"](normalised))
+        key = self._split_heads(self.self_attn["k_proj"](normalised))
+        value = self._split_heads(self.self_attn["v_proj"](normalised))
         if real is None and query.is_cpu and query.dtype == torch.bfloat16:
             # Here the fused kernel takes three times as long, and a third of the whole encoder.
             attended = (query / query.shape[-1] ** 0.5 @ key.mT).softmax(-1) @ value
@@ -46,8 +53,15 @@ class Layer(nn.Module):
         output: Tensor = x + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(x))))
         return output
 
+    def _split_heads(self, x: Tensor) -> Tensor:
+        """Reshape [batch, tokens, width] to [batch, heads, tokens, width / heads]."""
+        by_head = torch.unflatten(x, -1, (self.heads, -1))
+        return by_head.transpose(1, 2)
+
 
 class Encoder(nn.Module):
+    """Whisper's audio encoder: two convolutions, and then `depth` transformer layers."""
+
     def __init__(self, *, bands: int, width: int, heads: int, depth: int) -> None:
         super().__init__()
         self.conv1 = nn.Conv1d(bands, width, 3, padding=1)
@@ -56,13 +70,17 @@ class Encoder(nn.Module):
         self.layers = nn.ModuleList(Layer(width, heads) for _ in range(depth))
 
     def tokens(self, features: Tensor) -> Tensor:
-        """[batch, frames / 2, width] for features [batch, bands, frames]."""
-        x = functional.gelu(self.conv2(functional.gelu(self.conv1(features)))).transpose(1, 2)
+        """Return the tokens [batch, frames / 2, width] of log-mels [batch, bands, frames]."""
+        x = functional.gelu(self.conv1(features))
+        x = functional.gelu(self.conv2(x)).transpose(1, 2)
         positions: Tensor = self.embed_positions["weight"]
         return x + positions[: x.shape[1]]
 
     def forward(self, x: Tensor, real: Tensor | None = None) -> list[Tensor]:
-        """The last layers' outputs for `tokens`. `real` [batch, tokens] is false for padding."""
+        """Return the outputs of the last `POOLED_LAYERS` layers, for what `tokens` gave.
+
+        `real` [batch, tokens] is false for padding. Without it, there is none.
+        """
         latest = deque[Tensor](maxlen=POOLED_LAYERS)
         for layer in self.layers:
             x = layer(x, real)
@@ -71,6 +89,8 @@ class Encoder(nn.Module):
 
 
 class Head(nn.Module):
+    """A linear classifier of embeddings, which it first standardises. It alone is trained."""
+
     mean: Tensor
     deviation: Tensor
 
@@ -78,7 +98,8 @@ class Head(nn.Module):
         super().__init__()
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("deviation", torch.ones(features))
-        self.dropout, self.linear = nn.Dropout(0.5), nn.Linear(features, classes)
+        self.dropout = nn.Dropout(0.5)
+        self.linear = nn.Linear(features, classes)
 
     def forward(self, embeddings: Tensor) -> Tensor:
         logits: Tensor = self.linear(self.dropout((embeddings - self.mean) / self.deviation))
@@ -86,7 +107,9 @@ class Head(nn.Module):
 
 
 class Whisper(nn.Module):
-    origin = ""  # of a downloaded encoder, as `name@commit`
+    """The whole model: mel spectra, the encoder, pooling over time, and the head."""
+
+    origin = ""  # `name@commit` if the encoder was downloaded, or else empty
 
     def __init__(self, *, classes: int, bands: int, width: int, heads: int, depth: int) -> None:
         super().__init__()
@@ -96,40 +119,49 @@ class Whisper(nn.Module):
         self.head = Head(min(POOLED_LAYERS, depth) * width, classes)
 
     def embed(self, power: Tensor) -> Tensor:
-        """One vector a clip, from its mel power: the mean over time of each of the last layers.
+        """Return an embedding of each clip, from mel power [batch, bands, frames].
 
-        Audio past the encoder's 30 s is encoded in equal parts.
+        It is the mean over time of each of the last layers. Audio past the encoder's 30 s is
+        encoded in equal parts.
         """
         return torch.stack([self._pooled(tokens) for tokens in self._parts(power)]).mean(0)
 
     def embed_each(self, powers: Sequence[Tensor]) -> Tensor:
-        """The same for clips [1, bands, frames] of any lengths, in one pass."""
+        """Return what `embed` would for clips [1, bands, frames] of any lengths, in one pass."""
         if len(powers) == 1:
             return self.embed(powers[0])
-        clips = [self._parts(power) for power in powers]
-        tokens = [part[0] for parts in clips for part in parts]
-        real = [torch.ones_like(own[:, 0], dtype=torch.bool) for own in tokens]
-        pooled = self._pooled(*(pad_sequence(own, batch_first=True) for own in (tokens, real)))
-        return torch.stack([own.mean(0) for own in pooled.split(list(map(len, clips)))])
+        parts_by_clip = [self._parts(power) for power in powers]
+        sequences = [part[0] for parts in parts_by_clip for part in parts]  # each [tokens, width]
+        masks = [torch.ones_like(sequence[:, 0], dtype=torch.bool) for sequence in sequences]
+        tokens = pad_sequence(sequences, batch_first=True)
+        real = pad_sequence(masks, batch_first=True)
+        pooled = self._pooled(tokens, real)
+        pooled_by_clip = pooled.split([len(parts) for parts in parts_by_clip])
+        return torch.stack([vectors.mean(0) for vectors in pooled_by_clip])
 
     def forward(self, samples: Tensor) -> Tensor:
-        """Logits [batch, classes] for 16-bit samples [batch, time] at 16 kHz."""
+        """Return logits [batch, classes] for 16-bit samples [batch, time] at 16 kHz."""
         logits: Tensor = self.head(self.embed(self.mel(samples)))
         return logits
 
     def _parts(self, power: Tensor) -> list[Tensor]:
-        parts = power.tensor_split(-(-power.shape[2] // (2 * POSITIONS)), 2)
+        """Cut mel power into the fewest equal parts that fit the encoder; return their tokens."""
+        count = -(-power.shape[2] // (2 * POSITIONS))  # a division that rounds up
+        parts = power.tensor_split(count, 2)
         return [self.encoder.tokens(log_mel(part)) for part in parts]
 
     def _pooled(self, tokens: Tensor, real: Tensor | None = None) -> Tensor:
+        """Encode tokens, and join the last layers' means over those that are not padding."""
         layers = self.encoder(tokens, real)
-        normal = [functional.layer_norm(x.float(), x.shape[-1:]) for x in layers]
+        normalised = [functional.layer_norm(x.float(), x.shape[-1:]) for x in layers]
         if real is None:
-            return torch.cat([x.mean(1) for x in normal], 1)
-        shares = (real / real.sum(1, keepdim=True))[..., None]
-        return torch.cat([(x * shares).sum(1) for x in normal], 1)
+            return torch.cat([x.mean(1) for x in normalised], 1)
+        weights = (real / real.sum(1, keepdim=True))[..., None]
+        return torch.cat([(x * weights).sum(1) for x in normalised], 1)
 
 
 def log_mel(power: Tensor) -> Tensor:
+    """Return Whisper's input for mel power: its scaled logarithm, over a range of 80 dB."""
     logs = power.clamp(min=1e-10).log10()
-    return (logs.maximum(logs.amax((1, 2), keepdim=True) - 8) + 4) / 4
+    floor = logs.amax((1, 2), keepdim=True) - 8
+    return (logs.maximum(floor) + 4) / 4

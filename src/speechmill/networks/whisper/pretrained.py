@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import torch
@@ -13,54 +12,61 @@ from speechmill.networks.whisper.module import Head, Whisper
 from speechmill.runtime.errors import DamagedFile, PassingTrouble, SpeechmillError, needs_extra
 from speechmill.training.tensors import load_tensors, save_tensors
 
-WHOLE, INDEX = "model.safetensors", "model.safetensors.index.json"
+WHOLE = "model.safetensors"  # all the weights in one file
+INDEX = "model.safetensors.index.json"  # which file has each weight, where there are several
 
 
 def pinned(source: str) -> str:
-    """A Hugging Face `name` or `name@revision`, as `name@commit`."""
+    """Resolve a Hugging Face `name` or `name@revision` to `name@commit`."""
     with _explained(source):
-        snapshot = _fetch(source, "config.json").parent
+        snapshot = _fetch(source, "config.json").parent  # the hub names it after the commit
     return f"{source.partition('@')[0]}@{snapshot.name}"
 
 
 def pretrained_whisper(source: str) -> Whisper:
-    """From a folder, or from Hugging Face. Only JSON and safetensors are read."""
+    """Return a network with the pretrained encoder from a folder, or from Hugging Face.
+
+    Only JSON and safetensors are read. The head is untrained, and has one class.
+    """
     from safetensors import safe_open
 
-    fetch = partial(_fetch, source)
-
-    def weight_files() -> list[Path]:
-        try:
-            return [fetch(WHOLE)]
-        except Exception as missing:
-            try:
-                places = json.loads(fetch(INDEX).read_bytes())["weight_map"]
-            except Exception:
-                raise missing from None
-        return [fetch(name) for name in {places[key] for key in places if "encoder." in key}]
-
     with _explained(source):
-        shape = json.loads(fetch("config.json").read_bytes())
+        config = json.loads(_fetch(source, "config.json").read_bytes())
         network = Whisper(
             classes=1,
-            bands=shape["num_mel_bins"],
-            width=shape["d_model"],
-            heads=shape["encoder_attention_heads"],
+            bands=config["num_mel_bins"],
+            width=config["d_model"],
+            heads=config["encoder_attention_heads"],
             # The last sixth of the layers tells languages apart no better than those before it.
-            depth=shape["encoder_layers"] - shape["encoder_layers"] // 6,
+            depth=config["encoder_layers"] - config["encoder_layers"] // 6,
         )
         found = {}
-        for path in weight_files():
+        for path in _weight_files(source):
             with safe_open(path, "pt") as file:
                 for key in file.keys():  # noqa: SIM118
-                    if (name := key.removeprefix("model.")).startswith("encoder."):
+                    name = key.removeprefix("model.")
+                    if name.startswith("encoder."):
                         found[name] = file.get_tensor(key)
         wanted = network.encoder.state_dict()
         network.encoder.load_state_dict({name: found[f"encoder.{name}"] for name in wanted})
     return network
 
 
+def _weight_files(source: str) -> list[Path]:
+    """Fetch the one file of weights, or else those of several that hold the encoder's."""
+    try:
+        return [_fetch(source, WHOLE)]
+    except Exception as missing:
+        try:
+            file_of = json.loads(_fetch(source, INDEX).read_bytes())["weight_map"]
+        except Exception:
+            raise missing from None
+    names = {file_of[key] for key in file_of if "encoder." in key}
+    return [_fetch(source, name) for name in names]
+
+
 def _fetch(source: str, file: str) -> Path:
+    """Return the path of a file of the source, which is downloaded unless that is a folder."""
     if os.path.isdir(source):
         return Path(source, file).resolve(strict=True)
     with needs_extra("whisper", "fetching an encoder"):
@@ -71,6 +77,7 @@ def _fetch(source: str, file: str) -> Path:
 
 @contextmanager
 def _explained(source: str) -> Iterator[None]:
+    """Turn any failure to load an encoder into an error that says what the user can do."""
     try:
         yield
     except SpeechmillError:
@@ -84,19 +91,21 @@ def _explained(source: str) -> Iterator[None]:
 
 
 def save_encoder(path: Path, network: Whisper) -> None:
-    weights = {name: w for name, w in network.state_dict().items() if not name.startswith("head.")}
+    """Write all of a network but its head to one file."""
+    state = network.state_dict()
+    weights = {name: weight for name, weight in state.items() if not name.startswith("head.")}
     save_tensors(
         path, {"arguments": network.arguments, "weights": weights, "origin": network.origin}
     )
 
 
 def load_encoder(path: Path, *, classes: int = 1) -> Whisper:
-    """With a new head."""
+    """Return the network that `save_encoder` wrote, with a new head for so many classes."""
     try:
         content = load_tensors(path)
     except Exception:
         raise DamagedFile(path, "it is not a whole encoder") from None
-    with torch.device("meta"):
+    with torch.device("meta"):  # spares initialising weights that are about to be replaced
         network = Whisper(**content["arguments"] | {"classes": classes})
     network.load_state_dict(content["weights"], assign=True, strict=False)
     network.origin = content.get("origin", "")
