@@ -1,9 +1,5 @@
 # speechmill: from speech recordings to training-ready data and trained models.
 
-from snakemake.utils import min_version
-
-min_version("9.27")
-
 
 include: "rules/common.smk"
 include: "rules/targets.smk"
@@ -20,8 +16,7 @@ include: "rules/report.smk"
 
 
 rule all:
-    """Everything that is configured, but for `export` and `review`."""
-    default_target: True
+    """Everything that is configured, but for `export` and `review`. It is the default target."""
     input:
         target(prepared, predicted, enhanced, reported),
     localrule: True

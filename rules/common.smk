@@ -1,6 +1,7 @@
 # Reads the config and the corpus, and gives the rules the few words that they share.
 
 import json
+import math
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,13 +25,22 @@ from speechmill.workflow.gpus import job_compute
 engine = attach(workflow, HOME, config)
 plan, settings = engine.plan, engine.plan.config
 
+# `--resources runtime` caps each submission, and not their sum. As a module, we leave that to the host.
+if not engine.snakemake.is_module:
+
+    resource_scopes:
+        runtime="local",
+
+
 OUT = Path(settings.output)
 STATE, LOGS = OUT / ".state", OUT / "logs"
 SHARDS, PAIR_SHARDS = plan.shards("corpus"), plan.shards("pairs")
 CLIPS = sum(clips for clips, _ in plan.sizes.get("corpus", []))
 SECONDS = sum(seconds for _, seconds in plan.sizes.get("corpus", []))
 SEGMENTS = sum(seconds for _, seconds in plan.sizes.get("pairs", [])) / 4
-HAS_PESQ = engine.uses_conda or bool(find_spec("pesq"))
+IS_LOCAL = engine.snakemake.runs_locally
+HAS_PESQ = engine.snakemake.uses_conda or bool(find_spec("pesq"))
+# The threads of a job that runs a network: the cores that there are for each GPU.
 MANY_THREADS = min(usable_cores() // (len(gpu_devices()) or 1) or 1, MOST_THREADS)
 # Constraints stand in the patterns, where they cannot meet those of a workflow that uses this one.
 SHARD, KIND, MODEL = r"{shard,\d+}", "{kind,plain|augmented}", r"{name,[\w-]+}"
@@ -38,7 +48,7 @@ LANGUAGE_MODEL = f"{{name,{'|'.join(settings.models)}}}"
 
 
 def script(name, gpus=0):
-    """The command that starts workflow_scripts/<name>.py. It also marks the rule as ours.
+    """Return the param that starts workflow_scripts/<name>.py. It also marks the rule as ours.
 
     `gpus` is how many the script can use: 0, 1 or "many".
     """
@@ -55,18 +65,19 @@ def script(name, gpus=0):
 
 
 def compute(wildcards, resources):
+    """Return the compute settings as JSON, for a job with those resources."""
     return json.dumps(vars(job_compute(settings.compute, resources)))
 
 
 def as_json(value):
-    """A param for a script. `value` may be a function of the wildcards."""
+    """Return a param that gives a value as JSON. `value` may be a function of the wildcards."""
     return lambda wildcards: json.dumps(
         value(wildcards) if callable(value) else value, default=vars
     )
 
 
 def needs(cost):
-    """A rule's resources, from a `Cost` or a function that gives one. Each retry asks for more."""
+    """Return a rule's resources, from a `Cost` or a function that gives one. Retries ask for more."""
     of = cost if callable(cost) else lambda wildcards: cost
 
     def seconds(wildcards, threads, rulename):
@@ -76,7 +87,7 @@ def needs(cost):
         mem_mb=lambda wildcards, attempt: of(wildcards).memory_mb * attempt,
         runtime=lambda w, threads, rulename, attempt: attempt
         * costs.minutes(seconds(w, threads, rulename)),
-        slots=lambda wildcards, threads: min(threads, usable_cores()) * engine.is_local,
+        speechmill_cores=lambda w, threads: min(threads, usable_cores()) if IS_LOCAL else 0,
         expected_s=lambda w, threads, rulename: round(seconds(w, threads, rulename)),
         new_kb=lambda wildcards: int(of(wildcards).bytes_written / 1000),
         new_files=lambda wildcards: of(wildcards).files,
@@ -84,36 +95,41 @@ def needs(cost):
 
 
 def spare_cores(share=1):
-    """Threads for a job of each shard, where there are more cores than shards."""
-    return lambda w: max(
-        1, int((engine.cores or 1) / len(SHARDS) * (share(w) if callable(share) else share))
-    )
+    """Return the threads of a shard's job: its `share` of the cores that there are for a shard."""
+
+    def threads(wildcards):
+        cores_a_shard = (engine.cores or 1) / max(1, len(SHARDS))
+        return max(1, int(cores_a_shard * (share(wildcards) if callable(share) else share)))
+
+    return threads
 
 
 def drawing_share(wildcards):
-    """Plain pictures and views are drawn at the same time, beside the jobs that split."""
+    """Return a kind of picture's share of the cores. Both kinds are drawn beside the split's jobs."""
     views = {kind: 4 + settings.pictures(kind).views for kind in {*PICTURES, wildcards.kind}}
     return 0.95 * views[wildcards.kind] / sum(views.values())
 
 
 def size_of(branch, wildcards):
-    """A shard's clips and seconds, as estimated."""
+    """Return a shard's estimated clips and seconds."""
     return plan.sizes[branch][int(wildcards.shard)]
 
 
 def enhancing_cost():
-    """The test set is taken to be a tenth of the pairs."""
-    count, seconds = (sum(own) / 10 for own in zip((0, 0), *plan.sizes.get("pairs", [])))
-    return costs.enhancing(
-        round(count), seconds, small=settings.enhancement.model.preset == "small"
-    )
+    """Return the cost of enhancing the test set, which is taken to be a tenth of the pairs."""
+    count = sum(pairs for pairs, _ in plan.sizes.get("pairs", [])) / 10
+    seconds = sum(seconds for _, seconds in plan.sizes.get("pairs", [])) / 10
+    is_small = settings.enhancement.model.preset == "small"
+    return costs.enhancing(round(count), seconds, small=is_small)
 
 
 def store(kind, shard):
+    """Return the two files of one shard's store."""
     return [OUT / "lmdb" / kind / shard / name for name in ("data.mdb", "format.json")]
 
 
 def stores(kind):
+    """Return the database file of every shard's store of that kind."""
     return [
         f"{OUT / 'lmdb' / kind}/{shard}/data.mdb"
         for shard in (PAIR_SHARDS if kind == "pairs" else SHARDS)
@@ -121,43 +137,52 @@ def stores(kind):
 
 
 def predictions(name, suffix):
+    """Return a model's files of predictions, for validation and then for test."""
     return [OUT / "predictions" / name / f"{part}{suffix}" for part in ("val", "test")]
 
 
 def drawing_cost(wildcards):
+    """Return the cost of drawing one kind of picture for a shard."""
     return costs.pictures(settings.pictures(wildcards.kind), size_of("corpus", wildcards)[0])
 
 
 def encoder_of(name):
+    """Return the key of a model's pretrained encoder, or None if it has none."""
     return plan.encoders.get(settings.models[name].pretrained)
 
 
 def reviewing_encoder():
+    """Return the key of the encoder whose embeddings `review` uses."""
+    plan.require_inputs()
     if not (SHARDS and settings.reviewer):
         sys.exit("speechmill: review needs corpus.audio, and a model whose network is whisper")
     return encoder_of(settings.reviewer)
 
 
 def model_stores(wildcards):
+    """Return the stores that a model is trained from."""
     encoder = encoder_of(wildcards.name)
     return stores(f"embeddings-{encoder}" if encoder else settings.frontend(wildcards.name).store)
 
 
 def model_sounds(wildcards):
-    """Each shard's samples, at the model's rate."""
+    """Return each shard's samples, at the model's rate."""
     frontend = settings.frontend(wildcards.name)
     wavs = expand(rules.convert.output.wavs, shard=SHARDS)
     return wavs if frontend.reads_pngs else stores(frontend.store)
 
 
 def prediction_stores(wildcards):
-    """Stored views go by a clip's name, which must not sway an answer, so others are drawn."""
+    """Return the stores that a model predicts from.
+
+    Stored views go by a clip's name, which must not sway an answer, so others are drawn.
+    """
     has_views = settings.frontend(wildcards.name).shows == "augmented"
     return model_sounds(wildcards) if has_views else model_stores(wildcards)
 
 
 def starting_point(wildcards):
-    """The trained model or the pretrained encoder that a model starts from, if any."""
+    """Return the trained model or the pretrained encoder that a model starts from, if any."""
     model, encoder = settings.models[wildcards.name].starts_from, encoder_of(wildcards.name)
     return [
         *expand(rules.train_model.output.model, name=model or []),
@@ -166,10 +191,11 @@ def starting_point(wildcards):
 
 
 def checkpoints(wildcards, output):
-    """No output, because Snakemake deletes those before a retry."""
+    """Return a model's folder of checkpoints. As an output, it would be deleted before a retry."""
     return str(Path(output.model).with_name("checkpoints"))
 
 
 def start_run():
+    """Check the disk, and start showing the time left."""
     with one_line_errors():
         console.announce(engine)

@@ -1,6 +1,8 @@
 # Pretrained encoders and their embeddings. Every model with the same encoder shares them.
 
 ENCODER = r"{encoder,[\w.-]+}"
+# Shards scale better than threads do, but each job at once has its own copy of the encoder.
+EMBEDDING_JOBS = min(4 * len(gpu_devices()) or 16, len(SHARDS) or 1)
 
 
 rule fetch_encoder:
@@ -35,8 +37,7 @@ rule embed:
         LOGS / "embed/{encoder}/{shard}.tsv"
     conda:
         "../envs/train.yaml"
-    # Shards scale better than threads do, but each job at once has its own copy of the encoder.
-    threads: -(-usable_cores() // min(4 * len(gpu_devices()) or 16, len(SHARDS) or 1))
+    threads: math.ceil(usable_cores() / EMBEDDING_JOBS)
     resources:
         **needs(lambda w: costs.embedding(*size_of("corpus", w))),
     params:

@@ -146,7 +146,9 @@ rule score:
     input:
         utterances=OUT / f"enhancement/splits/{SCORED_PAIRS}.csv",
         store=rules.pairs.output.store[0],
-        enhanced=lambda w: [rules.enhance_clips.output[int(w.shard)]] * (w.version == "enhanced"),
+        enhanced=lambda w: (
+            rules.enhance_clips.output[int(w.shard)] if w.version == "enhanced" else []
+        ),
     output:
         scores=STATE / "score/{version,noisy|enhanced}" / f"{SHARD}.json",
     log:

@@ -11,59 +11,65 @@ VERSIONS = ["noisy"] if plan.pair_splits == ["test"] else ["noisy", "enhanced"]
 
 
 def about_the_split():
-    """What every target of the language branch gives, although no other job needs it."""
+    """Return what every target of the language branch gives, although no other job needs it."""
     return [*rules.clip_table.output, *rules.audit.output]
 
 
 def prepared():
+    """Return the files of the target `prepare`."""
     files = [*rules.rejected.output]
     if SHARDS:
         files += [*rules.split.output, *rules.screen.input.decoded, *about_the_split()]
         files += expand(rules.convert.output, shard=SHARDS if PICTURES else [])
         files += expand(rules.spectrograms.output, kind=PICTURES, shard=SHARDS)
-        files += [
-            file for kind in settings.stores for shard in SHARDS for file in store(kind, shard)
-        ]
+        for kind in settings.stores:
+            files += [file for shard in SHARDS for file in store(kind, shard)]
     if PAIR_SHARDS:
         files += [*rules.segments.output, *expand(rules.pairs.output, shard=PAIR_SHARDS)]
     return files
 
 
 def exported():
-    kinds = ["plain", "augmented"] if settings.augment.copies else ["plain"]
-    lists = [*rules.split.output]
-    formats = {
-        "caffe": expand(rules.export_database.output, kind=kinds, part=["train", "val"]),
-        "waveforms": lists + [file for shard in SHARDS for file in store("waveform16000", shard)],
-    }
-    if "parquet" in settings.export and not (engine.uses_conda or find_spec("pyarrow")):
+    """Return the files of the target `export`."""
+    has_pyarrow = engine.snakemake.uses_conda or find_spec("pyarrow")
+    if "parquet" in settings.export and not has_pyarrow:
         sys.exit("speechmill: export: parquet needs pyarrow; install the `parquet` extra")
-    own = (formats.get(f) or expand(rules.export_audio.output, format=f) for f in settings.export)
-    return [file for files in own for file in files] if SHARDS else []
+    files = []
+    for form in settings.export:
+        if form == "caffe":
+            kinds = ["plain", "augmented"] if settings.augment.copies else ["plain"]
+            files += expand(rules.export_database.output, kind=kinds, part=["train", "val"])
+        elif form == "waveforms":
+            files += rules.split.output
+            files += [file for shard in SHARDS for file in store("waveform16000", shard)]
+        else:
+            files += expand(rules.export_audio.output, format=form)
+    return files if SHARDS else []
 
 
 def trained():
-    if settings.trained and settings.split.val_per_class == 0:
+    """Return the files of the target `train`."""
+    if not settings.trained:
+        return []
+    if settings.split.val_per_class == 0:
         sys.exit(
             "speechmill: training needs validation clips, and split.val_per_class is 0; "
             "run the target `prepare` or `export`, or set train: []"
         )
     patterns = [*rules.train_model.output, *rules.curves.output, *rules.evaluate.output]
-    return expand(patterns, name=settings.trained) + [*rules.compare.output] * bool(
-        settings.trained
-    )
+    return expand(patterns, name=settings.trained) + [*rules.compare.output]
 
 
 def predicted():
+    """Return the files of the target `predict`."""
     patterns = [*rules.predict_clips.output, *rules.evaluate.output]
     return trained() + expand(patterns, name=SCORED_MODELS)
 
 
 def enhanced():
-    files = [
-        *expand(rules.average_quality.output, version=VERSIONS),
-        *rules.tabulate_quality.output,
-    ]
+    """Return the files of the target `enhance`."""
+    files = expand(rules.average_quality.output, version=VERSIONS)
+    files += rules.tabulate_quality.output
     if "enhanced" in VERSIONS:
         files += [*rules.train_enhancer.output, *expand(rules.curves.output, name=ENHANCER)]
         files += rules.enhance_clips.output
@@ -71,16 +77,22 @@ def enhanced():
 
 
 def reviewed():
+    """Return the files of the target `review`."""
     return [*rules.review_clips.output, *rules.write_report.output]
 
 
 def reported():
+    """Return the files of the target `report`."""
     return prepared() + [*rules.write_report.output]
 
 
 def target(*parts):
+    """Return the input function of a target that stands for the files of those functions."""
+
     def files(wildcards):
-        if not (wanted := [file for part in parts for file in part()]):
+        plan.require_inputs()
+        wanted = [file for part in parts for file in part()]
+        if not wanted:
             listed = "formats in `export`" if exported in parts else "models in `train`"
             needed = "enhancement.root" if enhanced in parts else f"corpus.audio, and {listed}"
             sys.exit(
@@ -92,12 +104,12 @@ def target(*parts):
 
 
 def asked_for():
-    """The targets, less any prefix that a module gave them."""
-    return {name.rpartition("_")[2] for name in engine.targets}
+    """Return the run's targets, less any prefix that a module gave them."""
+    return {name.rpartition("_")[2] for name in engine.snakemake.targets}
 
 
 def shown(pattern, **names):
-    """Which of these models or versions the report shows, and which are out of date.
+    """Return which of these models or versions the report shows, and which are out of date.
 
     `report` by itself trains nothing. With other targets, it waits for what they make.
     """
@@ -106,32 +118,47 @@ def shown(pattern, **names):
     alone = "all" not in asked and any(Path(name).stem in ("report", "review") for name in asked)
     parts = {"train": trained, "predict": predicted, "enhance": enhanced}
     coming = {file for name in parts.keys() & asked for file in parts[name]()}
-    files = {value: expand(pattern, **{wildcard: value})[0] for value in values}
-    fit = [v for v, f in files.items() if not alone or f in coming or engine.is_current(f)]
-    return fit, [value for value in values if value not in fit and Path(files[value]).exists()]
+    fit, out_of_date = [], []
+    for value in values:
+        file = expand(pattern, **{wildcard: value})[0]
+        if not alone or file in coming or engine.is_current(file):
+            fit.append(value)
+        elif Path(file).exists():
+            out_of_date.append(value)
+    return fit, out_of_date
 
 
 def shown_models():
+    """Return the language models that the report shows, and those that are out of date."""
     return shown(rules.evaluate.output, name=SCORED_MODELS)
 
 
 def shown_versions():
+    """Return which of the noisy and the enhanced scores it shows, and which are out of date."""
     return shown(rules.average_quality.output, version=VERSIONS if PAIR_SHARDS else [])
 
 
+def shown_review():
+    """Return the review's table in a list, if it is current or this run makes it."""
+    if not (SHARDS and settings.reviewer):
+        return []
+    table = rules.review_clips.output.table
+    is_coming = any(Path(name).stem == "review" for name in asked_for())
+    return [table] if is_coming or engine.is_current(table) else []
+
+
 def results_to_show(wildcards):
-    models, versions = shown_models()[0], shown_versions()[0]
+    """Return the report's inputs that depend on what has been run."""
+    models, _ = shown_models()
+    versions, _ = shown_versions()
     networks = settings.trained + ([ENHANCER] if PAIR_SHARDS and "enhanced" in VERSIONS else [])
-    curves = expand(rules.curves.output, name=shown(rules.curves.output, name=networks)[0])
-    review = rules.review_clips.output.table
-    coming = any(Path(name).stem == "review" for name in asked_for())
+    networks, _ = shown(rules.curves.output, name=networks)
     return dict(
-        review=[review]
-        * bool(SHARDS and settings.reviewer and (coming or engine.is_current(review))),
+        review=shown_review(),
         metrics=expand(rules.evaluate.output, name=models),
         probabilities=expand(rules.predict_clips.output.probabilities, name=models),
-        curves=curves,
-        provenances=[Path(curve).with_name("provenance.json") for curve in curves],
+        curves=expand(rules.curves.output, name=networks),
+        provenances=[OUT / "models" / name / "provenance.json" for name in networks],
         means=expand(rules.average_quality.output, version=versions),
         scores=expand(rules.score.output, version=versions, shard=PAIR_SHARDS),
         enhanced=rules.enhance_clips.output if "enhanced" in versions else [],

@@ -18,9 +18,7 @@ def test_imports_run_in_the_order_of_the_architecture_page():
     for path in PACKAGE.rglob("*.py"):
         own = path.relative_to(PACKAGE).parts[0]
         text = path.read_text()
-        assert path.stem in ("engine", "scheduling", "internals") or not re.search(
-            r"(from|import) snakemake", text
-        )
+        assert path.stem == "internals" or not re.search(r"(from|import) snakemake", text)
         for used in re.findall(r"from speechmill\.(\w+)", text) if own in order else []:
             assert order.index(used) <= order.index(own), f"{path} imports {used}"
 

@@ -96,6 +96,7 @@ def test_snakemake_shows_a_mistake_without_a_traceback(project):
     [
         ("split: {order: listed}\nseed: 1\nsplit: {}", "split is given twice, on lines 1 and 3"),
         ("models:\n  main: {steps: 1}\n  main: {steps: 2}", "models.main is given twice"),
+        ("corpus:\n- {audio: a, audio: b}", "corpus[0].audio is given twice"),
         ('{"augment": {"copies": 1, "copies": 2}}', "augment.copies is given twice"),
     ],
 )

@@ -99,3 +99,18 @@ def test_a_test_set_may_be_parts_of_files(tmp_path):
     write(tmp_path, files)
     found = manifest(tmp_path / "c", test_audio=tmp_path / "t", test_answers=tmp_path / "key.csv")
     assert [(row.label, row.span) for row in found[1:]] == [("de", (0, 1)), ("en", (1, 2))]
+
+
+def test_each_channel_of_a_test_file_is_a_recording(tmp_path):
+    answer = '{"audio_filepath": "call.wav", "label": "%s", "channel_selector": %d}'
+    files = {"c/de/a.wav": "", "c/en/b.wav": "", "t/call.wav": ""}
+    write(tmp_path, files | {"answers.jsonl": f"{answer % ('de', 0)}\n{answer % ('en', 1)}"})
+    test_set = {"test_audio": tmp_path / "t", "test_answers": tmp_path / "answers.jsonl"}
+    found = [row for row in manifest(tmp_path / "c", **test_set) if row.split == "test"]
+    assert {(row.channel, row.label) for row in found} == {(0, "de"), (1, "en")}
+
+
+def test_a_table_with_no_header_and_blank_columns_asks_for_headings(tmp_path):
+    write(tmp_path, {"c/a.wav": "", "labels.csv": "a.wav,,,,,,,x,y"})
+    with pytest.raises(Question, match=r"corpus\.headings"):
+        manifest(tmp_path / "c", labels=tmp_path / "labels.csv")

@@ -10,6 +10,9 @@ import pytest
 from helpers import REPOSITORY, jobs_in, rows, save, speech
 from PIL import Image
 
+from speechmill.runtime.errors import SpeechmillError
+from speechmill.workflow.internals import TESTED_RELEASE, require_tested_release
+
 HEAD = f"""
 wildcard_constraints:
     shard="mine",
@@ -146,3 +149,30 @@ rule note:
     outer.snakefile.write_text(HEAD + own)
     outer.run("note.txt")
     assert (outer.folder / "note.txt").read_text() == "hello"
+
+
+def test_the_hosts_default_target_may_download_the_corpus_that_our_rules_then_read(outer):
+    download = """
+rule download:
+    output: directory("later")
+    shell: "cp -r audio {output}"
+"""
+    outer.snakefile.write_text(download + HEAD + "print(workflow.resource_scopes['runtime'])\n")
+    outer.configure(corpus={"audio": "later"})
+    for target in ("mill_prepare", "results/splits/labels.txt"):
+        assert "corpus.audio: there is no folder" in outer.refusal(target)
+    printed = outer.run()
+    assert jobs_in(printed) == {"download"} and "local" not in printed.splitlines()
+    assert "mill_split" in jobs_in(outer.run("-n", "mill_prepare"))
+
+
+def test_a_storage_provider_is_refused_in_one_line(project):
+    options = ["--default-storage-provider", "fs", "--default-storage-prefix", "elsewhere"]
+    assert "--default-storage-provider is not supported" in project.with_corpus(3).refusal(*options)
+
+
+def test_only_the_tested_minor_release_of_snakemake_is_allowed():
+    require_tested_release()
+    with pytest.raises(SpeechmillError, match=r"works with Snakemake 9\.27, and found 9\.270\.1"):
+        require_tested_release("9.270.1")
+    assert f'"snakemake>={TESTED_RELEASE},<9.28"' in (REPOSITORY / "pyproject.toml").read_text()

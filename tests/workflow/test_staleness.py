@@ -258,6 +258,22 @@ def test_a_finished_model_returns_after_a_mistake_unless_it_is_forced(project):
     assert len(list(project.output.glob("models/tdnn/checkpoints/*/latest.pt"))) == 2
 
 
+def test_a_model_is_trained_afresh_after_all_output_was_deleted(project):
+    model = "results/models/tdnn/model.pt"
+    project.run(model, "--delete-all-output", "-n")
+    assert not list(project.output.glob("models/*/checkpoints/.afresh"))
+    project.run(model, "--delete-all-output")
+    assert trained_in(project.run(model)) == {"tdnn"}
+
+
+def test_rerun_triggers_mtime_passes_over_settings_but_not_over_changed_audio(project):
+    only_times = ["prepare", "-n", "--rerun-triggers", "mtime"]
+    project.configure(augment={"copies": 1})
+    assert jobs_in(project.run(*only_times)) == set()
+    save(project.folder / "audio/clip0.wav", speech(77))
+    assert jobs_in(project.run(*only_times)) == one_shard(project.shard_of("clip0"))
+
+
 def test_a_copy_without_times_decodes_and_draws_nothing(finished, tmp_path):
     shutil.copytree(finished.folder, tmp_path / "copy", copy_function=shutil.copy)
     rules = {job.split()[0] for job in jobs_in(Project(tmp_path / "copy").run("prepare", "-n"))}

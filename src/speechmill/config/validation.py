@@ -19,6 +19,9 @@ def refuse_repeated_keys(file: Path, sections: Collection[str]) -> None:
     """
 
     def check(node: yaml.Node | None, prefix: str) -> None:
+        if isinstance(node, yaml.SequenceNode):
+            for at, entry in enumerate(node.value):
+                check(entry, f"{prefix.rstrip('.')}[{at}].")
         if not isinstance(node, yaml.MappingNode):
             return
         lines: dict[str, int] = {}

@@ -20,7 +20,7 @@ from speechmill.corpus.tables.grid import read_grid
 from speechmill.corpus.tables.table import recordings_in
 from speechmill.corpus.words import is_container
 
-Rows = dict[tuple[str, Span | None], Recording]  # by their real paths and spans
+Rows = dict[tuple[str, Span | None, int | None], Recording]  # by real path, span and channel
 
 
 def read_test_set(
@@ -38,14 +38,16 @@ def read_test_set(
     if corpus.test_list:
         wanted = listed
     else:  # every answer, and every other file that the answers do not cut into parts
-        in_parts = {path for path, span in answers if span}
+        in_parts = {path for path, span, channel in answers if span or channel is not None}
         wanted = answers | {key: row for key, row in present.items() if key[0] not in in_parts}
-    for path, span in wanted:
-        answer = answers.get((path, span)) or answers.get((path, None))
-        in_list = listed.get((path, span))
-        in_folder = present.get((path, None))
+    for path, span, channel in wanted:
+        whole = path, None, None
+        fitting = [(path, span, channel), (path, span, None), whole]
+        answer = next((answers[key] for key in fitting if key in answers), None)
+        in_list = listed.get((path, span, channel))
+        in_folder = present.get(whole)
         sources = [source for source in (answer, in_list, in_folder) if source]  # the surest first
-        row = in_list if span and in_list else sources[0]
+        row = in_list if in_list and (span or channel is not None) else sources[0]
         columns: dict[str, object] = {}
         for source in reversed(sources):
             columns.update(source.columns)
@@ -90,7 +92,7 @@ def _table(
     add_times(table, found, folder, corpus, eager=False)
     rows = recordings_in(table, found, folder)
     unique = without_repeats(rows, [folder.real_path(row.file) for row in rows])
-    return {(folder.real_path(row.file), row.span): row for row in unique}
+    return {(folder.real_path(row.file), row.span, row.channel): row for row in unique}
 
 
 def _in_folder(folder: Folder, corpus: CorpusSettings, training: Sequence[Recording]) -> Rows:
@@ -110,7 +112,7 @@ def _in_folder(folder: Folder, corpus: CorpusSettings, training: Sequence[Record
         texts = patterns_with_labels(rows, folder, splits, Choices())
         rows = read_paths(rows, Paths(texts, "corpus.pattern", folder.root), splits)
     rows = _by_corpus_pattern(rows, folder, corpus, training)
-    return {(folder.real_path(row.file), None): row for row in rows}
+    return {(folder.real_path(row.file), None, None): row for row in rows}
 
 
 def _by_corpus_pattern(

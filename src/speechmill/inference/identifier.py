@@ -62,6 +62,7 @@ class Identifier:
     ) -> None:
         self._classifier = Classifier(Path(model), compute, network)
         self.labels = self._classifier.model.labels
+        self.provenance = self._classifier.model.provenance
         self.hardware = self._classifier.hardware
         self._frontend = self._classifier.model.frontend
 

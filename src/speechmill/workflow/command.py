@@ -12,20 +12,21 @@ from speechmill.workflow.engine import Engine
 from speechmill.workflow.gpus import DEVICES, gpu_count
 
 PACKAGE = Path(__file__).parents[1]
-KEPT = {"SLURM_JOB_ID", "SLURM_CLUSTER_NAME", "SLURM_CONF"}
+KEPT = {"SLURM_JOB_ID", "SLURM_CLUSTER_NAME", "SLURM_CONF"}  # variables that srun still needs
 
 
 def command(engine: Engine, script: Path, resources: Mapping[str, Any], torchrun: bool) -> str:
+    """Return the command that starts a script. With `torchrun`, it may span GPUs and nodes."""
     folder, variables = engine.plan.folder.absolute(), {}
     # A job must use the speechmill that planned it, even in a conda environment that lacks it.
     if PACKAGE.parent.name == "src":
-        inherited = [] if engine.uses_conda else [os.environ.get("PYTHONPATH", "")]
+        inherited = [] if engine.snakemake.uses_conda else [os.environ.get("PYTHONPATH", "")]
         variables["PYTHONPATH"] = os.pathsep.join([str(PACKAGE.parent), *filter(None, inherited)])
-    elif engine.uses_conda:
+    elif engine.snakemake.uses_conda:
         variables["PYTHONPATH"] = str(folder)  # it has a link to this package alone
     if devices := resources.get(DEVICES):
         variables["CUDA_VISIBLE_DEVICES"] = devices
-    words = ["python3" if engine.uses_conda else sys.executable]
+    words = ["python3" if engine.snakemake.uses_conda else sys.executable]
     if torchrun:
         words = _with_torchrun(words, script.with_name("torchrun.py"), resources)
     environment = ["env", *map("=".join, variables.items())] if variables else []
@@ -33,7 +34,9 @@ def command(engine: Engine, script: Path, resources: Mapping[str, Any], torchrun
 
 
 def _with_torchrun(python: list[str], torchrun: Path, resources: Mapping[str, Any]) -> list[str]:
-    processes, nodes = gpu_count(resources) or 1, resources.get("nodes", 1)
+    """Return the words that start one process for each GPU, on each of the job's nodes."""
+    processes = gpu_count(resources) or 1
+    nodes = resources.get("nodes", 1)
     agent = [*python, str(torchrun), f"--nproc-per-node={processes}"]
     if nodes > 1 and resources.get("gpu"):
         sys.exit("speechmill: with several `nodes`, ask for each node's GPUs with `gres`")

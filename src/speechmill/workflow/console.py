@@ -39,6 +39,7 @@ def announce(engine: Engine) -> None:
 
 
 def summarise(engine: Engine) -> None:
+    """Print what the run has made, with its counts and scores."""
     engine.close_display()
     jobs = sorted(
         engine.jobs(), key=lambda job: (ENSEMBLE not in job.wildcards, job.output[0]), reverse=True
@@ -47,15 +48,16 @@ def summarise(engine: Engine) -> None:
     made = [f"{top}/" if top in WRITTEN else top for top in sorted(tops - {".state"})]
     lines = [f"\nspeechmill: up to date in {engine.plan.config.output}: {' '.join(made)}"]
     for rule, (output, describe) in SUMMARIES.items():
-        for job in (job for job in jobs if job.rule.name == rule):
-            lines += describe(read_json(Path(job.output.get(output))), *job.wildcards)
+        for job in jobs:
+            if job.rule.name == rule:
+                lines += describe(read_json(Path(job.output.get(output))), *job.wildcards)
     print("\n".join(lines) + "\n", file=sys.stderr)
 
 
 def show_failures(engine: Engine) -> None:
-    """What the jobs that failed said, if it went to a cluster's log or was buried since."""
+    """Print what the failed jobs said, if it went to a cluster's log or was buried since."""
     engine.close_display()
-    if terminal.quiet and terminal.executing and engine.is_local:
+    if terminal.quiet and terminal.executing and engine.snakemake.runs_locally:
         return
     said = dict.fromkeys(path.read_text() for path in sorted(engine.plan.folder.glob("*.failed")))
     print("\n".join([line for line in said if "another rank" not in line][-5:]), file=sys.stderr)

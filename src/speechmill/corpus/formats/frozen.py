@@ -32,7 +32,8 @@ def read_clip_table(grid: Grid, folder: Folder, *, has_own_test: bool) -> list[R
     lines = {}
     for line, texts in grid.rows[at + 1 :]:
         cells = blanks | dict(zip(header, map(from_text, texts), strict=False))
-        if not (has_own_test and cells["given_split"].casefold() == "test"):
+        cells["given_split"] = cells["given_split"].casefold()
+        if not (has_own_test and cells["given_split"] == "test"):
             lines[line] = cells
     _refuse_namesakes(grid, list(lines.values()))
     files = locate(folder, [cells["file"] for cells in lines.values()])

@@ -157,8 +157,13 @@ def _ffmpeg(words: list[str]) -> Sound:
             raise ValueError(choice)
         channel = int(found[1])
     file = "-" if options["-i"].startswith("pipe:") else options["-i"]
-    span = _span(options.get("-ss", ""), end=options.get("-to", ""), length=options.get("-t", ""))
-    return Sound(file, channel, span)
+    end, length = options.get("-to", ""), options.get("-t", "")
+    of_input = words[: words.index("-i")]
+    if "-ss" in of_input and "-to" not in of_input:  # the output's clock starts at the seek
+        end, length = "", length or end
+    elif "-ss" not in of_input and "-t" in of_input:  # the input ends there, whatever is skipped
+        end, length = length, ""
+    return Sound(file, channel, _span(options.get("-ss", ""), end=end, length=length))
 
 
 PROGRAMS: dict[str, Callable[[list[str]], Sound]] = {

@@ -161,7 +161,7 @@ def _without_header(grid: Grid, folder: Folder, labelled: bool) -> Table:
             raise ask(problem, {"corpus.file_column": row_above[file_at]})
         if len(others) != 1:
             number, _ = body[0]
-            names = iter(["label", "speaker", *(f"extra{at}" for at in used)])
+            names = iter(["label", "speaker", *(f"extra{at}" for at in range(width))])
             headings = ["file" if at == file_at else next(names) for at in range(width)]
             raise ask(
                 f"{grid.path}, line {number}: expected a file and a label, but the table has "
