@@ -38,7 +38,7 @@ def main(
     check_rejected_share(rejected, len(usable) + len(rejected), limit=max_rejected)
     notes: list[str] = []
     if split.separate == "speakers":
-        usable, notes = with_found_speakers(usable, Timbres.read(timbres))
+        usable, notes = with_found_speakers(usable, Timbres.read(timbres), split.val_speakers)
     result = divide_pairs(usable, split, seed=seed)
     result.notes += notes
     result.parts["unused"] += unused

@@ -61,7 +61,8 @@ def test_init_writes_its_choice_and_says_why_and_how_long(project):
     printed = speechmill("init", "audio", cwd=project.folder).stdout
     assert "Settings: whisper is pretrained" in printed and "Expect about " in printed
     written = yaml.safe_load((project.folder / "speechmill.yaml").read_text())
-    assert (written["train"], written["split"]) == (["whisper"], {"train_per_class": "all"})
+    assert written["train"] == ["whisper"]
+    assert written["split"] == {"train_per_class": "all", "test_per_class": "auto"}
 
 
 def without_progress(printed):

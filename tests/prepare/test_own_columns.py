@@ -56,7 +56,12 @@ def test_columns_reach_everything_and_editing_one_decodes_and_trains_nothing(pro
     project.run("train", "export")
     write_table(note="edited")
     exports = {f"export_audio {kind}" for kind in FORMATS}
-    assert jobs_in(project.run("train", "export")) == {"clip_table", *exports}
+    assert jobs_in(project.run("train", "export")) == {
+        "clip_table",
+        "evaluate tdnn",
+        "compare",
+        *exports,
+    }
 
     wanted = {"transcript": LONG, "=age": "007", "source_group": "=1+1", "note": "edited"}
     folder = project.output / "export"

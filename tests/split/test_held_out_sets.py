@@ -103,6 +103,18 @@ def test_a_frozen_table_with_a_wrong_side_or_a_namesake_says_so(tmp_path):
             manifest(tmp_path / "c", labels=tmp_path / "frozen.csv")
 
 
+def test_a_frozen_test_set_keeps_its_folder_its_names_and_its_speakers(tmp_path):
+    write(tmp_path, {"c/1.wav": "", "t/1.wav": ""})
+    first = Clip("1", "1.wav", 0, 1, "de", "ann", split="train", file_hash="1")
+    second = Clip("1~0123456789ab", "1.wav", 0, 1, "en", "bob", split="test", given_split="test")
+    write_rows(tmp_path / "frozen.csv", Clip, [first, second._replace(file_hash="2")])
+    found = manifest(tmp_path / "c", labels=tmp_path / "frozen.csv", test_audio=tmp_path / "t")
+    assert {(row.root, row.name, row.speaker, row.split) for row in found} == {
+        ("audio", "1", "ann", "train"),
+        ("test_audio", "1~0123456789ab", "bob", "test"),
+    }
+
+
 def test_clips_csv_as_the_labels_repeats_the_split_whatever_else_changes(project):
     for number in range(24):
         samples = talk(number, number // 2, seconds=7 if number < 3 else 1.5, rate=22_050)

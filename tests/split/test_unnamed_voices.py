@@ -9,10 +9,11 @@ from helpers import init, manifest, offers, rows, save, write
 from voices import RATE, talk
 
 from speechmill.audio.timbre import timbre_of
-from speechmill.config.settings import SplitSettings
+from speechmill.config.settings import PairSplitSettings, SplitSettings
 from speechmill.corpus.clips import Clip, Utterance
 from speechmill.corpus.propose.pair_names import speakers_past_prefix
 from speechmill.corpus.recording import Pair, Recording
+from speechmill.pairs.divide import divide_pairs
 from speechmill.pairs.voices import with_found_speakers
 from speechmill.prepare.clues import Clues
 from speechmill.prepare.traits import Timbres
@@ -177,3 +178,8 @@ def test_the_sound_corrects_the_guessed_speakers_of_pairs_but_not_named_ones():
     found, [note] = with_found_speakers([p._replace(speaker_guessed=1) for p in pairs], timbres())
     assert [pair.speaker for pair in found] == [str(voice) for voice, _ in SAID]
     assert note == f"{VOICES} speakers, since folder 2 of the path goes with the voice"
+    # A guessed speaker that the user holds out has every voice, so none is left to train on.
+    guessed = [pair._replace(speaker_guessed=1) for pair in pairs]
+    found, _ = with_found_speakers(guessed, timbres(), val_speakers=["0"])
+    with pytest.raises(Question, match="every training speaker"):
+        divide_pairs(found, PairSplitSettings(val_speakers=("0",)), seed=0)

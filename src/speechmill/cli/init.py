@@ -33,6 +33,8 @@ def main(options: Namespace) -> int:
     roots = [Path(folder) for folder in options.corpus]
     config = Path(options.config)
     for root in roots:
+        if root.is_file():
+            raise SpeechmillError(f"{root} is a file; name the folder that holds it")
         if not root.is_dir():
             raise SpeechmillError(f"there is no folder {root}")
     if os.path.lexists(config):

@@ -48,6 +48,8 @@ def survey_pairs(section: Section) -> tuple[Size, Size]:
         f"Found {len(good)} pairs for enhancement, {len(test_pairs)} of them "
         f"for testing; speakers: {len(speakers) or 'not given'}."
     )
+    if any(pair.speaker and pair.speaker_guessed for pair in good):
+        show("speakers", ["are guessed from the paths; the run checks that against the voices"])
     show("pattern", (f"{side}: {text}" for side, text in section.get("pattern", {}).items()))
     if "noise" in section:
         show("noise", [f"{section['noise']} is mixed in"])
@@ -216,6 +218,9 @@ def _with_found_speakers(
             if folder.still_packed():  # a pattern would open the archives
                 section["read_archives"] = False
         if heading := settings.get("speaker_column"):
+            for roles in choices.columns.values():
+                if heading in roles:
+                    roles[heading] = "speaker"
             ignored = section.get("ignore_columns", [])
             section["ignore_columns"] = [other for other in ignored if other != heading]
     return rows, lines

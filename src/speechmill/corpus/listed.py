@@ -60,7 +60,7 @@ def list_corpus(
     if len(grids) == 1:
         (grid,) = grids.values()
         if is_clip_table(grid):
-            return _frozen(grid, corpus, roots)
+            return _frozen(grid, roots)
 
     layout, settings = choose_layout(folder, corpus)
     choices = Choices(afresh, {"layout": layout} | settings)
@@ -88,13 +88,11 @@ def list_corpus(
     return Listed(layout, rows, roots, choices)
 
 
-def _frozen(grid: Grid, corpus: CorpusSettings, roots: Roots) -> Listed:
+def _frozen(grid: Grid, roots: Roots) -> Listed:
     """Read an earlier run's clips.csv, which takes the place of the corpus's description."""
-    has_own_test = bool(corpus.test_audio or corpus.test_list or corpus.test_answers)
-    rows = read_clip_table(grid, roots["audio"], has_own_test=has_own_test)
+    rows = read_clip_table(grid, roots)
     if not rows:
         raise SpeechmillError(f"{grid.path} lists no recordings")
-    rows += read_test_set(corpus, roots, rows)
     return Listed("table", rows, roots, Choices(settings={"layout": "table"}, is_frozen=True))
 
 

@@ -216,12 +216,13 @@ def _settle_speakers(found: Pairs, settings: PairSettings) -> None:
     for key in ("test_speakers", "val_speakers"):
         if unknown := sorted(set(getattr(settings, key)) - set(speakers)):
             known = first_few(sorted(set(speakers)))
-            raise SpeechmillError(f"enhancement.{key}: no speaker {unknown[0]} among {known}")
+            raise SpeechmillError(
+                f"enhancement.{key}: no speaker {unknown[0]} among {known}; if those are not the "
+                "speakers, put {speaker} in enhancement.pattern"
+            )
     found.pairs = [
         pair._replace(
             speaker=who,
-            # A user who names some speakers has confirmed the guess.
-            speaker_guessed=pair.speaker_guessed and not in_settings,
             split="test" if who in settings.test_speakers else pair.split,
         )
         for pair, who in zip(found.pairs, speakers, strict=True)

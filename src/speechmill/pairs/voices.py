@@ -9,13 +9,20 @@ from speechmill.split.named_voices import find_named_voices
 
 
 def with_found_speakers(
-    pairs: Sequence[Utterance], timbres: Timbres
+    pairs: Sequence[Utterance], timbres: Timbres, val_speakers: Sequence[str] = ()
 ) -> tuple[list[Utterance], list[str]]:
-    """Return the pairs with the speakers that go with their clean voices, and a note if any do."""
+    """Return the pairs with the speakers that go with their clean voices, and a note if any do.
+
+    `val_speakers` are names as they were guessed, so their pairs are held out before they change.
+    """
     voices = find_named_voices([_as_clip(pair) for pair in pairs], timbres)
     if not voices.speakers:
         return list(pairs), []
-    found = [pair._replace(speaker=voices.speakers.get(pair.clip, pair.speaker)) for pair in pairs]
+    found = []
+    for pair in pairs:
+        if pair.speaker in val_speakers and pair.given_split != "test":
+            pair = pair._replace(given_split="val")
+        found.append(pair._replace(speaker=voices.speakers.get(pair.clip, pair.speaker)))
     count = len(set(voices.speakers.values()))
     return found, [f"{count} speakers, since {voices.parts[-1]} goes with the voice"]
 

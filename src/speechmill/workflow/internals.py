@@ -1,7 +1,7 @@
 """Every use of Snakemake beyond its documented features, each with its reason.
 
 None of this is promised by Snakemake, so speechmill runs only with the minor release that it was
-tested with. `Internals` reads and adjusts its objects. `Hooks` puts our decisions into ten of its
+tested with. `Internals` reads and adjusts its objects. `Hooks` puts our decisions into eleven of its
 methods, and leaves the jobs of a workflow that uses speechmill as a module alone.
 """
 
@@ -144,7 +144,8 @@ class Hooks:
         self._workflow, self._engine = workflow, engine
         self._forced_files: set[str] = set()
         self._has_started = False
-        self._slurm_states: dict[str, str] = {}  # by SLURM's id of a submission
+        self._submissions: set[str] = set()  # SLURM's ids of our jobs
+        self._slurm_states: dict[str, str] = {}  # by such ids
         _wrap(workflow, "_build_dag", self._build_dag)
         if workflow.is_main_process:
             _wrap(workflow, "execute", self._execute)
@@ -239,6 +240,7 @@ class Hooks:
         _wrap(scheduler, "_handle_error", self._handle_error)
         if type(scheduler._executor).__module__ == SLURM_PLUGIN:
             _wrap(sys.modules[SLURM_PLUGIN], "query_job_status", self._query_job_status)
+            _wrap(scheduler._executor, "report_job_submission", self._report_job_submission)
             _wrap(scheduler._executor, "report_job_error", self._report_job_error)
 
     def _handle_error(self, handle: Method, job: Any, **options: Any) -> None:
@@ -253,21 +255,20 @@ class Hooks:
                 job.attempt -= 1
         handle(job, **options)
 
+    def _report_job_submission(self, report: Method, submission: Any, **options: Any) -> None:
+        """Note which of SLURM's ids are those of our jobs."""
+        if any(map(self._engine.owns, members_of(submission.job))):
+            self._submissions.add(submission.external_jobid)
+        report(submission, **options)
+
     async def _query_job_status(self, query: Method, *arguments: Any) -> Any:
         """End our pre-empted jobs. The plugin would wait for ever for SLURM to requeue them."""
         states, seconds = await query(*arguments)
         self._slurm_states |= states or {}
         for number, state in (states or {}).items():
-            if state == "PREEMPTED" and number in self._our_submissions():
+            if state == "PREEMPTED" and number in self._submissions:
                 states[number] = "CANCELLED"
         return states, seconds
-
-    def _our_submissions(self) -> set[str]:
-        running = list(self._workflow.scheduler.running)
-        ours = [job for job in running if any(map(self._engine.owns, members_of(job)))]
-        return {
-            number for job in ours for number in self._workflow.persistence.external_jobids(job)
-        }
 
     def _report_job_error(self, report: Method, submission: Any, **details: Any) -> None:
         """Submit a job again, and report no error, if it was pre-empted or has made progress."""

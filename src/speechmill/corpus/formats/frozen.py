@@ -1,5 +1,7 @@
 """The `clips.csv` of an earlier run, given back as the labels to repeat its split."""
 
+from collections.abc import Mapping
+
 from speechmill.corpus.clips import PARTS, Clip
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.locate import locate
@@ -21,32 +23,45 @@ def is_clip_table(grid: Grid) -> bool:
     return _header_at(grid) is not None
 
 
-def read_clip_table(grid: Grid, folder: Folder, *, has_own_test: bool) -> list[Recording]:
-    """Return a recording for each clip, and set `folder.longest_exported`.
-
-    `has_own_test` says that the config names a test set. The clips that came from it are left out.
-    """
+def read_clip_table(grid: Grid, roots: Mapping[str, Folder]) -> list[Recording]:
+    """Return a recording for each clip. `roots` has the folder `audio`, and any `test_audio`."""
     at = _header_at(grid) or 0
     header = _headings(grid.rows[at][1])
     blanks = dict.fromkeys([*Clip._fields, *header], "")
-    lines = {}
+    table = []
     for line, texts in grid.rows[at + 1 :]:
         cells = blanks | dict(zip(header, map(from_text, texts), strict=False))
+        cells["split"] = cells["split"].casefold()
         cells["given_split"] = cells["given_split"].casefold()
-        if not (has_own_test and cells["given_split"] == "test"):
-            lines[line] = cells
-    _refuse_namesakes(grid, list(lines.values()))
-    files = locate(folder, [cells["file"] for cells in lines.values()])
-    rows = []
-    for (line, cells), file in zip(lines.items(), files, strict=True):
-        if cells["split"].casefold() not in (*PARTS, "unused"):
+        if cells["split"] not in (*PARTS, "unused"):
             raise SpeechmillError(
                 f"{grid.path}, line {line}: the split should be train, val, test or unused"
             )
-        rows.append(_recording(cells, file))
+        table.append(cells)
+
+    rows = []
+    if "test_audio" in roots:
+        rows, table = _in_test_folder(table, roots["test_audio"])
+    _refuse_namesakes(grid, table)
+    files = locate(roots["audio"], [cells["file"] for cells in table])
+    rows += map(_recording, table, files)
     lengths = (row.span[1] - row.span[0] for row in rows if row.span and row.span[1])
-    folder.longest_exported = max(lengths, default=0)
+    roots["audio"].longest_exported = max(lengths, default=0)
     return rows
+
+
+def _in_test_folder(table: list[Cells], folder: Folder) -> tuple[list[Recording], list[Cells]]:
+    """Return the corpus's own test clips that lie in its test folder, and all the other rows."""
+    own_test = [cells for cells in table if cells["given_split"] == "test"]
+    others = [cells for cells in table if cells["given_split"] != "test"]
+    files = locate(folder, [cells["file"] for cells in own_test])
+    rows = []
+    for cells, file in zip(own_test, files, strict=True):
+        if file:
+            rows.append(_recording(cells, file)._replace(root="test_audio"))
+        else:
+            others.append(cells)
+    return rows, others
 
 
 def _header_at(grid: Grid) -> int | None:
@@ -78,7 +93,7 @@ def _refuse_namesakes(grid: Grid, rows: list[Cells]) -> None:
 
 def _recording(cells: Cells, file: str | None) -> Recording:
     """Return the recording for a row of the table. `file` is None if it was not found."""
-    side = cells["split"].casefold()
+    side = cells["split"]
     # An inferred source stays one, so that intervals still count it once.
     is_source = "source" in cells["tied_by"] and not cells["speaker"]
     user_columns = {name: text for name, text in cells.items() if name and name not in Clip._fields}
