@@ -20,6 +20,7 @@ from speechmill.runtime.files import write_csv
 
 # Seconds for each clip, from `python -m benchmarks.splitting`, of the jobs over the whole corpus.
 A_CLIP = {"copies": 2.7e-5, "screen": 2.3e-5, "split": 1.1e-4, "audit": 1.8e-5, "rejected": 5e-6}
+A_CLIP["clip_table"] = 1e-6
 SNAKEFILE = """
 import speechmill.runtime.machine
 speechmill.runtime.machine.usable_cores = lambda: {cores}
@@ -38,6 +39,7 @@ for word; do
     *.threads) threads=$word;;
     convert.wavs|spectrograms.pngs) mkdir $word; echo {} > $word/.contents.json;;
     convert.decoded|convert.traits|pack.store|copies.copies|screen.clips|rejected.table) : > $word;;
+    copies.common|clip_table.table) : > $word;;
     split.clips|split.lists|split.labels|split.summary|audit.summary|audit.table) : > $word;;
   esac
 done

@@ -15,6 +15,7 @@ from speechmill.audio.landmarks import Landmarks
 from speechmill.audio.timbre import SIZE
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.recording import Recording
+from speechmill.prepare.clues import NO_CLUES
 from speechmill.prepare.traits import Traits, write_traits
 from speechmill.runtime.files import listing_bytes, read_rows, write_rows
 
@@ -44,6 +45,7 @@ def make(work: Path) -> None:
     labels = (f"Language {max(0, (n - LARGE) // USUAL + 1)}" for n in range(CLIPS))
     rows = [Recording(f"{n:07d}.mp3", label, name=f"{n:07d}") for n, label in enumerate(labels)]
     (work / "corpus.json").write_bytes(listing_bytes(rows, Recording._fields.index("columns")))
+    (work / "clues.json").write_bytes(NO_CLUES.as_bytes())
     (work / "none.json").write_bytes(listing_bytes([]))
 
 
@@ -55,7 +57,8 @@ def measure(work: Path) -> None:
         "screen": f"--recordings corpus.json --decoded {decoded} --copies copies.csv "
         "--common common.txt --exclusions none.json --clips screened.csv",
         "split": f'--screened screened.csv {traits} --split {{"train_per_class":"all"}} '
-        '--min-clips "auto" --seed 0 --max-rejected 0.1 --clips clips.csv --lists a b c d '
+        '--min-clips "auto" '
+        "--clues clues.json --seed 0 --max-rejected 0.1 --clips clips.csv --lists a b c d "
         "--labels labels.txt --summary split.json",
         "audit": f"--screened screened.csv --clips clips.csv {traits} --summary e --table f",
     }

@@ -125,7 +125,7 @@ def test_an_upgrade_reruns_the_stages_whose_version_it_raises(project):
     assert reruns(project, ["all"]) == set()
     for module in copy.glob("src/**/*.py"):
         module.write_text(module.read_text() + "# a comment\n")
-    edit(copy / "src/speechmill/config/models/whisper.py", '"whisper", 2,', '"whisper", 3,')
+    edit(copy / "src/speechmill/config/models/whisper.py", "version = 2", "version = 3")
     assert reruns(project, ["all"]) == set()
     edit(copy / "src/speechmill/store/datum.py", "encoded=True", "encoded=True, label=7")
     edit(copy / "rules/pictures.smk", r'(script\("pack"\),\s+version=)\d+', r"\g<1>99")

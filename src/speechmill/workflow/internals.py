@@ -1,8 +1,8 @@
 """Every use of Snakemake beyond its documented features, each with its reason.
 
 None of this is promised by Snakemake, so speechmill runs only with the minor release that it was
-tested with. `Internals` reads and adjusts its objects. `Hooks` puts our decisions into eleven of its
-methods, and leaves the jobs of a workflow that uses speechmill as a module alone.
+tested with. `Internals` reads and adjusts its objects. `Hooks` puts our decisions into eleven of
+its methods, and leaves the jobs of a workflow that uses speechmill as a module alone.
 """
 
 import sys

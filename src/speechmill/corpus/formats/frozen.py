@@ -39,12 +39,12 @@ def read_clip_table(grid: Grid, roots: Mapping[str, Folder]) -> list[Recording]:
             )
         table.append(cells)
 
-    rows = []
+    rows: list[Recording] = []
     if "test_audio" in roots:
         rows, table = _in_test_folder(table, roots["test_audio"])
     _refuse_namesakes(grid, table)
     files = locate(roots["audio"], [cells["file"] for cells in table])
-    rows += map(_recording, table, files)
+    rows += map(_recording, table, files, strict=True)
     lengths = (row.span[1] - row.span[0] for row in rows if row.span and row.span[1])
     roots["audio"].longest_exported = max(lengths, default=0)
     return rows
