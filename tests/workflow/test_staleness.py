@@ -132,7 +132,7 @@ def test_an_upgrade_reruns_the_stages_whose_version_it_raises(project):
     assert reruns(project) == pictures(rules=["pack"]) | TRAINING
     store = "lmdb/plain/000/data.mdb"
     assert (project.output / store).read_bytes().count(b"\x28\x07\x38\x01") > 0
-    edit(copy / "src/speechmill/networks/tdnn/__init__.py", '"tdnn", 2,', '"tdnn", 3,')
+    edit(copy / "src/speechmill/config/models/tdnn.py", "version = 2", "version = 3")
     model = "results/models/tdnn/model.pt"
     assert trained_in(project.run(model)) == {"tdnn"}
 
