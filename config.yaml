@@ -66,7 +66,7 @@ models: # `steps: auto` grows with the corpus; `learning_rate: auto` suits the n
     preset: compact # or modern: the recipe's layers; or caffe: its solver too
     pictures: plain
     dropout: 0.5
-    start_from: null
+    start_from: null # another model's name, or a model file to carry on from
     steps: auto
     batch_size: 32
     learning_rate: auto
@@ -85,6 +85,7 @@ models: # `steps: auto` grows with the corpus; `learning_rate: auto` suits the n
     network: tdnn
     width: 256 # channels
     crop_seconds: 3.0 # of a clip, for each training example
+    start_from: null
     steps: auto
     batch_size: 32
     learning_rate: auto
@@ -92,8 +93,19 @@ models: # `steps: auto` grows with the corpus; `learning_rate: auto` suits the n
   whisper:
     network: whisper
     encoder: openai/whisper-small # a Hugging Face name, with @revision if you like; or a folder
+    tuned_layers: 0 # the encoder is frozen
+    start_from: null
     steps: auto
     batch_size: 32
+    learning_rate: auto
+    seed: null
+  tiny:
+    network: whisper
+    encoder: openai/whisper-tiny
+    tuned_layers: 3 # keep only the first three layers, and fine-tune them
+    start_from: null
+    steps: auto
+    batch_size: 16
     learning_rate: auto
     seed: null
   # mine: {network: "my_module:MyNetwork", input: waveform, arguments: {}}
@@ -120,6 +132,7 @@ enhancement:
   model:
     preset: published # or small, which learns on a CPU
     remix: true # train on new pairings of voice and noise, at varied speeds
+    start_from: null # a model file
     steps: auto
     batch_size: 4
     learning_rate: auto

@@ -1,4 +1,4 @@
-"""How well models decline what they do not know, and follow a recording that switches language.
+"""How well models decline what they do not know.
 
 CORPUS is laid out as docs/models.md says. Each choice trains on eight of its languages.
 """
@@ -9,17 +9,13 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
-import numpy as np
 import yaml
 
 from benchmarks.harness import SPEECHMILL, timed
-from speechmill.audio.decode import AudioFile
-from speechmill.cli.files import each_file
 from speechmill.inference.identifier import UNKNOWN, Identifier
 from speechmill.runtime.files import read_csv, write_csv
 
-KNOWN, RATE = 8, 16_000
-RECORDINGS, SECONDS = 4, 120  # that switch, for each choice
+KNOWN = 8
 Figures = dict[str, float]
 
 
@@ -40,7 +36,7 @@ def train(known: list[str], table: list[dict[str, str]]) -> None:
 
 
 def declining(model: Identifier, tests: dict[Path, str]) -> Figures:
-    answers = each_file(model.identify, list(tests), on_gpu=model.hardware.is_gpu)
+    answers = map(model.identify, tests)
     hits = defaultdict(list)
     for truth, answer in zip(tests.values(), answers, strict=True):
         if truth in model.labels:
@@ -49,25 +45,6 @@ def declining(model: Identifier, tests: dict[Path, str]) -> Figures:
         else:
             hits["others are unknown"].append(answer.problem == UNKNOWN)
     return {name: fmean(own) for name, own in hits.items()}
-
-
-def switching(model: Identifier, tests: dict[Path, str]) -> Figures:
-    """Turns of 8 to 30 s, among three known languages, scored every tenth of a second."""
-    rng, recordings = random.Random(0), []
-    for _ in range(RECORDINGS):
-        languages, parts, truth = rng.sample(model.labels, 3), [], []
-        while len(truth) < 10 * SECONDS:
-            language, tenths = languages[len(parts) % 3], rng.randint(80, 300)
-            files = rng.sample([file for file in tests if tests[file] == language], 4)
-            sound = np.concatenate([AudioFile(file, rate=RATE).read(10) for file in files])
-            parts.append(sound[: tenths * RATE // 10])
-            truth += [language] * tenths
-        recordings.append((np.concatenate(parts)[: SECONDS * RATE], truth[: 10 * SECONDS]))
-    right = 0
-    for samples, truth in recordings:
-        for span in model.timeline(samples, RATE):
-            right += truth[round(10 * span.start) : round(10 * span.end)].count(span.language)
-    return {"time labelled rightly": right / (RECORDINGS * 10 * SECONDS)}
 
 
 if __name__ == "__main__":
@@ -86,7 +63,7 @@ if __name__ == "__main__":
         train(random.Random(choice).sample(sorted(set(tests.values())), KNOWN), table)
         for name in options.models:
             model = Identifier(options.work / f"results/models/{name}/model.pt")
-            found[name].append(declining(model, tests) | switching(model, tests))
+            found[name].append(declining(model, tests))
     for name, choices in found.items():
         for figure in choices[0]:
             each = [own[figure] for own in choices]

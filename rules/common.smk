@@ -15,6 +15,7 @@ if (HOME / "src").is_dir():
 
 from speechmill.workflow import costs
 from speechmill.config.whole import ENHANCER, ENSEMBLE
+from speechmill.corpus.languages import languages_of
 from speechmill.runtime.errors import one_line_errors
 from speechmill.runtime.machine import MOST_THREADS, gpu_devices, usable_cores
 from speechmill.workflow import console
@@ -147,16 +148,22 @@ def drawing_cost(wildcards):
 
 
 def encoder_of(name):
-    """Return the key of a model's pretrained encoder, or None if it has none."""
-    return plan.encoders.get(settings.models[name].pretrained)
+    """Return the key of the encoder whose stored embeddings a model reads, or None."""
+    return plan.encoders.get(settings.models[name].embedded_by)
 
 
 def reviewing_encoder():
     """Return the key of the encoder whose embeddings `review` uses."""
     plan.require_inputs()
     if not (SHARDS and settings.reviewer):
-        sys.exit("speechmill: review needs corpus.audio, and a model whose network is whisper")
+        sys.exit("speechmill: review needs corpus.audio, and a model with a frozen whisper")
     return encoder_of(settings.reviewer)
+
+
+def whispers_opinions(wildcards):
+    """Return the tables of the languages that Whisper hears, if the classes are its languages."""
+    shards = SHARDS if languages_of(plan.labels) else []
+    return expand(rules.opinions.output.table, encoder=reviewing_encoder(), shard=shards)
 
 
 def model_stores(wildcards):
@@ -182,12 +189,15 @@ def prediction_stores(wildcards):
 
 
 def starting_point(wildcards):
-    """Return the trained model or the pretrained encoder that a model starts from, if any."""
-    model, encoder = settings.models[wildcards.name].starts_from, encoder_of(wildcards.name)
-    return [
-        *expand(rules.train_model.output.model, name=model or []),
-        *expand(rules.fetch_encoder.output.encoder, encoder=encoder or []),
-    ]
+    """Return the file of the model that a model starts from, if any."""
+    model = settings.models[wildcards.name]
+    return model.start_file or expand(rules.train_model.output.model, name=model.starts_from or [])
+
+
+def pretrained_encoder(wildcards):
+    """Return the file of the encoder that a model is built on, if any."""
+    encoder = plan.encoders.get(settings.models[wildcards.name].pretrained)
+    return expand(rules.fetch_encoder.output.encoder, encoder=encoder or [])
 
 
 def checkpoints(wildcards, output):

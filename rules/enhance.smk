@@ -85,6 +85,7 @@ rule train_enhancer:
     input:
         segments=rules.segments.output.segments,
         stores=stores("pairs"),
+        start=settings.enhancement.model.start_file or [],
     output:
         model=OUT / "models" / ENHANCER / "model.pt",
         history=OUT / "models" / ENHANCER / "history.csv",
@@ -108,6 +109,7 @@ rule train_enhancer:
         checkpoints=checkpoints,
     shell:
         "{params.script} --segments {input.segments:q} --stores {input.stores:q}"
+        " --start {input.start:q}"
         " --network {params.network:q} --frontend {params.frontend:q}"
         " --split {params.split:q} --compute {params.compute:q} --checkpoints {params.checkpoints:q}"
         " --provenance {output.provenance:q}"

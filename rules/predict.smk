@@ -32,6 +32,35 @@ rule predict_clips:
         " --probabilities {output.probabilities:q} --threads {threads} --log {log:q}"
 
 
+rule score_start:
+    """What a model that carried on from a file has lost on that file's classes."""
+    input:
+        start=starting_point,
+        model=rules.train_model.output.model,
+        clips=rules.split.output.clips,
+        columns=lambda w: plan.listing("columns"),
+        sounds=model_sounds,
+    output:
+        summary=OUT / "models" / LANGUAGE_MODEL / "start.json",
+    log:
+        LOGS / "score_start/{name}.log",
+    conda:
+        "../envs/train.yaml"
+    threads: MANY_THREADS
+    resources:
+        **needs(lambda w: costs.testing(settings.models[w.name], settings.frontend(w.name), CLIPS)),
+    params:
+        script=script("score_start", gpus=1),
+        version=1,
+        network=lambda w: settings.models[w.name].network,
+        compute=compute,
+    shell:
+        "{params.script} --start {input.start:q} --model {input.model:q} --clips {input.clips:q}"
+        " --columns {input.columns:q} --sounds {input.sounds:q} --network {params.network:q}"
+        " --compute {params.compute:q} --summary {output.summary:q} --threads {threads}"
+        " --log {log:q}"
+
+
 rule ensemble:
     """The mean of the trained models."""
     input:
@@ -87,7 +116,7 @@ rule compare:
         "../envs/prepare.yaml"
     params:
         script=script("compare"),
-        version=2,
+        version=3,
         models=as_json({name: settings.models[name] for name in settings.trained}),
     shell:
         "{params.script} --metrics {input.metrics:q} --probabilities {input.probabilities:q}"

@@ -57,7 +57,9 @@ def trained():
             "run the target `prepare` or `export`, or set train: []"
         )
     patterns = [*rules.train_model.output, *rules.curves.output, *rules.evaluate.output]
-    return expand(patterns, name=settings.trained) + [*rules.compare.output]
+    carrying_on = [name for name in settings.trained if settings.models[name].start_file]
+    files = expand(patterns, name=settings.trained) + [*rules.compare.output]
+    return files + expand(rules.score_start.output, name=carrying_on)
 
 
 def predicted():

@@ -9,6 +9,7 @@ rule train_model:
         stores=model_stores,
         sounds=model_sounds,
         start=starting_point,
+        encoder=pretrained_encoder,
     output:
         model=OUT / "models" / LANGUAGE_MODEL / "model.pt",
         history=OUT / "models" / LANGUAGE_MODEL / "history.csv",
@@ -34,6 +35,7 @@ rule train_model:
     shell:
         "{params.script} --clips {input.clips:q} --labels {input.labels:q}"
         " --stores {input.stores:q} --sounds {input.sounds:q} --start {input.start:q}"
+        " --encoder {input.encoder:q}"
         " --name {wildcards.name:q} --network {params.network:q} --frontend {params.frontend:q}"
         " --split {params.split:q} --compute {params.compute:q} --checkpoints {params.checkpoints:q}"
         " --provenance {output.provenance:q}"

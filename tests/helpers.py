@@ -29,8 +29,10 @@ REPOSITORY = Path(__file__).parents[1]
 SHARED = REPOSITORY.parent / "shared"
 LABELS = ["Low tongue", "High_tongue"]
 MAY_RUN_WORKFLOWS = "SPEECHMILL_SLOW_TEST"  # a variable that is set while such a test runs
+LOW, HIGH = VOICES = ("m3", "annie")  # two of the demo's, which stand for the two languages
 BRIEF = {"steps": 2, "batch_size": 2}
 
+with_trained = pytest.mark.xdist_group("voices")  # so that one process makes that fixture
 needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="needs the real speech in ../shared")
 
 

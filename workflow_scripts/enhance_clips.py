@@ -36,7 +36,7 @@ def main(
         return np.concatenate([*denoiser.denoise(samples)])
 
     noisy = (read_waveform(stores[int(row.shard)], pair_key(row.clip, "noisy")) for row in rows)
-    enhanced = in_threads(enhance, noisy, 1 if denoiser.hardware.is_gpu else threads)
+    enhanced = in_threads(enhance, noisy, 1 if denoiser.on_gpu else threads)
     for shard, folder in enumerate(wavs):
         names = [row.clip for row in rows if int(row.shard) == shard]
         # `enhanced` runs through all the shards in order, and each takes only as many as it names.

@@ -13,7 +13,9 @@ from speechmill.config.settings import ComputeSettings
 from speechmill.corpus.clips import SCORED_PARTS, Clip
 from speechmill.evaluation.probabilities import Probabilities, write_predictions
 from speechmill.evaluation.stress import clips_to_stress, stressed
-from speechmill.inference.classifier import Classifier, Verdict
+from speechmill.inference.classifier import Classifier
+from speechmill.inference.listener import Verdict
+from speechmill.networks.file import load_model
 from speechmill.runtime.files import read_rows
 from speechmill.store.sounds import read_sound
 from speechmill.training.batches import load, loader_workers
@@ -39,7 +41,7 @@ def main(
     is empty for a built-in one.
     """
     torch.set_num_threads(threads)
-    classifier = Classifier(model, compute, network)
+    classifier = Classifier(load_model(model, network), compute)
     rows = read_rows(clips, Clip)
     hardware = classifier.hardware
     labels = classifier.model.labels
@@ -55,8 +57,10 @@ def main(
             workers=min(loader_workers(hardware, threads), len(dataset) // 16),
         )
         inputs = (batch["input"][0] for batch in batches)
+        is_embedded = dataset.frontend.shows == "embedding"
+        features = inputs if is_embedded else map(classifier.features, inputs)
         lengths = (row.seconds * dataset.frontend.rate for row in dataset.rows)
-        verdicts = classifier.verdicts(zip(inputs, lengths, strict=True))
+        verdicts = classifier.verdicts(zip(features, lengths, strict=True))
         result = Probabilities.of(dataset.rows, labels, verdicts, classifier.judge.threshold)
         if part == stressed_part:
             result = with_conditions(result, classifier, dataset.rows, sounds)
@@ -78,7 +82,7 @@ def with_conditions(
 
 
 def example(classifier: Classifier, clips: Clips, stores: list[Path], index: int) -> Example:
-    """Return one clip's features: a stored embedding or picture, or inputs made from its sound."""
+    """Return one clip's stored embedding or picture, or else inputs made from its sound."""
     frontend = clips.frontend
     if frontend.shows == "embedding":
         return {"input": clips.embeddings(index)[:1]}

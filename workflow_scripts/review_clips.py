@@ -9,6 +9,7 @@ import torch
 from speechmill.audio.non_speech import non_speech
 from speechmill.config.settings import ComputeSettings
 from speechmill.corpus.clips import Clip, Copy
+from speechmill.evaluation.opinions import Opinion
 from speechmill.evaluation.review import PROBLEMS, review
 from speechmill.evaluation.suspects import Suspect, Vectors
 from speechmill.networks.whisper.embedding import embeddings_of
@@ -25,6 +26,7 @@ def main(
     copies: Path,
     encoder: Path,
     stores: list[Store],
+    opinions: list[Path],
     table: Output,
     summary: Output,
     compute: ComputeSettings = ComputeSettings(),
@@ -33,6 +35,7 @@ def main(
     """Write a row for each suspect clip to `table`, and the count of each problem to `summary`.
 
     `stores` have the clips' embeddings. `encoder` embeds made-up sounds, to compare them with.
+    `opinions` have the languages that Whisper is sure of, if the classes are languages.
     """
     torch.set_num_threads(threads)
     rows = [clip for clip in read_rows(clips, Clip) if clip.reason != EXCLUDED]
@@ -50,7 +53,8 @@ def main(
         embedding: Vectors = read_embeddings(stores[int(clip.shard)], clip.clip)[0]
         return embedding
 
-    suspects = review(rows, copy_rows, clean_embedding, made_up)
+    heard = (opinion for path in opinions for opinion in read_rows(path, Opinion))
+    suspects = review(rows, copy_rows, clean_embedding, made_up, heard)
     write_rows(table, Suspect, suspects)
     problems = [suspect.problem for suspect in suspects]
     counts = {problem: problems.count(problem) for problem in PROBLEMS}

@@ -16,6 +16,7 @@ from speechmill.training.data import PairData
 def main(
     segments: Path,
     stores: list[Store],
+    start: list[Path],
     network: PhasenSettings,
     frontend: Frontend,
     split: dict[str, Any],
@@ -26,8 +27,11 @@ def main(
     compute: ComputeSettings = ComputeSettings(),
     threads: int = 1,
 ) -> None:
-    """Train on the `segments`, and save the `model`, its `history` and its `provenance`."""
-    data = PairData(read_rows(segments, Segment), stores, frontend)
+    """Train on the `segments`, and save the `model`, its `history` and its `provenance`.
+
+    `start` has the model to start from, if there is one.
+    """
+    data = PairData(read_rows(segments, Segment), stores, frontend, start[0] if start else None)
     trained = fit(network, data, network.name, checkpoints, split, compute, threads)
     if trained:  # only the first process gets a result
         trained.save(model, history, provenance)

@@ -23,6 +23,7 @@ def main(
     stores: list[Store],
     sounds: list[Store],
     start: list[Path],
+    encoder: list[Path],
     name: str,
     network: dict[str, Any],
     frontend: Frontend,
@@ -36,11 +37,17 @@ def main(
 ) -> None:
     """Train on the `clips`, and save the `model`, its `history` and its `provenance`.
 
-    `stores` have the network's inputs, and `sounds` the clips' samples. `start` has the model or
-    the encoder to start from, if there is one.
+    `stores` have the network's inputs, and `sounds` the clips' samples. `start` has the model to
+    start from and `encoder` the pretrained encoder, if there is one.
     """
-    start_from = start[0] if start else None
-    data = LanguageData(read_rows(clips, Clip), read_lines(labels), stores, frontend, start_from)
+    data = LanguageData(
+        read_rows(clips, Clip),
+        read_lines(labels),
+        stores,
+        frontend,
+        start=start[0] if start else None,
+        encoder=encoder[0] if encoder else None,
+    )
     trained = fit(language_network(network), data, name, checkpoints, split, compute, threads)
     if not trained:  # only the first process gets a result
         return

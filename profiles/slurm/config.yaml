@@ -20,6 +20,8 @@ set-resources: # with no GPUs, delete the two `gres` lines
     gres: "gpu:1"
     nodes: 1
   embed: *predicting
+  opinions: *predicting
+  score_start: *predicting
   enhance_clips: *predicting
 
 set-threads: # cores on each node; it takes eight to feed a GPU
@@ -28,6 +30,8 @@ set-threads: # cores on each node; it takes eight to feed a GPU
   predict_clips: 8
   enhance_clips: 8
   embed: 2
+  opinions: 2
+  score_start: 4
   review_clips: 4
 
 jobs: 100 # submitted at once

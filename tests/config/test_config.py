@@ -87,6 +87,13 @@ def test_a_cnn_has_the_preset_of_the_one_that_it_starts_from(preset):
     assert [found[n].preset for n in ("augmented", "third", "alone")] == [preset, preset, "compact"]
 
 
+def test_a_built_in_name_may_be_taken_for_another_network():
+    assert load_config({"models": {"tiny": {"network": "tdnn"}}}).models["tiny"].width == 256
+    assert (
+        load_config({"models": {"tiny": {"network": "whisper"}}}).models["tiny"].tuned_layers == 3
+    )
+
+
 def test_snakemake_shows_a_mistake_without_a_traceback(project):
     assert "did you mean seed?" in project.configure(sede=1).refusal("-n")
 

@@ -15,7 +15,7 @@ from speechmill.evaluation.metrics import (
 )
 from speechmill.evaluation.probabilities import Probabilities
 from speechmill.evaluation.uncertainty import paired_difference, wilson_interval
-from speechmill.inference.classifier import Verdict
+from speechmill.inference.listener import Verdict
 from speechmill.inference.short_speech import fit_short_speech
 from speechmill.networks.judge import Judge
 from speechmill.prepare.own_columns import OwnColumns
@@ -163,7 +163,7 @@ def test_short_speech_is_declined_as_often_as_it_is_mistaken():
         is_wrong = len(samples) == rate and samples[0] < 40
         return Verdict(np.eye(2)[int(is_wrong)], 0.4 + samples[0] / 200)
 
-    classifier = SimpleNamespace(model=model, judge=Judge(model), predict=predict)
+    classifier = SimpleNamespace(frontend=model.frontend, threshold=0.2, predict=predict)
     val = Clips([row._replace(label="a", shard="0") for row in rows], ["a"], [None], None)
     fitted = fit_short_speech(classifier, val, lambda clip: np.full(1000, int(clip.clip)), 1.0)
     assert fitted == [[1, pytest.approx(0.408, abs=0.002)], [3, 0], [10, 0]]

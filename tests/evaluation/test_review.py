@@ -4,13 +4,14 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import jobs_in, made_up_encoder, rows, save, speech, write
+from helpers import REPOSITORY, jobs_in, made_up_encoder, rows, save, speech, write
 from voices import talk
 
 from speechmill.config.loading import load_config
 from speechmill.corpus.clips import Clip, Copy
 from speechmill.corpus.exclusions import read_exclusions
 from speechmill.corpus.manifest import read_manifest
+from speechmill.evaluation.opinions import Opinion
 from speechmill.evaluation.review import review
 from speechmill.runtime.errors import SpeechmillError
 
@@ -55,6 +56,37 @@ def test_classes_that_the_encoder_cannot_tell_apart_raise_no_suspects():
     clips, vectors, _ = embedded(apart=0)
     assert found(clips, vectors, np.full(64, 4.0)) == []
     assert found(clips[:3], vectors, np.full(64, 4.0)) == []
+
+
+def test_whispers_opinion_finds_what_a_whole_class_shares():
+    clips, vectors, noise = embedded()
+    opinions = [Opinion(f"c{at}", "French", 0.9) for at in (0, 1, 3, 4)] + [
+        Opinion("c2", "Thai", 1)
+    ]
+    clips[4] = clips[4]._replace(split="test")
+
+    def listed(names):
+        renamed = [clip._replace(label=names["abcd".index(clip.label)]) for clip in clips]
+        suspects = review(renamed, [], lambda clip: vectors[clip.clip], noise[None], opinions)
+        return {suspect.clip: suspect.likelier_label for suspect in suspects}
+
+    assert listed(["de-AT", "fr", "DUTCH", "Klingon"]) == {"c0": "fr", "c2": "Thai"}
+    assert listed(["no", "yes", "up", "down"]) == {}
+
+
+def test_the_review_asks_whisper_where_the_classes_are_languages(project, whisper_tiny):
+    table = {f"{voice}_{take}.mp3": "fi" for voice in ("m1", "m3") for take in range(8)}
+    truth = {row["file"]: row["language"] for row in rows(REPOSITORY / "demo/trainingData.csv")}
+    table |= {file: "pl" for file in table if truth[file] == "Polish"}
+    (project.folder / "audio").mkdir()
+    for file in table:
+        shutil.copy(REPOSITORY / "demo/trainingdata" / file, project.folder / "audio")
+    project.write_labels(table)
+    project.configure(corpus={"audio": "audio", "labels": "labels.csv"}, train=["whisper"])
+    project.configure(models={"whisper": {"encoder": whisper_tiny}}, split={"separate": "clips"})
+    project.run("results/review.csv")
+    likelier = {row["file"]: row["likelier_label"] for row in rows(project.output / "review.csv")}
+    assert {likelier.get(file) for file in table if truth[file] == "English"} == {"English"}
 
 
 def test_of_duplicates_the_held_out_or_longest_one_is_not_listed():

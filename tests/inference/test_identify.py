@@ -8,33 +8,29 @@ import numpy as np
 import psutil
 import pytest
 import soundfile
-import torch
-from helpers import LABELS, Project, ffmpeg, needs, save, speech, speechmill, spoken, wait_for
+from helpers import (
+    HIGH,
+    LABELS,
+    LOW,
+    VOICES,
+    ffmpeg,
+    needs,
+    save,
+    speech,
+    speechmill,
+    spoken,
+    wait_for,
+    with_trained,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
+from speechmill.audio.pauses import without_pauses
 from speechmill.audio.windows import windows
 from speechmill.inference.denoiser import Denoiser
 from speechmill.inference.identifier import Identifier
-from speechmill.networks.pauses import without_pauses
 from speechmill.runtime.errors import SpeechmillError
 from speechmill.runtime.machine import usable_cores
-
-LOW, HIGH = VOICES = ("m3", "annie")  # they stand for two languages
-with_trained = pytest.mark.xdist_group("voices")
-
-
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    """The file of a model that tells the two voices apart. It has not heard takes 6 and 7."""
-    project = Project(tmp_path_factory.mktemp("voices"))
-    for voice, label in zip(VOICES, LABELS, strict=True):
-        for take in range(6):
-            save(project.folder / f"audio/{label}/{voice}{take}.wav", spoken(voice, take, 4))
-    tdnn = {"steps": 80, "batch_size": 8, "width": 16, "crop_seconds": 1}
-    project.configure(corpus={"audio": "audio"}, audio={"clip_seconds": 4}, models={"tdnn": tdnn})
-    project.configure(train=["tdnn"], shards=1).run("results/models/tdnn/model.pt")
-    return project.output / "models/tdnn/model.pt"
 
 
 @pytest.mark.parametrize("name", ["main", "augmented", "tdnn"])
@@ -116,7 +112,7 @@ def test_a_little_speech_among_long_pauses_is_heard_as_it_is_alone(trained, hiss
     recording = np.random.default_rng(0).normal(0, hiss, 20 * 16_000)
     recording[70_000:94_000] += words
     assert identifier.identify(recording / 32768, 16_000).language == LABELS[1]
-    heard, share = without_pauses(torch.tensor(recording[64_000:128_000]), 16_000)
+    heard, share = without_pauses(recording[64_000:128_000], 16_000)
     assert 0.5 <= share <= 0.6 and heard.std() > 0.8 * words.std()
 
 

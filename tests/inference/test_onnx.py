@@ -3,9 +3,11 @@
 import json
 import re
 import subprocess
+import sys
 import sysconfig
 import venv
 from argparse import Namespace
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -71,8 +73,8 @@ def others(tmp_path_factory):
     return project
 
 
-def export(model, folder):
-    onnx.main(Namespace(model=model, output=folder / "model.onnx", network=None))
+def export(model, folder, int8=False):
+    onnx.main(Namespace(model=model, output=folder / "model.onnx", network=None, int8=int8))
     assert str(REPOSITORY).encode() not in (folder / "model.onnx").read_bytes()
 
 
@@ -106,6 +108,18 @@ def test_probabilities_and_answers_are_ours_at_any_length(request, bare, tmp_pat
         wanted = pytest.approx([answer.languages[label] for label in identifier.labels], abs=2e-3)
         assert own == [str(rate), answer.language, wanted]
     assert found[2][1] is None
+
+    served = Identifier(tmp_path / "model.onnx")
+    for sound in [*sounds, np.concatenate([sounds[0], 0 * sounds[1]])]:
+        assert_same([served.identify(sound, rate)], [identifier.identify(sound, rate)])
+    assert_same(served.timeline(sounds[3], rate), identifier.timeline(sounds[3], rate))
+
+
+def assert_same(answers, wanted):
+    for answer, other in zip(answers, wanted, strict=True):
+        assert answer.languages == pytest.approx(other.languages, abs=2e-3)
+        assert answer.confidence == pytest.approx(other.confidence, abs=2e-3)
+        assert replace(answer, languages=other.languages, confidence=other.confidence) == other
 
 
 @pytest.fixture(scope="module", params=["main", "whisper"])
@@ -176,6 +190,55 @@ def test_enhanced_samples_are_ours_at_any_length(finished, bare, tmp_path):
         wanted = np.concatenate([*Denoiser(model, FLOAT32).denoise(sound)])
         assert np.abs(own - wanted).max() < 1e-3 < np.abs(wanted).max()
     assert bare(code, "enhanced.tolist()", [np.zeros(0, np.float32)]) == [[]]
+    served = np.concatenate([*Denoiser(tmp_path / "model.onnx").denoise(sounds[2])])
+    assert np.abs(served - wanted).max() < 1e-3
+
+
+def without_torch(*arguments, cwd=None):
+    """Run a command where torch cannot be imported."""
+    code = "import sys; sys.modules['torch'] = None; from speechmill.cli import main; exit(main())"
+    command = [sys.executable, "-c", code, *arguments]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+
+
+def test_8_bit_files_are_smaller_say_their_cost_and_are_served_without_torch(
+    finished, tmp_path, capsys
+):
+    pytest.importorskip("onnxruntime", reason=NO_RUNTIME)
+    models, file = finished.output / "models", tmp_path / "model.onnx"
+    export(models / "phasen/model.pt", tmp_path, int8=True)
+    assert file.stat().st_size < 0.4 * (models / "phasen/model.pt").stat().st_size
+    before, after = re.findall(r"STOI ([\d.]+)", capsys.readouterr().out)
+    assert float(after) == pytest.approx(float(before), abs=0.02)
+    assert (
+        "Wrote 6 of 6" in without_torch("denoise", file, finished.folder / "clean", tmp_path).stdout
+    )
+    assert "does not identify" in without_torch("identify", file, "a.wav").stderr
+
+    export(models / "tdnn/model.pt", tmp_path, int8=True)
+    assert "100.0% before and 100.0% after, on 2 test clips" in capsys.readouterr().out
+    scored = without_torch("evaluate", file, finished.folder / "config.yaml", cwd=finished.folder)
+    served = json.loads(scored.stdout)["test"]
+    wanted = json.loads((models / "tdnn/metrics.json").read_text())["test"]
+    assert (served["accuracy"], served["conditions"]) == (1, wanted["conditions"])
+    assert without_torch("identify", file, finished.folder / "audio").stdout.count("confidence") > 5
+    assert "`train` extra" in without_torch("identify", models / "tdnn/model.pt", "a.wav").stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "No such file"),
+        (b"other", "not written by `speechmill onnx`"),
+        (b"\x08\x0a\x12\x0aspeechmill\x3a\xff", "not a whole"),
+    ],
+)
+def test_a_file_that_is_not_a_whole_one_of_ours_is_named(tmp_path, content, message):
+    pytest.importorskip("onnxruntime", reason=NO_RUNTIME)
+    if content:
+        (tmp_path / "m.onnx").write_bytes(content)
+    with pytest.raises(SpeechmillError, match=rf"m\.onnx.*{message}"):
+        Identifier(tmp_path / "m.onnx")
 
 
 def test_the_command_replaces_only_its_own_file(finished, tmp_path):

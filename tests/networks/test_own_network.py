@@ -15,8 +15,8 @@ from speechmill.config.models.own_code import code_hash
 from speechmill.corpus.clips import Clip
 from speechmill.evaluation.comparison import as_table, compare
 from speechmill.evaluation.probabilities import Probabilities
-from speechmill.inference.classifier import Verdict
 from speechmill.inference.identifier import Identifier
+from speechmill.inference.listener import Verdict
 from speechmill.runtime.errors import SpeechmillError
 
 pytestmark = pytest.mark.xdist_group("own")

@@ -5,13 +5,15 @@ import weakref
 import numpy as np
 import pytest
 import torch
-from helpers import LABELS, jobs_in, made_up_encoder, save, speech
+from helpers import LABELS, REPOSITORY, jobs_in, made_up_encoder, save, speech, spoken
 
+from speechmill.corpus.languages import NAMES
 from speechmill.inference.identifier import Identifier
 from speechmill.networks.file import load_model
 from speechmill.networks.whisper.embedding import embeddings_of
 from speechmill.networks.whisper.module import log_mel
-from speechmill.networks.whisper.pretrained import pinned, pretrained_whisper
+from speechmill.networks.whisper.pretrained import language_token_model, pretrained_whisper
+from speechmill.networks.whisper.published import pinned
 from speechmill.runtime.errors import SpeechmillError
 from speechmill.training.hardware import Hardware
 
@@ -28,6 +30,44 @@ def test_our_encoder_is_hugging_faces(whisper_tiny):
         last = ours.encoder(ours.encoder.tokens(log_mel(ours.mel(torch.tensor(samples)[None]))))[-1]
         expected = theirs(features.input_features).last_hidden_state
         assert (theirs.layer_norm(last) - expected).abs().mean() < 1e-3
+
+
+def test_our_language_token_is_hugging_faces(whisper_tiny):
+    from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
+
+    samples, ours = spoken("m1", 0, 30), language_token_model(whisper_tiny)
+    theirs = WhisperForConditionalGeneration.from_pretrained(whisper_tiny)
+    features = WhisperFeatureExtractor()(samples / 32768, sampling_rate=16_000, return_tensors="pt")
+    start = torch.tensor([[theirs.config.decoder_start_token_id]])
+    tokens = [theirs.generation_config.lang_to_id[f"<|{code}|>"] for code in list(NAMES)[:99]]
+    with torch.no_grad():
+        expected = theirs(features.input_features, decoder_input_ids=start).logits[0, 0, tokens]
+        assert (ours.network(torch.tensor(samples)[None])[0] - expected).abs().max() < 0.02
+    assert ours.labels == list(NAMES.values())[:99] and ours.origin == pinned(whisper_tiny)
+
+
+def test_whisper_identifies_by_its_name_or_from_a_folder(whisper_tiny, tmp_path, monkeypatch):
+    from huggingface_hub import hf_hub_download
+
+    for name in ("config.json", "model.safetensors"):
+        (tmp_path / name).symlink_to(hf_hub_download(whisper_tiny, name))
+    file = REPOSITORY / "demo/testingdata/david_0.mp3"
+    answer = Identifier(whisper_tiny).identify(file)
+    assert answer == Identifier(tmp_path).identify(file) and answer.language == "English"
+    assert answer.confidence == pytest.approx(answer.languages["English"])
+    assert Identifier(tmp_path, threshold=1.1).identify(file).problem == "unknown language"
+    other = Identifier(tmp_path, languages="FI, polish").identify(file)
+    assert other.languages.keys() == {"Finnish", "Polish"} and other.language is None
+
+    monkeypatch.chdir(tmp_path)
+    made_up_encoder(tmp_path / "results")
+    for source, message in [
+        ("results", "not a multilingual Whisper"),
+        ("results/model", "No such file"),  # a mistyped path is not looked for on the hub
+        ("other/model.pt", "No such file"),
+    ]:
+        with pytest.raises(SpeechmillError, match=message):
+            Identifier(source)
 
 
 def test_a_folder_that_holds_no_whisper_is_named(tmp_path):

@@ -217,7 +217,7 @@ def test_chunks_join_without_seams(finished, length):
         result[:, :100] = result[:, -100:] = 0
         return result
 
-    denoiser.network.enhance = uneven
+    denoiser.enhancer.network.enhance = uneven
     joined = np.concatenate(
         list(denoiser.denoise(np.array_split(np.full(length, 20_000, np.int16), 9)))
     )
@@ -227,7 +227,7 @@ def test_chunks_join_without_seams(finished, length):
 @pytest.mark.parametrize("rate", [8000, 22_050, 44_100, 48_000])
 def test_any_rate_comes_back_whole_with_its_upper_band_turned_down_alike(finished, rate):
     denoiser = Denoiser(finished.output / "models/phasen/model.pt")
-    denoiser.network.enhance = lambda waves: waves / 2
+    denoiser.enhancer.network.enhance = lambda waves: waves / 2
     hiss = np.random.default_rng(0).normal(0, 0.1, 9 * rate + 17)
     result = np.concatenate([*denoiser.denoise(hiss, rate)])
     assert result.shape == hiss.shape and np.abs(result - hiss / 2).max() < 0.002

@@ -12,17 +12,17 @@ from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.utils.data import default_collate
 
 from speechmill.check.tasks import made_up_tasks
-from speechmill.inference import classifier, denoiser
+from speechmill.inference import classifier, denoiser, enhancer
 from speechmill.inference.identifier import Identifier
 from speechmill.networks.whisper.embedding import embeddings_of
-from speechmill.networks.whisper.pretrained import load_encoder
+from speechmill.networks.whisper.pretrained import language_token_model, load_encoder
 from speechmill.training.hardware import Hardware
 from speechmill.training.step import TrainStep
 
 CUDA = Hardware(torch.device("cuda", 0), bfloat16=False, batch_size=4)
 TASKS = [
     *(f"cnn, {preset}" for preset in ("compact", "online", "modern", "caffe")),
-    *("tdnn", "whisper", "phasen, small", "phasen, published"),
+    *("tdnn", "whisper", "whisper, tuned", "phasen, small", "phasen, published"),
 ]
 
 pytestmark = pytest.mark.skipif(
@@ -60,7 +60,7 @@ def fake(monkeypatch):
     monkeypatch.setattr(FakeTensor, "numpy", numpy)
     for name, value in (("__float__", 1.0), ("__int__", 100), ("__bool__", True)):
         monkeypatch.setattr(FakeTensor, name, lambda _, value=value: value)
-    for module in (classifier, denoiser):
+    for module in (classifier, enhancer):
         monkeypatch.setattr(module, "choose_hardware", lambda _: CUDA)
     with torch.backends.cudnn.flags(enabled=False):  # whose LSTM asks the driver
         yield FakeTensorMode(allow_non_fake_inputs=True)
@@ -98,7 +98,14 @@ def test_identifying(released, fake, monkeypatch, name):
     with fake:
         identifier = Identifier(f"results/models/{name}/model.pt", network="mine:make")
         answer = identifier.identify(speech(0), 16_000)
-    assert identifier.hardware.is_gpu and answer.languages.keys() == {"English", "Finnish"}
+    assert identifier.on_gpu and answer.languages.keys() == {"English", "Finnish"}
+
+
+def test_whispers_own_language_token(whisper_tiny, fake):
+    model = language_token_model(whisper_tiny)
+    with fake:
+        verdict = classifier.Classifier(model, None).hear(speech(0))
+    assert len(verdict.probabilities) == 99
 
 
 def test_embedding(released, fake):
@@ -112,6 +119,6 @@ def test_embedding(released, fake):
 
 def test_denoising(released, fake):
     with fake:
-        enhancer = denoiser.Denoiser(released.output / "models/phasen/model.pt")
-        [enhanced] = enhancer.denoise(speech(0, 0.1))
-    assert enhancer.hardware.is_gpu and len(enhanced) == 1600
+        model = denoiser.Denoiser(released.output / "models/phasen/model.pt")
+        [enhanced] = model.denoise(speech(0, 0.1))
+    assert model.on_gpu and len(enhanced) == 1600

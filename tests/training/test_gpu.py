@@ -18,7 +18,7 @@ from torch.utils.data import default_collate
 from speechmill.check.agreement import agreements
 from speechmill.check.tasks import made_up_tasks
 from speechmill.config.settings import ComputeSettings
-from speechmill.inference.classifier import Classifier
+from speechmill.inference.opening import open_listener
 from speechmill.networks.phasen.module import PRESETS, Phasen
 from speechmill.networks.whisper.embedding import embeddings_of
 from speechmill.networks.whisper.pretrained import pretrained_whisper
@@ -106,7 +106,7 @@ def test_embeddings_are_the_same_in_a_batch_of_any_lengths(tmp_path):
 @pytest.mark.parametrize("name", ["augmented", "tdnn"])
 def test_predictions_are_the_same_in_batches(finished, name):
     compute = ComputeSettings("cpu", "float32")
-    classifier, sizes = Classifier(finished.output / f"models/{name}/model.pt", compute), []
+    classifier, sizes = open_listener(finished.output / f"models/{name}/model.pt", compute), []
     sounds = [speech(n, 1 + n, pitch=100 + 40 * n) for n in range(5)]
     clips = [(torch.from_numpy(classifier.inputs(own)), len(own)) for own in sounds]
     alone = [classifier.predict(own) for own in sounds]

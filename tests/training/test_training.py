@@ -172,7 +172,7 @@ def test_training_learns_shows_progress_and_keeps_its_best(finished):
     folder = finished.output / "models/tdnn"
     validated = [row for row in rows(folder / "history.csv") if row["val_loss"]]
     best = min(validated, key=lambda row: float(row["val_loss"]))
-    assert f"tdnn: kept step {best['step']}," in printed
+    assert f"tdnn: kept the weights of step {best['step']}\n" in printed
     metrics = json.loads((folder / "metrics.json").read_text())
     assert metrics["val"]["accuracy"] == float(best["val_accuracy"]) == 1
     assert (folder / "curves.png").stat().st_size > 5000

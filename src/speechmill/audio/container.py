@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, NamedTuple
 import av
 from av.container import InputContainer
 
-from speechmill.audio.given import InMemory, Media
+from speechmill.audio.given import InMemory, Media, Pipe
 from speechmill.runtime.errors import UnreadableAudio, UnusableAudio
 
 PLAYLIST = re.compile(rb"(\xef\xbb\xbf)?\s*(#EXTM3U|ffconcat|\[playlist\]|<\?xml.*<MPD)", re.S)
@@ -20,6 +20,8 @@ OPTIONS = {
     "protocol_whitelist": "file,subfile",
     "format_whitelist": ",".join(av.formats_available - FORMATS_THAT_OPEN_OTHER_FILES),
 }
+# FFmpeg would otherwise take in seconds of a stream to learn about it, before it decodes any.
+LIVE_OPTIONS = {"analyzeduration": "1", "max_probe_packets": "1"}
 CHUNK_NAME = re.compile(rb"[\w ]{4}")
 APPENDED_TAGS = (b"ID3", b"TAG", b"APET")
 OGG_HEADER_BYTES = 27
@@ -45,11 +47,14 @@ class _Bytes(io.BytesIO):
 WHOLE = Part()
 
 
-def open_media(media: Media | str, part: Part = WHOLE) -> InputContainer:
+def open_media(media: Media | Pipe | str, part: Part = WHOLE) -> InputContainer:
     """Open a file, or one part of it, with FFmpeg. It may not open other files or any URL."""
     options = OPTIONS | {"ignore_length": "1"} if part.length_is_wrong else OPTIONS
     source: Any
-    if isinstance(media, InMemory):
+    if isinstance(media, Pipe):
+        source = media
+        options = options | LIVE_OPTIONS
+    elif isinstance(media, InMemory):
         source = _Bytes(media.data[part.start : part.end or None])
         suffix = re.split("[^0-9A-Za-z]", media.name)[-1]
         source.name = f"sound.{suffix}"  # the suffix helps FFmpeg to tell the format
@@ -61,8 +66,10 @@ def open_media(media: Media | str, part: Part = WHOLE) -> InputContainer:
     return container
 
 
-def parts_of(media: Media) -> list[Part]:
+def parts_of(media: Media | Pipe) -> list[Part]:
     """Return a file's parts. There is one, unless WAV or Ogg files were joined end to end."""
+    if isinstance(media, Pipe):
+        return [Part(length_is_wrong=True)]  # its header was written before its length was known
     if isinstance(media, InMemory):
         return _parts(io.BytesIO(media.data), len(media.data))
     try:

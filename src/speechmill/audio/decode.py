@@ -10,7 +10,7 @@ from av.container import InputContainer
 
 from speechmill.audio.channels import channel_views, one_or_two_channels
 from speechmill.audio.container import Part, open_media, parts_of
-from speechmill.audio.given import Media
+from speechmill.audio.given import Media, Pipe
 from speechmill.audio.resampling import to_samples
 from speechmill.audio.samples import FULL_SCALE, Samples, Tape
 from speechmill.config.sampling import FRAME_AT, PICTURE_RATE, SPEECH_RATE
@@ -31,7 +31,7 @@ class AudioFile:
     block, `rate` holds that, or `PICTURE_RATE` if the file's is unusual.
     """
 
-    def __init__(self, media: Media, *, rate: int, channel: Channel | int = "mean") -> None:
+    def __init__(self, media: Media | Pipe, *, rate: int, channel: Channel | int = "mean") -> None:
         self.media, self.rate, self.channel = media, rate, channel
         # Decoding fills in the rest. A `source_rate` of 0 means that nothing has decoded yet.
         self.codec = ""
@@ -70,10 +70,13 @@ class AudioFile:
         with open_media(self.media, part) as container:
             stream = _default_stream(container)
             self.codec = stream.codec_context.codec.canonical_name
-            frames = _joined(self._frames(container, stream))
+            is_live = isinstance(self.media, Pipe)  # so nothing may wait, or be read twice
+            frames = self._frames(container, stream)
+            if not is_live:
+                frames = _joined(frames)
             sample_format = stream.codec_context.format
             is_float = sample_format and sample_format.name.startswith(("flt", "dbl"))
-            if is_float and self.codec.startswith(("pcm_f", "wavpack")):
+            if is_float and not is_live and self.codec.startswith(("pcm_f", "wavpack")):
                 frames = self._within_full_scale(frames, part)
             # Files that were concatenated change format midway.
             for (rate, _, _), alike in groupby(frames, _format_of):

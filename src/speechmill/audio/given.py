@@ -1,13 +1,14 @@
 """Audio as users hand it over: a path, a binary file object, or an array with its rate."""
 
+import io
 import os
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from speechmill.audio.samples import wav_bytes
+from speechmill.audio.samples import FULL_SCALE, wav_bytes
 from speechmill.runtime.errors import SpeechmillError
 
 
@@ -16,6 +17,24 @@ class InMemory(NamedTuple):
 
     name: str
     data: bytes
+
+
+class Pipe:
+    """A binary file object that is decoded while it is still being written.
+
+    `head` has the bytes that were already taken from it.
+    """
+
+    def __init__(self, file: Any, head: bytes) -> None:
+        self._head = head
+        self._read = getattr(file, "read1", file.read)  # `read` would wait to fill its buffer
+
+    def read(self, size: int) -> bytes:
+        """Return up to `size` bytes, as soon as there are any."""
+        if not self._head:
+            return bytes(self._read(size))
+        taken, self._head = self._head[:size], self._head[size:]
+        return taken
 
 
 Media = Path | InMemory
@@ -45,6 +64,27 @@ def as_media(audio: Any, rate: int | None = None) -> Media:
     if not isinstance(data, bytes):
         raise SpeechmillError("open the file in binary mode, with 'rb'")
     return InMemory(str(getattr(audio, "name", "")), data)
+
+
+def as_live_media(audio: Any) -> Media | Pipe:
+    """Return a file as a `Pipe`, if it is a file object in a format that plays without seeking."""
+    if not hasattr(audio, "read") or isinstance(audio, io.TextIOBase):
+        return as_media(audio)
+    head = audio.read(12)
+    is_mp4_or_caf = head[4:8] in (b"ftyp", b"moov", b"mdat", b"wide") or head[:4] == b"caff"
+    if is_mp4_or_caf or not head:  # the index of those may come last
+        return InMemory("", head + audio.read())
+    return Pipe(audio, head)
+
+
+def as_floats(block: ArrayLike) -> NDArray[Any]:
+    """Check a block of mono samples, and return it as float32. Integers are scaled to ±1."""
+    samples = np.asarray(block)
+    if samples.ndim != 1 or samples.dtype.kind not in "fiu":
+        raise SpeechmillError(f"expected mono samples, not {samples.dtype} {samples.shape}")
+    if not np.isfinite(samples).all():
+        raise SpeechmillError("the samples hold NaN or infinity")
+    return samples.astype(np.float32) / (1 if samples.dtype.kind == "f" else FULL_SCALE)
 
 
 def checked_rate(rate: object) -> int:

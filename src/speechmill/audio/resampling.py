@@ -7,6 +7,7 @@ from itertools import count
 
 import av
 import numpy as np
+from numpy.typing import NDArray
 
 from speechmill.audio.channels import channel_views
 from speechmill.audio.samples import NOTHING, Samples, quantise
@@ -22,6 +23,19 @@ def resample(samples: Samples, source_rate: int, rate: int) -> Samples:
     frame = av.AudioFrame.from_ndarray(samples[None], format="s16", layout="mono")
     frame.rate = source_rate
     return np.concatenate([NOTHING, *to_samples([frame], rate)])
+
+
+def resampled_blocks(
+    blocks: Iterable[NDArray[np.float32]], source_rate: int, rate: int
+) -> Iterator[Samples]:
+    """Yield a stream of mono floats at `source_rate` as 16-bit samples at `rate`."""
+
+    def as_frame(block: NDArray[np.float32]) -> av.AudioFrame:
+        frame = av.AudioFrame.from_ndarray(block[None], format="flt", layout="mono")
+        frame.rate = source_rate
+        return frame
+
+    return to_samples((as_frame(block) for block in blocks if len(block)), rate)
 
 
 def to_samples(frames: Iterable[av.AudioFrame], rate: int) -> Iterator[Samples]:

@@ -18,14 +18,14 @@ def windows(
     length = round(seconds * rate)
     step = round(hop * rate)
     longest = round(longest_whole(seconds) * rate)  # a window and a codec's padding
-    look_ahead = max(length + step, longest + 1)
     tape = Tape(blocks)
     position = 0
-    ahead = tape.peek(look_ahead)
+    ahead = tape.peek(longest + 1)  # no more, or a live stream's windows would come late
     while len(ahead) > longest:
         yield (position + length) / rate, ahead[:length]
-        position += len(tape.read(min(step, len(ahead) - length)))
-        ahead = tape.peek(look_ahead)
+        advance = len(tape.peek(length + step)) - length  # less than a step, near the end
+        position += len(tape.read(advance))
+        ahead = tape.peek(longest + 1)
     if not len(ahead):
         raise UnusableAudio("empty: no samples")
     yield (position + len(ahead)) / rate, ahead[:length]

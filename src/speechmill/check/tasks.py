@@ -12,9 +12,11 @@ from speechmill.config.models.cnn import CnnSettings
 from speechmill.config.models.phasen import PhasenSettings
 from speechmill.config.models.tdnn import TdnnSettings
 from speechmill.config.settings import AudioSettings, AugmentSettings, Frontend, Mode, Schedule
+from speechmill.config.whole import default_models
 from speechmill.corpus.clips import Clip, Segment
 from speechmill.networks.recipes import recipe_for
 from speechmill.networks.whisper.module import Whisper
+from speechmill.networks.whisper.pretrained import save_encoder
 from speechmill.spectrogram.draw import draw_clip
 from speechmill.spectrogram.picture import png_name
 from speechmill.spectrogram.png import encode_png
@@ -51,6 +53,13 @@ def made_up_tasks(folder: Path) -> dict[str, Make]:
         data = PairData(segments, [folder], Frontend("waveform", audio))
         return recipe_for(replace(network, steps=STEPS), data)
 
+    def tuned(brief: bool) -> Task:
+        encoder = folder / "encoder.pt"
+        save_encoder(encoder, _made_up_whisper(width=384, heads=6, depth=3))
+        network = replace(default_models()["tiny"], steps=STEPS)
+        frontend = network.frontend(AUDIO, AugmentSettings(), 0)
+        return recipe_for(network, LanguageData(clips, LABELS, [folder], frontend, encoder=encoder))
+
     speech = LanguageData(clips, LABELS, [folder], Frontend("waveform", AUDIO))
     return {
         "cnn, compact": partial(language, CnnSettings(preset="compact"), "stored"),
@@ -61,6 +70,7 @@ def made_up_tasks(folder: Path) -> dict[str, Make]:
         "cnn, caffe": partial(language, CnnSettings(preset="caffe"), "stored"),
         "tdnn": partial(language, TdnnSettings(), "stored"),
         "whisper": lambda brief: _WhisperTask(speech),
+        "whisper, tuned": tuned,
         "phasen, small": partial(enhancer, PhasenSettings(preset="small")),
         "phasen, published": partial(enhancer, PhasenSettings()),
     }
@@ -87,6 +97,14 @@ def _write_made_up_store(folder: Path) -> list[Clip]:
     return clips
 
 
+def _made_up_whisper(*, width: int, heads: int, depth: int) -> Whisper:
+    """Return a Whisper with a frozen encoder of random weights."""
+    network = Whisper(classes=len(LABELS), bands=80, width=width, heads=heads, depth=depth)
+    network.encoder.requires_grad_(False)
+    network.encoder.embed_positions["weight"].normal_(0, 0.1)  # nothing else initialises them
+    return network
+
+
 class _WhisperTask(LanguageTask):
     """A task that embeds clips and trains the head in one step.
 
@@ -97,10 +115,7 @@ class _WhisperTask(LanguageTask):
 
     def __init__(self, data: LanguageData) -> None:
         super().__init__(data)
-        self.network = Whisper(classes=len(LABELS), bands=80, width=768, heads=12, depth=10)
-        encoder = self.network.encoder
-        encoder.requires_grad_(False)
-        encoder.embed_positions["weight"].normal_(0, 0.1)  # nothing else initialises them
+        self.network = _made_up_whisper(width=768, heads=12, depth=10)
         self.set_schedule(Schedule(steps=STEPS), rate=1e-3)
 
     def example(self, index: int, seed: int) -> Example:

@@ -34,6 +34,7 @@ def parser() -> argparse.ArgumentParser:
 
     init = command("init", "look at a corpus, and write a config for it")
     init.add_argument("corpus", nargs="+", help="a folder of recordings, or several")
+    init.add_argument("--labels", help="a label table that lies outside the folder")
     init.add_argument("--config", default="speechmill.yaml", help="default: %(default)s")
     init.add_argument("--slurm", action="store_true", help="also write profiles/slurm, to edit")
 
@@ -43,11 +44,21 @@ def parser() -> argparse.ArgumentParser:
     check.add_argument("--benchmark", action="store_true", help="also beside stock PyTorch")
 
     identify = command("identify", "name the language of recordings")
-    identify.add_argument("model", help="such as results/models/main/model.pt")
+    identify.add_argument("model", help="a model file, an ONNX file, or openai/whisper-small")
     identify.add_argument("inputs", nargs="+", metavar="FILE_OR_FOLDER", help="- is standard input")
     identify.add_argument("--format", choices=["table", "jsonl", "csv"], default="table")
     identify.add_argument("--top", type=int, default=3, help="languages a file; default: 3")
     identify.add_argument("--timeline", action="store_true", help="spans of language, with times")
+
+    label = command("label", "label a folder of recordings by a model, into a table of spans")
+    label.add_argument("folder", metavar="FOLDER")
+    label.add_argument("table", metavar="labels.csv")
+    label.add_argument("--model", default="openai/whisper-small", help="default: %(default)s")
+    for subcommand in (identify, label):
+        subcommand.add_argument("--languages", metavar="de,nl,...", help="choose only among these")
+        subcommand.add_argument(
+            "--threshold", type=float, help="name no language below this confidence"
+        )
 
     evaluate = command("evaluate", "score a trained model on a corpus, and print JSON")
     evaluate.add_argument("model", help="a model that identifies languages or enhances speech")
@@ -57,7 +68,8 @@ def parser() -> argparse.ArgumentParser:
     onnx = command("onnx", "write a model, with its front end, as one ONNX file")
     onnx.add_argument("model", help="a model that identifies languages or enhances speech")
     onnx.add_argument("output", metavar="OUT.onnx")
-    for subcommand in (identify, evaluate, onnx):
+    onnx.add_argument("--int8", action="store_true", help="8-bit weights, in a quarter of the size")
+    for subcommand in (identify, label, evaluate, onnx):
         subcommand.add_argument(
             "--network", metavar="MODULE:CLASS", help="for a network of your own"
         )

@@ -153,7 +153,7 @@ def _language_work(config: Config, clips: int, seconds: float, trains: bool) -> 
         model = config.models[name]
         work.append(model.cost(clips))
         work.append(costs.testing(model, config.frontend(name), clips))
-        if model.pretrained:
+        if model.embedded_by:
             work.append(costs.embedding(clips, seconds))
     return work
 

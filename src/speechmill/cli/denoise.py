@@ -14,7 +14,14 @@ from speechmill.audio.decode import AudioFile
 from speechmill.audio.given import Media
 from speechmill.audio.samples import write_wav
 from speechmill.audio.signature import is_signed, sign
-from speechmill.cli.files import STANDARD, audio_in, each_file, opened, without_threads
+from speechmill.cli.files import (
+    STANDARD,
+    audio_in,
+    each_file,
+    opened,
+    prepare_to_fork,
+    processes_for,
+)
 from speechmill.config.sampling import SPEECH_RATE
 from speechmill.config.settings import Channel
 from speechmill.inference.denoiser import Denoiser
@@ -27,8 +34,9 @@ def main(options: Namespace) -> int:
     if Path(options.output) == STANDARD:
         return _to_standard_output(Path(options.input), options)
     targets = _targets(Path(options.input), Path(options.output))
-    with without_threads():
-        denoiser = Denoiser(options.model)
+    processes = processes_for(len(targets))
+    prepare_to_fork(processes)
+    denoiser = Denoiser(options.model)
 
     def denoise(source: Path) -> bool:
         """Enhance one file, and tell whether it was written."""
@@ -41,7 +49,7 @@ def main(options: Namespace) -> int:
             return False
         return True
 
-    outcomes = list(each_file(denoise, list(targets), on_gpu=denoiser.hardware.is_gpu))
+    outcomes = list(each_file(denoise, list(targets), processes, on_gpu=denoiser.on_gpu))
     written = outcomes.count(True)
     print(f"Wrote {written} of {len(targets)} file(s) to {options.output}")
     return 1 if written < len(targets) else 0

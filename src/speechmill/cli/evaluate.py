@@ -15,7 +15,7 @@ import numpy as np
 import yaml
 
 from speechmill.audio.conditions import condition_names
-from speechmill.cli.files import each_file, without_threads
+from speechmill.cli.files import each_file, prepare_to_fork, processes_for
 from speechmill.cli.pair_parts import find_pair_parts
 from speechmill.config.loading import load_config
 from speechmill.config.whole import Config
@@ -26,9 +26,9 @@ from speechmill.evaluation.measures import Quality, summary_of
 from speechmill.evaluation.metrics import scores_of
 from speechmill.evaluation.probabilities import Probabilities
 from speechmill.evaluation.stress import clips_to_stress, stressed
-from speechmill.inference.classifier import Classifier, Verdict
 from speechmill.inference.denoiser import Denoiser
-from speechmill.networks.file import identifies_languages
+from speechmill.inference.listener import Listener, Verdict
+from speechmill.inference.opening import identifies_languages, open_listener
 from speechmill.pairs.decoding import PairDecoder
 from speechmill.pairs.reading import read_pairs
 from speechmill.pairs.shards import PairSource, deal_pairs
@@ -47,6 +47,8 @@ from speechmill.runtime.files import read_rows
 from speechmill.runtime.machine import usable_cores
 from speechmill.workflow.inputs import exclusions_of, manifest_of, noises_in
 
+SHARDS = 4 * usable_cores()  # at least, so that every core has several
+PROCESSES = processes_for(SHARDS)
 Scores = dict[str, Any]
 
 
@@ -60,7 +62,8 @@ def main(options: Namespace) -> int:
 
 
 def _evaluate(options: Namespace) -> int:
-    model, corpus = Path(options.model), Path(options.corpus)
+    model, corpus = options.model, Path(options.corpus)
+    prepare_to_fork(PROCESSES)
     for_languages = identifies_languages(model)
     config = load_config(_settings(corpus, options.labels, for_languages))
     if not (config.corpora if for_languages else config.has_pairs):
@@ -69,14 +72,12 @@ def _evaluate(options: Namespace) -> int:
     lines: list[str] = []
     with TemporaryDirectory() as memory:
         if for_languages:
-            with without_threads():
-                classifier = Classifier(model, config.compute, options.network)
-            scores = {"test": _language_scores(classifier, config, Path(memory))}
+            listener = open_listener(model, config.compute, options.network)
+            scores = {"test": _language_scores(listener, config, Path(memory))}
             for describe in (score_lines, never_recognised_lines, column_lines):
                 lines += describe(scores["test"], "test")
         else:
-            with without_threads():
-                denoiser = Denoiser(model, config.compute)
+            denoiser = Denoiser(model, config.compute)
             scores = _enhancement_scores(denoiser, config, Path(memory))
             for version, means in scores.items():
                 lines += quality_lines(means, version)
@@ -107,10 +108,10 @@ def _settings(corpus: Path, labels: str | None, for_languages: bool) -> Any:
     return {key: value for key, value in settings.items() if key not in ("train", "models")}
 
 
-def _language_scores(classifier: Classifier, config: Config, memory: Path) -> Scores:
+def _language_scores(listener: Listener, config: Config, memory: Path) -> Scores:
     """Score a model that identifies languages. `memory` is a folder for what reading caches."""
-    frontend = classifier.model.frontend
-    labels = classifier.model.labels
+    frontend = listener.frontend
+    labels = listener.labels
     seconds = frontend.audio.clip_seconds
     manifest = manifest_of(config, memory, seconds, to_train=False)
     excluded = exclusions_of(config, manifest)
@@ -124,14 +125,14 @@ def _language_scores(classifier: Classifier, config: Config, memory: Path) -> Sc
     shards = deal_recordings(rows, manifest.roots, seconds, memory / "hashes.json", _shard_count)
     batches = [shard.entries for shard in shards]
 
-    reports, verdicts = _classify(classifier, batches, roots)
+    reports, verdicts = _classify(listener, batches, roots)
     screened = screen(rows, reports, (), excluded)
     _account_for([clip for clip in screened if clip.split == "rejected"], len(rows), config)
     clips = sorted(clip for clip in screened if not clip.split)  # screening left these usable
     if held_out:
         clips = [held_out[clip.clip] for clip in clips if clip.clip in held_out]
     clip_verdicts = (verdicts[clip.clip] for clip in clips)
-    result = Probabilities.of(clips, labels, clip_verdicts, classifier.judge.threshold)
+    result = Probabilities.of(clips, labels, clip_verdicts, listener.threshold)
     _check_labels(clips, labels, result)
 
     # Some clips are classified again under harder conditions. `chosen` has each one's index.
@@ -143,34 +144,34 @@ def _language_scores(classifier: Classifier, config: Config, memory: Path) -> Sc
     def stress_batch(sources: list[Source]) -> dict[int, list[Verdict]]:
         decoder = Decoder(sources, roots, frontend.audio, frontend.rate)
         return {
-            chosen[name]: stressed(classifier, samples, verdicts[name], conditions)
+            chosen[name]: stressed(listener, samples, verdicts[name], conditions)
             for name, samples in decoder
             if name in chosen
         }
 
     batches = [[source for source in batch if source.name in wanted] for batch in batches]
     stressed_verdicts: dict[int, list[Verdict]] = {}
-    for batch_verdicts in each_file(stress_batch, batches, on_gpu=classifier.hardware.is_gpu):
+    for batch_verdicts in each_file(stress_batch, batches, PROCESSES, on_gpu=listener.on_gpu):
         stressed_verdicts |= batch_verdicts
     result = result.with_stressed(conditions, stressed_verdicts)
     return scores_of(result, own_columns_of(rows))
 
 
 def _classify(
-    classifier: Classifier, batches: list[list[Source]], roots: dict[str, str]
+    listener: Listener, batches: list[list[Source]], roots: dict[str, str]
 ) -> tuple[list[list[Clip]], dict[str, Verdict]]:
     """Decode and classify recordings. Return each batch's decode report and each clip's verdict."""
-    frontend = classifier.model.frontend
+    frontend = listener.frontend
 
     def classify_batch(sources: list[Source]) -> tuple[list[Clip], dict[str, Verdict]]:
         decoder = Decoder(sources, roots, frontend.audio, frontend.rate)
-        predictions = {name: classifier.predict(samples) for name, samples in decoder}
+        predictions = {name: listener.predict(samples) for name, samples in decoder}
         return decoder.report, predictions
 
     reports = []
     verdicts: dict[str, Verdict] = {}
-    on_gpu = classifier.hardware.is_gpu
-    for report, batch_verdicts in each_file(classify_batch, batches, on_gpu=on_gpu):
+    on_gpu = listener.on_gpu
+    for report, batch_verdicts in each_file(classify_batch, batches, PROCESSES, on_gpu=on_gpu):
         reports.append(report)
         verdicts |= batch_verdicts
     return reports, verdicts
@@ -236,7 +237,7 @@ def _enhancement_scores(denoiser: Denoiser, config: Config, memory: Path) -> Sco
     ]
     results: list[tuple[Quality, Quality]] = []
     batches = [shard.entries for shard in shards]
-    for report, qualities in each_file(score_batch, batches, on_gpu=denoiser.hardware.is_gpu):
+    for report, qualities in each_file(score_batch, batches, PROCESSES, on_gpu=denoiser.on_gpu):
         rejected += [row for row in report if row.reason]
         results += qualities
     _account_for(rejected, len(pairs), config)
@@ -261,8 +262,8 @@ def _test_set(rows: list[Any], notes: list[str]) -> list[Any]:
 
 
 def _shard_count(suited: int) -> int:
-    """Raise the number of shards that suits the corpus, so that every core has several."""
-    return max(suited, 4 * usable_cores())
+    """Raise the number of shards that suits the corpus to at least `SHARDS`."""
+    return max(suited, SHARDS)
 
 
 def _account_for(rejected: Sequence[Any], tried: int, config: Config) -> None:

@@ -5,12 +5,9 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from multiprocessing import get_context, parent_process
 from pathlib import Path
 from typing import Any
-
-import torch
 
 from speechmill.audio.given import Media, as_media
 from speechmill.corpus.folder import Folder
@@ -41,26 +38,29 @@ def opened(file: Path) -> Media:
     return as_media(sys.stdin.buffer) if file == STANDARD else file
 
 
-@contextmanager
-def without_threads() -> Iterator[None]:
-    """Keep torch from starting threads while a model loads, since `each_file` may have to fork."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
-def each_file[Item, Result](
-    work: Callable[[Item], Result], files: Sequence[Item], *, on_gpu: bool
-) -> Iterator[Result]:
-    """Yield `work(file)` for each file in order, from several processes if that is quicker.
+def processes_for(files: int) -> int:
+    """Return how many processes should share so many files, unless the model is on a GPU.
 
     Sharing out files scales better than sharing out one clip's arithmetic. It takes processes,
     because threads that decode spend their time passing the GIL.
     """
-    processes = 1 if on_gpu else min(len(files) // 4, usable_cores(), MAX_PROCESSES)
+    return max(1, min(files // 4, usable_cores(), MAX_PROCESSES))
+
+
+def prepare_to_fork(processes: int) -> None:
+    """Keep networks to one thread if there will be several processes. Call it before opening one.
+
+    A process that is forked from one with threads would hang.
+    """
+    if processes > 1:
+        os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+
+
+def each_file[Item, Result](
+    work: Callable[[Item], Result], files: Sequence[Item], processes: int, *, on_gpu: bool
+) -> Iterator[Result]:
+    """Yield `work(file)` for each file in order, from so many processes. A GPU takes only one."""
+    processes = 1 if on_gpu else min(processes, len(files))
     if processes <= 1:
         yield from map(work, files)
         return
@@ -73,7 +73,6 @@ def each_file[Item, Result](
 def _start_worker(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
-    torch.set_num_threads(1)  # more would hang, in a forked process
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

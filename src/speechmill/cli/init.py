@@ -44,11 +44,15 @@ def main(options: Namespace) -> int:
 
     # The surveys fill these in as they go, so what they found before a question is kept.
     corpus_sections: list[Section] = [{} for _ in roots]
+    if options.labels:
+        if len(roots) > 1:
+            raise SpeechmillError("--labels goes with one folder")
+        corpus_sections = [{"audio": str(roots[0]), "labels": options.labels}]
     enhancement: Section = {}
     other_settings: Section = {}
     question = None
     try:
-        if find_pair_parts(roots, enhancement):
+        if not options.labels and find_pair_parts(roots, enhancement):
             training, test = survey_pairs(enhancement)
             chosen = advice.for_pairs(training, test, machine)
         else:

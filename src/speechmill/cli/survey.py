@@ -18,7 +18,7 @@ from speechmill.corpus.folder import Packed
 from speechmill.corpus.losses import check_lost_share
 from speechmill.corpus.manifest import Manifest, read_manifest
 from speechmill.corpus.propose.parts import Section, find_parts
-from speechmill.corpus.questions import ask
+from speechmill.corpus.questions import ask, with_labelling
 from speechmill.corpus.recording import Pair, Recording
 from speechmill.corpus.scan import estimate_seconds
 from speechmill.pairs.divide import divide_pairs
@@ -80,7 +80,8 @@ def survey_language(
     Returns the size of each class, and that of the test set.
     """
     for root, section in zip(roots, sections, strict=True):
-        find_parts(root, section)
+        if "labels" not in section:
+            find_parts(root, section)
     config = load_config({"corpus": sections})
     manifest = read_manifest(config.corpora, afresh=True)
     # Before anything is written down: a description of half a corpus would outlast its repair.
@@ -171,6 +172,7 @@ def _require_two_classes(class_sizes: Counter[str], manifest: Manifest) -> None:
     problem = f"there is only the class {first_few(class_sizes)}, so nothing to tell apart"
     if any(folder.still_packed() for folder in manifest.roots.values()):
         raise ask(f"{problem}, unless more are still packed", {"corpus.read_archives": True})
+    problem = with_labelling(problem, manifest.roots[manifest.recordings[0].root].root)
     raise ask(problem, {"corpus.pattern": "{_}/{label}/{_}", "corpus.labels": "labels.csv"})
 
 

@@ -14,7 +14,9 @@ from speechmill.config.models.base import Network
 from speechmill.config.models.cnn import CnnSettings
 from speechmill.config.models.own import OwnSettings
 from speechmill.config.models.own_code import code_hash
+from speechmill.config.models.phasen import PhasenSettings
 from speechmill.config.settings import CorpusSettings
+from speechmill.config.start_from import check_chain, from_file
 from speechmill.config.validation import validate
 from speechmill.config.whole import ENHANCER, ENSEMBLE, FILES, FOLDERS, Config, default_models
 from speechmill.runtime.errors import SpeechmillError, say
@@ -24,11 +26,17 @@ BOOLEANS = {True: ["yes", "true"], False: ["no", "false"]}
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Return `base` with `changes` laid over it, section by section."""
+    """Return `base` with `changes` laid over it, section by section.
+
+    A model's entry that names another network than the one in `base` takes its place whole.
+    """
     merged = dict(base)
     for key, value in changes.items():
         if isinstance(base.get(key), Mapping) and (value is None or isinstance(value, Mapping)):
-            merged[key] = merge(base[key], value or {})
+            section = value or {}
+            network = base[key].get("network")
+            is_other = network and section.get("network", network) != network
+            merged[key] = merge({} if is_other else base[key], section)
         else:
             merged[key] = None if value == "null" else value  # --config gives only text
     return merged
@@ -49,9 +57,8 @@ def load_config(values: Mapping[str, Any]) -> Config:
         rest["classes"] = _class_names_as_text(rest["classes"])
     config = validate(Config, rest, prefix="")
 
-    models = {}
-    for name, entry in model_entries.items():
-        models[str(name)] = _seeded(_model(str(name), entry), config.seed)
+    output = os.path.expanduser(config.output)
+    models = _models(model_entries, config.seed, output)
     exclude = config.exclude
     if exclude:
         exclude = _found(exclude, "exclude")
@@ -61,13 +68,16 @@ def load_config(values: Mapping[str, Any]) -> Config:
     else:
         corpus = _corpus(corpus_entry, "corpus")
     enhancement = _with_found_paths(config.enhancement, "enhancement")
+    enhancer = _seeded(enhancement.model, config.seed)
+    if enhancer.start_from:
+        enhancer = from_file(enhancer, PhasenSettings(), "enhancement.model", output)
     config = replace(
         config,
-        output=os.path.expanduser(config.output),
-        models=_with_presets(models),
+        output=output,
+        models=models,
         exclude=exclude,
         corpus=corpus,
-        enhancement=replace(enhancement, model=_seeded(enhancement.model, config.seed)),
+        enhancement=replace(enhancement, model=enhancer),
     )
     _check_across_sections(config)
     return config
@@ -158,6 +168,17 @@ def _class_names_as_text(section: dict[str, Any]) -> dict[str, Any]:
     return section
 
 
+def _models(entries: Mapping[str, Any], seed: int, output: str) -> dict[str, Network]:
+    """Check the `models` section, and work out what its entries leave open."""
+    models = {str(name): _seeded(_model(str(name), entry), seed) for name, entry in entries.items()}
+    for name, model in models.items():
+        if model.start_from is not None and model.start_from not in models:
+            built_in = default_models().get(name)
+            defaults = built_in if isinstance(built_in, type(model)) else type(model)()
+            models[name] = from_file(model, defaults, f"models.{name}", output)
+    return _with_presets(models)
+
+
 def _model(name: str, entry: Any) -> Network:
     """Check one entry of `models`, against the settings of the network that it names."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name) or name in (ENHANCER, ENSEMBLE):
@@ -186,7 +207,7 @@ def _with_presets(models: dict[str, Network]) -> dict[str, Network]:
 
     def preset(name: str | None, depth: int = 0) -> Any:
         model = models.get(name or "")
-        is_cycle = depth > len(models)  # `_check_start_from` reports it
+        is_cycle = depth > len(models)  # `check_chain` reports it
         if not isinstance(model, CnnSettings) or is_cycle:
             return "compact"
         return preset(model.start_from, depth + 1) if model.preset == "auto" else model.preset
@@ -245,19 +266,4 @@ def _check_across_sections(config: Config) -> None:
         if isinstance(model, OwnSettings):
             code_hash(model.network)  # so that a missing module stops the run before any job
     for name in config.models:
-        _check_start_from(name, config.models)
-
-
-def _check_start_from(name: str, models: Mapping[str, Network]) -> None:
-    """Follow a model's chain of `start_from`, and raise at a link that loops or does not fit."""
-    chain = [name]
-    model = models[name]
-    while (start := model.starts_from) is not None:
-        other = models.get(start)
-        if start in chain or other is None or not model.can_start_from(other):
-            raise SpeechmillError(
-                f"models.{chain[-1]}.start_from: {start} should be a cnn with the same preset "
-                "that does not itself start from this one"
-            )
-        chain.append(start)
-        model = other
+        check_chain(name, config.models)

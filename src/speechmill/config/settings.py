@@ -119,6 +119,10 @@ class Schedule(Section):
         """Return what `steps: auto` means for a training set of so many examples."""
         raise NotImplementedError
 
+    def rate(self, usual: float) -> float:
+        """Return the learning rate, with `auto` worked out from the network's `usual` one."""
+        return usual if self.learning_rate == "auto" else self.learning_rate
+
     def step_count(self, examples: float) -> int:
         """Return the number of steps to train for, with `auto` worked out."""
         return math.ceil(self.auto_steps(examples)) if self.steps == "auto" else self.steps
@@ -195,9 +199,12 @@ class ComputeSettings(Section):
 
 @dataclass(frozen=True)
 class Frontend:
-    """How audio becomes one model's input. It travels in the model's file."""
+    """How audio becomes one model's input. It travels in the model's file.
 
-    shows: Pictures | Literal["waveform", "embedding"]
+    A `waveform` is repeated to the length of a clip, and an `unrepeated` one is not.
+    """
+
+    shows: Pictures | Literal["waveform", "unrepeated", "embedding"]
     audio: AudioSettings
     augment: AugmentSettings = AugmentSettings()
     seed: int = 0
@@ -232,7 +239,8 @@ class Frontend:
 
         A pretrained encoder hears short speech better, and sooner, when it is not repeated.
         """
-        fewest = self.rate // 2 if self.shows == "embedding" else self.clip_samples
+        is_pretrained = self.shows in ("unrepeated", "embedding")
+        fewest = self.rate // 2 if is_pretrained else self.clip_samples
         return fewest, self.clip_samples
 
     @property

@@ -45,6 +45,7 @@ def default_models() -> dict[str, Network]:
         ),
         "tdnn": TdnnSettings(),
         "whisper": WhisperSettings(),
+        "tiny": WhisperSettings(encoder="openai/whisper-tiny", tuned_layers=3, batch_size=16),
     }
 
 
@@ -139,7 +140,7 @@ class Config(Section):
     def reviewer(self) -> str | None:
         """The model whose encoder `review` uses: one that is trained anyway, if there is one."""
         names = [*self.trained, *self.models]
-        return next((name for name in names if self.models[name].pretrained), None)
+        return next((name for name in names if self.models[name].embedded_by), None)
 
     @property
     def stores(self) -> list[str]:

@@ -1,7 +1,9 @@
 """Questions about a corpus. Each offers a line of config that answers it."""
 
 import math
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 import yaml
 
@@ -33,3 +35,9 @@ def which_split(
     among = f", beside {others}" if others else ""
     problem = f"cannot tell which split {what} {first_few(names)} belongs to{among} ({SIDES})"
     return ask(problem, {setting: {name: likely_side(name, "test") for name in names[:5]}})
+
+
+def with_labelling(problem: str, folder: Path) -> str:
+    """Add to a problem with a folder's labels that a model can make them."""
+    command = f"speechmill label {shlex.quote(str(folder))} labels.csv"
+    return f"{problem} (for unlabelled audio, `{command}` writes a table of languages)"

@@ -40,6 +40,9 @@ def compare(
             "seeds": [settings[name]["seed"] for name in names if name in settings],
             "settings": {key: flat.get(key) for key in differing},
             "figures": _figures(names, metrics),
+            "model_labelled": any(
+                "model_labelled" in metrics[names[0]][part] for part in SCORED_PARTS
+            ),
             "against": best,
             "tests": _tests(names, best, results),
         }
@@ -57,7 +60,10 @@ def as_table(rows: list[dict[str, Any]]) -> tuple[list[str], list[list[object]]]
         numbers = [_rounded(value) for pair in row["figures"].values() for value in pair]
         tests = [" ".join(row["against"]), *map(_rounded, row["tests"].values())]
         table.append([*names, *row["settings"].values(), *numbers, *tests])
-    return [*header, "against", *rows[0]["tests"]], table
+    header += ["against", *rows[0]["tests"]]
+    if rows[0]["model_labelled"]:
+        return [*header, "labels"], [[*cells, "model-labelled"] for cells in table]
+    return header, table
 
 
 def _grouped_by_recipe(metrics: Mapping[str, Any], settings: Settings) -> list[list[str]]:
@@ -113,13 +119,13 @@ def _rounded(value: float | None) -> float | None:
     return None if value is None else round(value, 5)
 
 
-def _recipe(name: str | None, settings: Settings) -> dict[str, Any]:
+def _recipe(name: str, settings: Settings) -> dict[str, Any]:
     """Return a model's settings without any seed, with those of the model that it starts from.
 
-    The result is {} if `name` is None, or names nothing that has settings.
+    The result is {} if `name` names nothing that has settings.
     """
-    recipe = {key: value for key, value in settings.get(name or "", {}).items() if key != "seed"}
-    if "start_from" in recipe:
+    recipe = {key: value for key, value in settings.get(name, {}).items() if key != "seed"}
+    if recipe.get("start_from") in settings:
         recipe["start_from"] = _recipe(recipe["start_from"], settings)
     return recipe
 

@@ -1,6 +1,7 @@
 """Scores for language identification, from saved probabilities."""
 
 import math
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,9 @@ def scores_of(result: Probabilities, columns: OwnColumns | None = None) -> dict[
         speakers = np.array(result.speakers)[answered]
         scores |= measure(result.values[answered], result.truth[answered], result.labels, speakers)
         scores["speakers_are"] = result.speakers_are
+        scored = list(compress(result.clips, answered))
+        if columns and (count := columns.model_labelled(scored)):
+            scores["model_labelled"] = count
     if result.conditions:
         scores["conditions"] = by_condition(result)
     column_scores = by_column(result, columns) if columns else {}

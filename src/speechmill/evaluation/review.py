@@ -1,10 +1,11 @@
 """Lists the clips that someone should listen to: wrong labels, no speech, and duplicates."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from speechmill.corpus.clips import Clip, Copy
 from speechmill.corpus.sides import HELD_OUT
+from speechmill.evaluation.opinions import Opinion, contradicted
 from speechmill.evaluation.suspects import Suspect, Vectors, find_suspects
 
 PROBLEMS = ("wrong label", "not speech", "duplicate")
@@ -16,12 +17,15 @@ def review(
     copies: Sequence[Copy],
     embedding: Callable[[Clip], Vectors],
     non_speech: Vectors,
+    opinions: Iterable[Opinion] = (),
 ) -> list[Suspect]:
     """Return the suspect clips, worst first and duplicates last. A clip has one row at most.
 
     `embedding` gives a clip's embedding, and `non_speech` has the embeddings of made-up sounds.
     """
     suspects = find_suspects(clips, embedding, non_speech)
+    listed = {suspect.clip for suspect in suspects}
+    suspects += contradicted([clip for clip in clips if clip.clip not in listed], opinions)
     listed = {suspect.clip for suspect in suspects}
     unlisted = [clip for clip in clips if clip.sound_hash and clip.clip not in listed]
     suspects += _duplicates(unlisted, copies)

@@ -7,7 +7,7 @@ from speechmill.audio.conditions import MOST_STRESSED, in_condition
 from speechmill.audio.samples import Samples
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.names import folded
-from speechmill.inference.classifier import Classifier, Verdict
+from speechmill.inference.listener import Listener, Verdict
 from speechmill.runtime.seeds import stable_hash
 
 
@@ -30,14 +30,14 @@ def clips_to_stress(clips: Sequence[Clip], labels: Sequence[str]) -> list[int]:
 
 
 def stressed(
-    classifier: Classifier, samples: Samples, plain: Verdict, conditions: Sequence[str]
+    listener: Listener, samples: Samples, plain: Verdict, conditions: Sequence[str]
 ) -> list[Verdict]:
     """Return a clip's verdict in each condition. `plain` is the verdict on the unchanged clip."""
-    frontend = classifier.model.frontend
+    frontend = listener.frontend
     heard = samples[: frontend.clip_samples]
     verdicts = []
     for name in conditions:
         changed = in_condition(heard, frontend.rate, name)
         is_unchanged = len(changed) == len(heard) and (changed == heard).all()
-        verdicts.append(plain if is_unchanged else classifier.predict(changed))
+        verdicts.append(plain if is_unchanged else listener.predict(changed))
     return verdicts

@@ -6,18 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from speechmill.audio.fullband import at_own_rate
-from speechmill.audio.given import Audio, as_media, checked_rate, is_file
-from speechmill.audio.samples import FULL_SCALE, Tape, quantise
+from speechmill.audio.given import Audio, as_floats, as_media, checked_rate, is_file
+from speechmill.audio.samples import Tape, quantise
 from speechmill.config.sampling import SPEECH_RATE
 from speechmill.config.settings import ComputeSettings
-from speechmill.networks.file import load_model
-from speechmill.networks.phasen.module import Phasen
-from speechmill.runtime.errors import SpeechmillError
-from speechmill.training.hardware import choose_hardware
+from speechmill.inference.opening import open_enhancer
 
 CHUNK_SECONDS = 8
 OVERLAP_SECONDS = 1
@@ -30,13 +26,9 @@ class Denoiser:
     """
 
     def __init__(self, path: Path | str, compute: ComputeSettings = ComputeSettings()) -> None:
-        model = load_model(Path(path))
-        if not isinstance(model.network, Phasen):
-            raise SpeechmillError(f"{path} identifies languages; it does not enhance speech")
-        self.network = model.network
-        self.channel = model.frontend.audio.channel
-        self.hardware = choose_hardware(compute)
-        self.hardware.freeze(self.network)
+        self.enhancer = open_enhancer(path, compute)
+        self.channel = self.enhancer.frontend.audio.channel
+        self.on_gpu = self.enhancer.on_gpu
 
     def denoise(
         self, blocks: Iterable[NDArray[Any]] | Audio, rate: int = SPEECH_RATE
@@ -59,7 +51,7 @@ class Denoiser:
         if first is None:
             return
         is_float = np.asarray(first).dtype.kind == "f"
-        tape = Tape(map(_as_floats, chain([first], stream)))
+        tape = Tape(map(as_floats, chain([first], stream)))
         for enhanced in self._chunks(tape, rate):
             yield enhanced if is_float else quantise(enhanced)
 
@@ -73,7 +65,7 @@ class Denoiser:
             ahead = tape.peek(chunk + 1)  # the extra sample tells whether another chunk follows
             if not len(ahead):
                 return
-            enhanced = at_own_rate(self._enhance, ahead[:chunk], rate)  # type: ignore[arg-type]
+            enhanced = at_own_rate(self.enhancer.enhance, ahead[:chunk], rate)  # type: ignore[arg-type]
             if tail is not None:
                 enhanced[:overlap] = tail + fade * (enhanced[:overlap] - tail)
             if len(ahead) <= chunk:
@@ -83,12 +75,6 @@ class Denoiser:
             tail = enhanced[-overlap:]
             tape.read(chunk - overlap)
 
-    @torch.inference_mode()
-    def _enhance(self, values: NDArray[Any]) -> NDArray[np.float32]:
-        waves = torch.tensor(values, device=self.hardware.device)
-        with self.hardware.autocast():
-            return self.network.enhance(waves[None])[0].cpu().numpy()
-
 
 def fade_in(length: int) -> NDArray[np.float32]:
     """Return gains that rise from 0 to 1 over `length` samples.
@@ -97,13 +83,3 @@ def fade_in(length: int) -> NDArray[np.float32]:
     nothing.
     """
     return np.sin(np.linspace(0, np.pi / 2, length, dtype=np.float32)) ** 2
-
-
-def _as_floats(block: NDArray[Any]) -> NDArray[Any]:
-    """Check a block of samples, and return it as float32. Integers are scaled to lie within ±1."""
-    samples = np.asarray(block)
-    if samples.ndim != 1:
-        raise SpeechmillError(f"expected mono samples, not an array of shape {samples.shape}")
-    if not np.isfinite(samples).all():
-        raise SpeechmillError("the samples hold NaN or infinity")
-    return samples.astype(np.float32) / (1 if samples.dtype.kind == "f" else FULL_SCALE)

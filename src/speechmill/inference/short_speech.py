@@ -8,7 +8,7 @@ import numpy as np
 from speechmill.audio.conditions import piece_of
 from speechmill.audio.samples import Samples
 from speechmill.corpus.clips import Clip
-from speechmill.inference.classifier import Classifier
+from speechmill.inference.listener import Listener
 from speechmill.training.calibration import DECLINED
 from speechmill.training.data import Clips
 
@@ -21,15 +21,15 @@ PLACES = (0.5, 0.0, 1.0)
 
 
 def fit_short_speech(
-    classifier: Classifier, val: Clips, sound_of: Callable[[Clip], Samples], accuracy: float
+    listener: Listener, val: Clips, sound_of: Callable[[Clip], Samples], accuracy: float
 ) -> list[list[float]]:
     """Return rows of a length in seconds, and how much the threshold is raised there.
 
     `accuracy` is that on whole validation clips. At each length the model is to decline, besides
     the usual few, as large a share of the pieces as its accuracy has fallen by.
     """
-    rate = classifier.model.frontend.rate
-    threshold = classifier.judge.threshold
+    rate = listener.frontend.rate
+    threshold = listener.threshold
     usual = median(clip.seconds for clip in val.rows)
     stride = len(val) // (MOST_CLIPS + 1) + 1
     chosen = range(0, len(val), stride)
@@ -41,7 +41,7 @@ def fit_short_speech(
         for at in chosen:
             samples = sound_of(val.rows[at])
             for place in places:
-                verdict = classifier.predict(piece_of(samples, round(seconds * rate), place))
+                verdict = listener.predict(piece_of(samples, round(seconds * rate), place))
                 right.append(verdict.probabilities.argmax() == val.classes[at])
                 confidence.append(verdict.confidence)
         accuracy_lost = max(0.0, accuracy - float(np.mean(right)))

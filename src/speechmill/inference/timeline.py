@@ -1,43 +1,158 @@
-"""Smooths the verdicts on short, overlapping windows into runs of one answer."""
+"""Smooths the verdicts on short, overlapping windows into runs of one answer.
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+It reads the windows as they come, and holds only the latest few, so a stream may be endless.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import batched
+from typing import NamedTuple
 
 import numpy as np
 
-from speechmill.inference.classifier import Verdict
+from speechmill.audio.samples import Samples
+from speechmill.inference.listener import Verdict
+from speechmill.inference.tally import Tally
 from speechmill.training.calibration import Floats
 
-WINDOW = 4.5  # seconds
-# A state is a language's number, or one of these two, whose columns come last in a table of costs.
+# A state is a language's number, or one of these two, whose columns come last in a row of costs.
 UNKNOWN, NO_SPEECH = -2, -1
 # Costs, in nats.
-CHANGE = 6.0  # of a change of state
 WRONGLY_KNOWN = 2.5  # of a window that was misjudged as a known or an unknown language
 WRONGLY_SPEECH = 4.0  # of a window that was misjudged as speech or not
 LEAST_SOUND = 0.4  # a window with a smaller share of sound counts as no speech
 DOUBT = 0.01  # added to each probability, so that no one window decides much
+HELD_BACK = 20  # windows, whose states may still change
 
 
-def runs(
-    verdicts: Sequence[Verdict | None], classes: int, threshold: float
-) -> Iterator[tuple[int, int, int]]:
-    """Yield each run's state, its first window, and the window after its last.
+class Pace(NamedTuple):
+    """How a recording is listened to."""
 
-    A verdict of None stands for a silent window.
+    window: float  # seconds
+    steps: int  # how many windows start within the length of one
+    change: float  # the cost of a change of state, in nats
+    is_live: bool  # whether a change is decided as soon as it is the likelier, without hindsight
+
+    @property
+    def hop(self) -> float:
+        return self.window / self.steps
+
+
+RECORDED = Pace(window=5, steps=3, change=6, is_live=False)
+LIVE = Pace(window=4, steps=4, change=6, is_live=True)
+
+
+class Heard(NamedTuple):
+    """Where a window ends, in seconds, and its verdict, or None if it is silent."""
+
+    end: float
+    verdict: Verdict | None
+
+
+class Run(NamedTuple):
+    """A stretch of one state, with the sums over its windows."""
+
+    state: int
+    start: float
+    end: float
+    tally: Tally
+
+
+def heard_sparingly(
+    windows: Iterator[tuple[float, Samples]], hear: Callable[[float, Samples], Heard], steps: int
+) -> Iterator[Heard]:
+    """Yield a verdict for every window, but hear only those that lie end to end.
+
+    The windows between two of those are heard only if the two differ, to place the change.
+    Otherwise they take the nearer one's verdict.
     """
-    costs = np.array([_costs(verdict, classes, threshold) for verdict in verdicts])
-    first = 0
-    for column, windows in groupby(_cheapest_path(costs)):
-        last = first + len(list(windows))
-        state = column if column < classes else column - classes - 2  # UNKNOWN or NO_SPEECH
-        yield state, first, last
-        first = last
+    before = hear(*next(windows))
+    yield before
+    for *between, last in batched(windows, steps):
+        after = hear(*last)
+        for end, samples in between:
+            if _likeliest(before.verdict) != _likeliest(after.verdict):
+                yield hear(end, samples)
+            else:
+                nearer = before if end - before.end < after.end - end else after
+                yield Heard(end, nearer.verdict)
+        yield after
+        before = after
+
+
+def runs(heard: Iterable[Heard], classes: int, threshold: float, pace: Pace) -> Iterator[Run]:
+    """Yield runs that cover the recording, each when it has ended.
+
+    A live run comes in two parts: its opening, as soon as that is decided, and later the rest.
+    """
+    run = None
+    last_end = 0.0
+    for state, window, is_news in _decided(heard, classes, threshold, pace):
+        if run is None:
+            run = Run(state, 0.0, 0.0, Tally())
+        elif state != run.state:
+            if run.end > run.start:
+                yield run
+            run = Run(state, run.end, run.end, Tally())
+        # A window speaks for the hop in its middle.
+        end = max(run.end, window.end - (pace.window - pace.hop) / 2)
+        run = run._replace(end=end, tally=run.tally + Tally.of(window.verdict))
+        last_end = window.end
+        if is_news and window.end >= pace.window:
+            yield run
+            run = run._replace(start=run.end)
+    assert run  # there is always a window
+    yield run._replace(end=last_end)
+
+
+def _decided(
+    heard: Iterable[Heard], classes: int, threshold: float, pace: Pace
+) -> Iterator[tuple[int, Heard, bool]]:
+    """Yield each window after its state, once that is decided, and whether it is a live change.
+
+    The states are those on the cheapest path through the costs, as in Viterbi's algorithm.
+    """
+    current: int | None = None  # the state of the last window that was decided
+    waiting: list[Heard] = []
+    costs: list[Floats] = []
+    path: list[int] = []
+    for window in heard:
+        waiting.append(window)
+        costs.append(_costs(window.verdict, classes, threshold))
+        totals = _totals(costs, current, pace.change)
+        newcomer = _newcomer(totals, costs[-1], current, pace) if pace.is_live else None
+        last = _cheapest(totals[-1]) if newcomer is None else newcomer
+        path = _path_to(last, totals, pace.change)
+        decided = len(waiting) - HELD_BACK if newcomer is None else len(waiting)
+        for _ in range(decided):
+            current = path.pop(0)
+            del costs[0]
+            yield current, waiting.pop(0), not waiting
+    for state, window in zip(path, waiting, strict=True):
+        yield state, window, False
+
+
+def _newcomer(totals: list[Floats], latest: Floats, current: int | None, pace: Pace) -> int | None:
+    """Return the state that a live stream has changed to, or None if it has not yet."""
+    state = _cheapest(latest)
+    if state == UNKNOWN:  # windows that span a change are doubtful too, so this one has to last
+        recent = _path_to(_cheapest(totals[-1]), totals, pace.change)[-pace.steps :]
+        if recent != [UNKNOWN] * pace.steps:
+            return None
+    if current is None or totals[-1][state] < totals[-1][current]:
+        return state
+    return None
+
+
+def _likeliest(verdict: Verdict | None) -> int:
+    """Return a window's likeliest language, or NO_SPEECH."""
+    if verdict and verdict.is_speech and verdict.sounding >= LEAST_SOUND:
+        return int(verdict.probabilities.argmax())
+    return NO_SPEECH
 
 
 def _costs(verdict: Verdict | None, classes: int, threshold: float) -> Floats:
     """Return the cost of each state for one window: the languages, then UNKNOWN and NO_SPEECH."""
-    if not (verdict and verdict.is_speech and verdict.sounding >= LEAST_SOUND):
+    if not verdict or _likeliest(verdict) == NO_SPEECH:
         return np.append(np.full(classes + 1, WRONGLY_SPEECH), 0)
     logs = np.log(verdict.probabilities + DOUBT)
     languages = logs.max() - logs
@@ -46,18 +161,28 @@ def _costs(verdict: Verdict | None, classes: int, threshold: float) -> Floats:
     return np.append(languages + WRONGLY_KNOWN, [0.0, WRONGLY_SPEECH])
 
 
-def _cheapest_path(costs: Floats) -> list[int]:
-    """Return each window's state on the cheapest path through costs [windows, states].
+def _cheapest(row: Floats) -> int:
+    """Return the state that has the least cost in a row."""
+    states = [*range(len(row) - 2), UNKNOWN, NO_SPEECH]
+    return states[int(row.argmin())]
 
-    This is Viterbi's algorithm.
-    """
-    totals = costs[0]
-    came_from = []
-    for row in costs[1:]:
-        stays = totals <= totals.min() + CHANGE
-        came_from.append(np.where(stays, np.arange(len(totals)), totals.argmin()))
-        totals = np.minimum(totals, totals.min() + CHANGE) + row
-    path = [int(totals.argmin())]
-    for earlier in reversed(came_from):
-        path.append(int(earlier[path[-1]]))
+
+def _totals(costs: list[Floats], current: int | None, change: float) -> list[Floats]:
+    """Return for each window the least cost of reaching each state, from the `current` one."""
+    before: Floats = np.full(len(costs[0]), change)
+    if current is not None:
+        before[current] = 0
+    totals = []
+    for row in costs:
+        before = np.minimum(before, before.min() + change) + row
+        totals.append(before)
+    return totals
+
+
+def _path_to(last: int, totals: list[Floats], change: float) -> list[int]:
+    """Return each window's state on the cheapest path that ends in the state `last`."""
+    path = [last]
+    for row in reversed(totals[:-1]):
+        stays = row[path[-1]] <= row.min() + change
+        path.append(path[-1] if stays else _cheapest(row))
     return path[::-1]

@@ -1,7 +1,6 @@
 """A trained model as one file of tensors and plain values. Opening it runs none of its code."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,13 @@ from torch import nn
 
 from speechmill.config.models import NETWORKS
 from speechmill.config.models.own_code import import_class
+from speechmill.config.models.saved import FORMAT, checked, explained
 from speechmill.config.settings import Frontend, restore
 from speechmill.networks.own.module import Own
 from speechmill.runtime.errors import SpeechmillError
 from speechmill.training.task import Model
 from speechmill.training.tensors import load_tensors, save_tensors
 
-FORMAT = 1
 # A user's network: the class itself, its name as "module:Class", or None for a built-in network.
 OwnClass = Callable[..., nn.Module] | str | None
 
@@ -44,7 +43,8 @@ def load_model(path: Path, own: OwnClass = None) -> Model:
 
     A model that was trained with a user's network needs that network's class as `own`.
     """
-    with _content_of(path) as content:
+    with explained(path):
+        content = checked(path, load_tensors(path))
         if content["network"] == "own":
             network = _users_network(path, content, own)
         else:
@@ -58,28 +58,6 @@ def load_model(path: Path, own: OwnClass = None) -> Model:
             content.get("origin", ""),
             content.get("provenance", {}),
         )
-
-
-def identifies_languages(path: Path) -> bool:
-    """Tell whether the model in a file identifies languages, rather than enhancing speech."""
-    with _content_of(path) as content:
-        return bool(content["labels"])
-
-
-@contextmanager
-def _content_of(path: Path) -> Iterator[dict[str, Any]]:
-    """Yield what a model's file holds, and explain any error in reading or using that."""
-    try:
-        content = load_tensors(path)
-        if content.get("format", FORMAT) != FORMAT:
-            raise SpeechmillError(f"{path} has format {content['format']}; upgrade speechmill")
-        yield content
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise SpeechmillError(f"{path}: {error.strerror}") from None
-    except SpeechmillError:
-        raise
-    except Exception:  # a damaged or foreign file shows as almost any error
-        raise SpeechmillError(f"{path} is not a whole speechmill model") from None
 
 
 def _built_in_network(content: dict[str, Any]) -> nn.Module:

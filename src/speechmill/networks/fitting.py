@@ -1,6 +1,7 @@
 """Trains any network, from its settings and data to its model file and history."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,12 +64,12 @@ def fit(
     prune(checkpoints)
     # Placed even if nothing was trained, so that the file has the same bytes either way.
     process.hardware.place(task.network).load_state_dict(progress.best_weights)
-    model = task.model(progress.best)
-    if isinstance(task, LanguageTask) and isinstance(data, LanguageData):
-        val_logs = trainer.validating(task.val_logs)
-        model.open_set = fit_open_set(model, data, val_logs)
+    best = progress.best | trainer.validating(task.finish)
+    model = task.model(best)
+    if isinstance(task, LanguageTask):
+        model.open_set = trainer.validating(partial(fit_open_set, model, task))
     model.provenance = provenance_of(model, network, task, data, run)
-    return Trained(network.name, model, progress.best, progress.history)
+    return Trained(network.name, model, best, progress.history)
 
 
 def _cells(row: Scores, header: list[str]) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from speechmill.corpus.clips import Clip
+from speechmill.corpus.model_labels import marking_column
 from speechmill.corpus.names import recording_of
 from speechmill.corpus.recording import Recording
 from speechmill.runtime.files import read_json
@@ -45,6 +46,11 @@ class OwnColumns:
         for at, heading in enumerate(self.names):
             columns[heading] = [as_text(row[at]) for row in rows]
         return columns
+
+    def model_labelled(self, clips: Sequence[str]) -> int:
+        """Count the clips of those names whose labels a model made."""
+        heading = marking_column(self.names)
+        return sum(map(bool, self.cells(clips)[heading])) if heading else 0
 
     def rows(self, clips: Iterable[Clip]) -> Iterator[list[object]]:
         """Yield each clip's row of `clips.csv`."""

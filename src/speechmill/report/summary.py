@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from speechmill.config.whole import ENHANCER
+from speechmill.corpus.model_labels import CAVEAT
 from speechmill.runtime.errors import first_few
 from speechmill.split.notices import (
     CHANNEL_NOTICE,
@@ -83,6 +84,8 @@ def score_lines(scores: dict[str, Any], title: str) -> Iterator[str]:
             f"  {title} accuracy {_with_interval(scores)}, mean over classes "
             f"{scores['class_mean']:.1%}{SPEAKERS_ARE[scores['speakers_are']]}"
         )
+    if count := scores.get("model_labelled"):
+        yield f"  {title} {count} of {scores['clips']} clips are {CAVEAT}"
     if conditions := scores.get("conditions"):
         shown = (f"{name} {score['accuracy']:.0%}" for name, score in conditions.items())
         yield f"  {title} on {conditions['whole']['clips']} clips: {', '.join(shown)}"
@@ -126,6 +129,33 @@ def model_lines(metrics: dict[str, Any], name: str) -> Iterator[str]:
         )
 
 
+def start_lines(start: dict[str, Any], name: str) -> Iterator[str]:
+    """Yield what a model that carried on from a file has gained, and what that has cost."""
+    title = f"  {name:<10}"
+    added = f", and adds {first_few(start['added'])}" if start["added"] else ""
+    yield f"{title} carries on from {start['file']}{added}"
+    if dropped := first_few(start["dropped"]):
+        yield f"{title} NO LONGER KNOWS {dropped}; to keep a class, the corpus needs clips of it"
+    for cost in start["old_classes"]:
+        yield f"{title} old classes: {change_line(cost)}"
+    if not start["old_classes"]:
+        yield f"{title} no held-out clip of its old classes is at hand, so the cost is not known"
+    if start["trained_on"]:
+        yield (
+            f"  LEAK       {start['trained_on']} held-out clips trained the model that {name} "
+            "started from, so its scores flatter it; keep each old clip on its old side"
+        )
+
+
+def change_line(change: dict[str, Any]) -> str:
+    """Return how the accuracy on some held-out clips has changed, from one model to another."""
+    caveat = f"; they are {CAVEAT}" if change["model_labelled"] else ""
+    return (
+        f"accuracy {change['before']:.1%} before and {change['after']:.1%} after, on "
+        f"{change['clips']} {change['split']} clips of {change['of']}{caveat}"
+    )
+
+
 def pair_lines(summary: dict[str, Any]) -> Iterator[str]:
     """Yield what became of the enhancement branch's pairs, and how many segments they gave."""
     parts = " + ".join(f"{count} {part}" for part, count in summary["pairs"].items())
@@ -153,6 +183,7 @@ SUMMARIES: dict[str, tuple[str, Callable[..., Iterator[str]]]] = {
     "audit": ("summary", audit_lines),
     "review_clips": ("summary", review_lines),
     "evaluate": ("metrics", model_lines),
+    "score_start": ("summary", start_lines),
     "segments": ("summary", pair_lines),
     "average_quality": ("means", quality_lines),
 }

@@ -88,6 +88,12 @@ def usable_cores() -> int:
     return os.process_cpu_count() or 1
 
 
+def network_threads() -> int:
+    """Return how many threads a network should use. Like torch, this heeds OMP_NUM_THREADS."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return int(asked) if asked.isdecimal() else min(usable_cores(), MOST_THREADS)
+
+
 def tune_memory() -> None:
     """Tune the allocator and the garbage collector for speed.
 

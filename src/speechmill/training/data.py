@@ -73,7 +73,8 @@ class Clips:
 class LanguageData:
     """What a language model learns from: training and validation clips, and no test clip.
 
-    `start` is the file of a model or an encoder that training starts from, if there is one.
+    `start` is the file of a model that training starts from, and `encoder` that of a pretrained
+    encoder, if there is one.
     """
 
     def __init__(
@@ -83,10 +84,12 @@ class LanguageData:
         stores: Sequence[Path],
         frontend: Frontend,
         start: Path | None = None,
+        encoder: Path | None = None,
     ) -> None:
         self.labels = labels
         self.frontend = frontend
         self.start = start
+        self.encoder = encoder
         train = [clip for clip in clips if clip.split == "train"]
         val = [clip for clip in clips if clip.split == "val"]
         self.train = Clips(train, labels, stores, frontend)
@@ -102,7 +105,7 @@ class LanguageData:
     def key(self, *settings: object) -> str:
         """Return a hash of this data and those settings, which names a training's checkpoint."""
         rows = [(part.names, part.classes.tolist()) for part in (self.train, self.val)]
-        start = _weights_in(self.start) if self.start else None
+        start = _weights_in(self.encoder) + _weights_in(self.start) or None
         records = self.train.records() + self.val.records()
         return _key([*settings, self.frontend, self.labels, rows, start], records)
 
@@ -111,8 +114,13 @@ class PairData:
     """What an enhancer learns from: training and validation segments, and no test utterance."""
 
     def __init__(
-        self, segments: Sequence[Segment], stores: Sequence[Path], frontend: Frontend
+        self,
+        segments: Sequence[Segment],
+        stores: Sequence[Path],
+        frontend: Frontend,
+        start: Path | None = None,
     ) -> None:
+        self.start = start  # the file of a model that training starts from
         self.stores = stores
         self.frontend = frontend
         self.train = [segment for segment in segments if segment.split == "train"]
@@ -140,14 +148,16 @@ class PairData:
             for segment in segments
             for side in SIDES
         )
-        return _key([*settings, self.frontend, rows], records)
+        return _key([*settings, self.frontend, rows, *_weights_in(self.start)], records)
 
 
-def _weights_in(model: Path) -> list[int]:
-    """Return the checksums of the tensors in a model's or an encoder's file.
+def _weights_in(model: Path | None) -> list[int]:
+    """Return the checksums of the tensors in a model's or an encoder's file, if there is one.
 
     Unlike a hash of the file, they stay the same when a release adds to what a file says.
     """
+    if not model:
+        return []
     try:
         with ZipFile(model) as archive:
             return [entry.CRC for entry in archive.infolist() if "/data/" in entry.filename]

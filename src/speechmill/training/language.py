@@ -11,6 +11,7 @@ from speechmill.runtime.errors import SpeechmillError
 from speechmill.training.calibration import Floats, fit_temperature
 from speechmill.training.data import LanguageData
 from speechmill.training.hardware import Hardware
+from speechmill.training.inheritance import take_weights
 from speechmill.training.task import Batch, Batches, Example, Forward, Model, Scores, Task
 
 VALIDATION_VIEWS = 4  # all twenty would take longer than the training between validations
@@ -33,6 +34,9 @@ class LanguageTask(Task):
         if len(self.labels) < 2:
             raise SpeechmillError(f"there is only one class, {self.labels[0]}, so nothing to learn")
         self.classes = self.train.classes.tolist()
+
+    def inherit(self, old: Model) -> None:
+        take_weights(self.network, old.network, self.labels, old.labels)
 
     @abstractmethod
     def val_example(self, index: int, view: int) -> Example:

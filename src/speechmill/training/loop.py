@@ -84,7 +84,7 @@ class Trainer:
             save_checkpoint(self.checkpoint, progress)
             if unfinished:
                 report_news("advanced")
-            self._say(f"kept step {progress.best['step']:.0f}, the best on validation")
+            self._say(f"kept the weights of step {progress.best['step']:.0f}")
         return progress
 
     def _train(self, events: Events) -> None:
@@ -96,6 +96,8 @@ class Trainer:
             step.optimiser.load_state_dict(progress.optimiser)
         process.listen_for_signals()
         self._announce()
+        if not progress.step:
+            self.validating(task.begin)
         first = progress.step
         shares = self._shares_of_batches(first)
         started = last_save = last_line = time.monotonic()
@@ -190,14 +192,15 @@ class Trainer:
         val_scores = {f"val_{name}": value for name, value in scores.items()}
         progress.history[-1] |= val_scores
         events.add(val_scores | {"step": progress.step})
+        scores["step"] = progress.step
         if not progress.best or self.task.merit(scores) > self.task.merit(progress.best):
-            progress.best = scores | {"step": progress.step}
+            progress.best = scores
             weights = self.task.network.state_dict().items()
             progress.best_weights = {name: value.to("cpu", copy=True) for name, value in weights}
         return True
 
     def validating[Result](self, measure: Callable[[Batches, Hardware], Result]) -> Result:
-        """Call a method of the task that reads the validation data, and return its result.
+        """Call a method of the task that reads data without training on it, and return its result.
 
         The network is in evaluation mode meanwhile. A stop signal raises `PassingTrouble`.
         """

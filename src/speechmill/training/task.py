@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from speechmill.config.settings import Frontend, Schedule
 from speechmill.training.hardware import Hardware
+from speechmill.training.inheritance import take_weights
 from speechmill.training.muon import Muon, is_wide
 
 Batch = dict[str, Tensor]
@@ -53,7 +54,7 @@ class Task(ABC):
         """Take the user's schedule, with `rate` in place of `auto`."""
         self.batch_size = settings.batch_size
         self.steps = settings.step_count(len(self.classes))
-        self.learning_rate = rate if settings.learning_rate == "auto" else settings.learning_rate
+        self.learning_rate = settings.rate(rate)
 
     def optimiser(self, hardware: Hardware) -> torch.optim.Optimizer:
         """Return the optimiser. Each parameter group has a `multiplier`, which scales its rate."""
@@ -75,6 +76,17 @@ class Task(ABC):
         warm_up = min(MAX_WARM_UP, math.ceil(self.steps / 10))
         decay = (1 + math.cos(math.pi * step / self.steps)) / 2
         return self.learning_rate * min(1, (step + 1) / warm_up) * decay
+
+    def inherit(self, old: Model) -> None:
+        """Start from the weights of a model that was trained before."""
+        take_weights(self.network, old.network)
+
+    def begin(self, batches: Batches, hardware: Hardware) -> None:  # noqa: B027
+        """Fit whatever is solved for directly, before the first step."""
+
+    def finish(self, batches: Batches, hardware: Hardware) -> Scores:
+        """Fit whatever is solved for after the last step, and return the scores that it changes."""
+        return {}
 
     def merit(self, scores: Scores) -> tuple[float, ...]:
         """Return what validation scores are ranked by. The weights with the highest are kept.

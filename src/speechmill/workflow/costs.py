@@ -79,7 +79,7 @@ def testing(model: Network, frontend: Frontend, clips: int) -> Cost:
     """Return the cost of a model's predictions. Some held-out clips are heard four more times."""
     cost = predicting(clips, frontend.views)
     again = min(MOST_STRESSED, clips // 7)
-    if model.pretrained:
+    if model.embedded_by:
         stress = embedding(clips=0, seconds=24 * again)
     else:
         stress = predicting(20 * again, frontend.views)  # it predicts a fifth of these

@@ -47,6 +47,7 @@ class Inputs:
     sizes: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     pair_splits: list[str] = field(default_factory=list)  # those that the corpus itself has
     encoders: dict[str, str] = field(default_factory=dict)  # the key of each folder or name
+    labels: list[str] = field(default_factory=list)  # of the recordings that may give clips
     sources: set[str] = field(default_factory=set)  # real paths of the tables and folders
     notes: list[str] = field(default_factory=list)
 
@@ -162,6 +163,7 @@ def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
     inputs.add_listing("exclusions", sorted(exclusions_of(config, manifest)))
     encoders = {model.pretrained for model in config.models.values()}
     inputs.encoders = {name: encoder_key(name, memory) for name in encoders if name is not None}
+    inputs.labels = sorted({row.label for row in recordings if not row.unused} - {""})
     inputs.sources |= manifest.folders
     inputs.notes += manifest.notes
     skipped = [name for name in config.train if name not in config.trained]

@@ -38,11 +38,12 @@ class Plan:
     config: Config
     token: str  # names this run's private folder
     variable: str  # of the environment; it tells jobs where the plan is saved
-    roots: dict[str, str]  # these six are as in `Inputs`
+    roots: dict[str, str]  # these seven are as in `Inputs`
     listings: dict[str, str]
     sizes: dict[str, list[tuple[int, float]]]
     pair_splits: list[str]
     encoders: dict[str, str]
+    labels: list[str]
     sources: Collection[str]
     problem: str | None = None  # why a module's inputs cannot be read; see `get_plan`
 
@@ -125,7 +126,7 @@ def get_plan(
         if not is_module:
             raise
         config = load_config({name: given[name] for name in given if name not in INPUTS})
-        plan = Plan(config, os.urandom(6).hex(), variable, {}, {}, {}, [], {}, [], str(problem))
+        plan = Plan(config, os.urandom(6).hex(), variable, {}, {}, {}, [], {}, [], [], str(problem))
     return _plans.setdefault(key, plan)
 
 
@@ -144,4 +145,4 @@ def _make(config: Config, variable: str) -> Plan:
     for note in inputs.notes:
         say(note)
     kept = inputs.roots, inputs.listings, inputs.sizes, inputs.pair_splits, inputs.encoders
-    return Plan(config, os.urandom(6).hex(), variable, *kept, inputs.sources)
+    return Plan(config, os.urandom(6).hex(), variable, *kept, inputs.labels, inputs.sources)

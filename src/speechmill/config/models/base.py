@@ -1,5 +1,6 @@
 """The base class of each network's settings: what a run must know before it imports torch."""
 
+import os
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -9,6 +10,9 @@ from speechmill.runtime.machine import Cost
 
 if TYPE_CHECKING:
     from torch import nn
+
+
+CARRYING_ON = 0.25  # of the usual learning rate, so that a model keeps more of what it knew
 
 
 class Pace(NamedTuple):
@@ -35,6 +39,7 @@ class Network(Schedule):
     module: ClassVar[str]  # the name of the class in `module.py`
 
     seed: int | None = None  # loading the config replaces None with the run's seed
+    start_from: str | None = None  # another model's name, or a file, which loading makes absolute
 
     @property
     def code(self) -> str:
@@ -44,10 +49,18 @@ class Network(Schedule):
     @property
     def identity(self) -> tuple[object, ...]:
         """All that decides a training, but for its data."""
-        settings = {key: value for key, value in vars(self).items() if key != "seed"}
         if code := self.code:
-            return self.version, settings, self.seed, code
-        return self.version, settings, self.seed
+            return self.version, self.deciding, self.seed, code
+        return self.version, self.deciding, self.seed
+
+    @property
+    def deciding(self) -> dict[str, Any]:
+        """The settings in `identity`. A model to start from counts as data, by its weights.
+
+        Checkpoints are named after them, so a new setting may join them only where it is used.
+        """
+        apart = ("seed", "start_from")
+        return {key: value for key, value in vars(self).items() if key not in apart}
 
     def checkpoint_key(self, data: Any) -> str:
         """Return the key that names the checkpoint of a training on `data`."""
@@ -65,16 +78,35 @@ class Network(Schedule):
     @property
     def starts_from(self) -> str | None:
         """The name of the model that this one needs trained first, if any."""
-        return None
+        return None if self.start_file else self.start_from
+
+    @property
+    def start_file(self) -> str | None:
+        """The model file of an earlier run that this one carries on from, if any."""
+        return self.start_from if os.path.isabs(self.start_from or "") else None
 
     @property
     def pretrained(self) -> str | None:
+        """The pretrained encoder that it is built on, if one has to be fetched."""
+        return None
+
+    @property
+    def embedded_by(self) -> str | None:
         """The encoder whose stored embeddings it learns from, if any."""
         return None
 
-    def can_start_from(self, other: Network) -> bool:
-        """Tell whether training can begin with the weights of a model that has `other` settings."""
-        return False
+    @property
+    def shape(self) -> dict[str, Any]:
+        """The settings that decide its layers. A model that it starts from must have the same."""
+        return {}
+
+    @classmethod
+    def settings_in(cls, saved: dict[str, Any]) -> dict[str, Any]:
+        """Return the settings that give the layers of a model, from what its file holds."""
+        return {}
+
+    def rate(self, usual: float) -> float:
+        return super().rate(usual * CARRYING_ON if self.start_file else usual)
 
     def frontend(self, audio: AudioSettings, augment: AugmentSettings, seed: int) -> Frontend:
         """Return the network's input: by default, a clip's samples at 16 kHz."""
@@ -101,6 +133,6 @@ class Network(Schedule):
         return module
 
     @property
-    def recipe_name(self) -> str:
-        """The name of the class in the network's `recipe.py` that says how to train it."""
-        return "Recipe"
+    def recipe(self) -> str:
+        """The class in the network's package that says how to train it, as module:Class."""
+        return "recipe:Recipe"

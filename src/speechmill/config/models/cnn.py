@@ -22,7 +22,6 @@ class CnnSettings(Network):
     preset: Literal["auto", "compact", "modern", "caffe"] = "auto"  # loading replaces auto
     pictures: Pictures = "plain"
     dropout: Annotated[float, Interval(ge=0, lt=1)] = 0.5
-    start_from: str | None = None
 
     def auto_steps(self, examples: float) -> float:
         if self.preset == "compact":
@@ -35,8 +34,8 @@ class CnnSettings(Network):
         return Pace(core=320 if self.preset == "compact" else 19)
 
     @property
-    def recipe_name(self) -> str:
-        return f"{self.preset.title()}Recipe"
+    def recipe(self) -> str:
+        return f"recipe:{self.preset.title()}Recipe"
 
     @classmethod
     def module_class(cls, arguments: dict[str, Any]) -> Any:
@@ -45,11 +44,19 @@ class CnnSettings(Network):
         return super().module_class({})
 
     @property
-    def starts_from(self) -> str | None:
-        return self.start_from
+    def deciding(self) -> dict[str, Any]:
+        return super().deciding | {"start_from": self.starts_from}
 
-    def can_start_from(self, other: Network) -> bool:
-        return isinstance(other, CnnSettings) and other.preset == self.preset
+    @property
+    def shape(self) -> dict[str, Any]:
+        return {"preset": self.preset}
+
+    @classmethod
+    def settings_in(cls, saved: dict[str, Any]) -> dict[str, Any]:
+        arguments = saved["arguments"]
+        if "preset" in arguments:
+            return {"preset": arguments["preset"]}
+        return {"preset": "modern" if arguments["batch_norm"] else "caffe"}
 
     def frontend(self, audio: AudioSettings, augment: AugmentSettings, seed: int) -> Frontend:
         return Frontend.of_pictures(self.pictures, audio, augment, seed)

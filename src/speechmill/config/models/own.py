@@ -34,3 +34,11 @@ class OwnSettings(Network):
         if self.input == "waveform":
             return Frontend("waveform", audio)
         return Frontend.of_pictures(self.input, audio, augment, seed)
+
+    @property
+    def shape(self) -> dict[str, Any]:
+        return {"input": self.input, "arguments": self.arguments}
+
+    @classmethod
+    def settings_in(cls, saved: dict[str, Any]) -> dict[str, Any]:
+        return {"input": saved["frontend"]["shows"], "arguments": saved["arguments"]["own"]}

@@ -38,3 +38,11 @@ class PhasenSettings(Network):
     @property
     def megabytes(self) -> int:
         return 800 if self.preset == "published" else 50
+
+    @property
+    def shape(self) -> dict[str, Any]:
+        return {"preset": self.preset}
+
+    @classmethod
+    def settings_in(cls, saved: dict[str, Any]) -> dict[str, Any]:
+        return {"preset": "small" if saved["arguments"]["blocks"] == 1 else "published"}

@@ -1,7 +1,7 @@
 """A compact time-delay network with statistics pooling, for training from scratch."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from annotated_types import Ge, Interval
 
@@ -26,3 +26,11 @@ class TdnnSettings(Network):
 
     def auto_steps(self, examples: float) -> float:
         return steps_for(examples, at_a_thousand=4500)
+
+    @property
+    def shape(self) -> dict[str, Any]:
+        return {"width": self.width}
+
+    @classmethod
+    def settings_in(cls, saved: dict[str, Any]) -> dict[str, Any]:
+        return {"width": saved["arguments"]["width"]}

@@ -7,7 +7,7 @@ from speechmill.corpus.archives.names import archive_format, as_unpacked
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.formats import fairseq, lhotse, nemo, speechbrain
 from speechmill.corpus.propose.published import Row, fitted, published
-from speechmill.corpus.questions import ask
+from speechmill.corpus.questions import ask, with_labelling
 from speechmill.corpus.sides import around_split, split_named
 from speechmill.corpus.suffixes import suffix
 from speechmill.corpus.words import is_container
@@ -48,8 +48,9 @@ def choose_layout(folder: Folder, corpus: CorpusSettings) -> tuple[str, Row]:
         raise SpeechmillError(f"corpus.audio: there is no audio in {folder.root}{cause}")
     tables = [str(folder.root / file) for file in folder.others if suffix(file) in ("csv", "tsv")]
     likely_table = tables[0] if tables else "labels.csv"
+    problem = f"nothing in {folder.root} gives the labels of {first_few(folder.audio, 3)}"
     raise ask(
-        f"corpus.audio: nothing in {folder.root} gives the labels of {first_few(folder.audio, 3)}",
+        with_labelling(f"corpus.audio: {problem}", folder.root),
         {"corpus.labels": likely_table, "corpus.pattern": "{label}_{_}"},
     )
 

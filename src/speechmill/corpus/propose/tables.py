@@ -7,6 +7,7 @@ from dataclasses import replace
 from speechmill.config.settings import CorpusSettings
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.formats import nemo
+from speechmill.corpus.model_labels import MODEL_LABELLED
 from speechmill.corpus.propose import columns
 from speechmill.corpus.propose.choices import Choices
 from speechmill.corpus.propose.header import find_table, no_column
@@ -118,7 +119,7 @@ def add_sides(table: Table, splits: Splits, choices: Choices) -> None:
 
 def unread_columns(table: Table, corpus: CorpusSettings) -> dict[str, list[str]]:
     """Return the columns that have no role, and that the config does not say should have none."""
-    ignored = set(map(simplified, corpus.ignore_columns))
+    ignored = set(map(simplified, (*corpus.ignore_columns, MODEL_LABELLED)))
     others = table.others()
     return {heading: others[heading] for heading in others if simplified(heading) not in ignored}
 

@@ -11,6 +11,7 @@ from itertools import pairwise
 from speechmill.config.sampling import SPEECH_RATE
 from speechmill.config.settings import CorpusSettings
 from speechmill.corpus.folder import Folder
+from speechmill.corpus.model_labels import marking_column
 from speechmill.corpus.propose.tables import unread_columns
 from speechmill.corpus.questions import ask, line
 from speechmill.corpus.tables.spans import number_in
@@ -45,6 +46,8 @@ def add_times(
         return
     times = _time_columns(table, corpus)
     is_named = not table.roles.keys().isdisjoint(TIMES)
+    if marking_column(table.columns) and times.keys() == {"start", "end"}:
+        is_named = True  # `label` wrote them, and they are spans even if each is a whole file
     if not (is_named or "start" in times):
         _refuse_unknown_times(table, corpus)
         return

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from speechmill.corpus.archives.members import Fields
 from speechmill.corpus.folder import Folder
+from speechmill.corpus.model_labels import UNLABELLED, marking_column
 from speechmill.corpus.recording import MISSING, NO_COLUMNS, Columns, Recording
 from speechmill.corpus.suffixes import stem
 from speechmill.corpus.tables.spans import span_of
@@ -64,9 +65,16 @@ def recordings_in(table: Table, found: Sequence[str | None], folder: Folder) -> 
         )
         for as_listed, file, label, speaker, side, users_columns in listed
     ]
+    if heading := marking_column(table.columns):
+        rows = list(map(_unless_declined, rows, table.columns[heading], strict=True))
     if table.roles.keys().isdisjoint([*TIMES, "channel"]):
         return rows
     return list(_with_spans(rows, table, folder))
+
+
+def _unless_declined(row: Recording, model: str) -> Recording:
+    """Mark a row unused if the `model` that labelled it named no language."""
+    return row._replace(unused=UNLABELLED) if model and not (row.label or row.rejected) else row
 
 
 def _users_columns(table: Table) -> Iterator[Columns]:

@@ -1,1 +1,4 @@
-"""A trained model as one ONNX graph: torch exports one window's work, and a loop repeats it."""
+"""A model as one ONNX graph: torch exports one window's work, and a loop repeats it.
+
+`session` runs such a file, and needs no torch.
+"""

@@ -7,7 +7,9 @@ from torch.nn import functional
 from speechmill.config.sampling import SPEECH_RATE
 from speechmill.inference.denoiser import CHUNK_SECONDS, OVERLAP_SECONDS, fade_in
 from speechmill.inference.onnx.graph import exported, looped
+from speechmill.inference.onnx.weights import quantise_weights
 from speechmill.networks.phasen.module import BINS, FFT, HOP, WINDOW, Phasen, level, stft
+from speechmill.training.task import Model
 
 CHUNK = CHUNK_SECONDS * SPEECH_RATE
 OVERLAP = OVERLAP_SECONDS * SPEECH_RATE
@@ -77,9 +79,13 @@ class Window(nn.Module):
         return functional.pad(clean, (0, CHUNK))[:CHUNK], self.fade.clone()
 
 
-def as_onnx(network: Phasen) -> bytes:
+def as_onnx(model: Model, *, int8: bool) -> bytes:
     """Return an ONNX file that turns noisy samples of any length into enhanced ones."""
+    network = model.network
+    assert isinstance(network, Phasen)
+    if int8:
+        quantise_weights(network)
     step = CHUNK - OVERLAP
     text = LOOP.format(step=step, chunk=CHUNK, overlap=OVERLAP, rounding=step - OVERLAP - 1)
     window = exported(Window(network), torch.zeros(10 * HOP), lengths=(1, CHUNK))
-    return looped(text, window, {"rate": str(SPEECH_RATE)})
+    return looped(text, window, model.frontend, {})

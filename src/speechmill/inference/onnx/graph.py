@@ -2,15 +2,18 @@
 
 import contextlib
 import io
+import json
 import logging
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
+from dataclasses import asdict
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import parametrize
 
+from speechmill.config.settings import Frontend
+from speechmill.inference.onnx.session import FORMAT, PRODUCER
+from speechmill.inference.onnx.weights import LARGEST_CONSTANT, halve_exact_weights
 from speechmill.runtime.errors import SpeechmillError, needs_extra
 
 with needs_extra("onnx", "`onnx`"):
@@ -18,10 +21,8 @@ with needs_extra("onnx", "`onnx`"):
     from onnxscript import optimizer
 
 OPSET = 18
-LARGEST_CONSTANT = 4096  # in values. A larger constant is worked out when the file is opened
 MOST_BYTES = 2**31 - 2**24  # protobuf's limit, less room for the graph
 PLACEHOLDER = "Window"  # the node in a loop's text that the exported module replaces
-PRODUCER = "speechmill"
 
 
 def exported(
@@ -32,7 +33,7 @@ def exported(
     Its first input is samples [time], whose count may be anything from the first of `lengths` to
     the second. Its other inputs keep the shapes of `others`.
     """
-    _halve_exact_weights(module)
+    halve_exact_weights(module)
     size = sum(weight.nbytes for weight in module.state_dict().values())
     if size > MOST_BYTES:
         raise SpeechmillError(f"its weights take {size / 1e9:.1f} GB, and an ONNX file holds 2.1")
@@ -60,28 +61,12 @@ def exported(
     return program.model_proto
 
 
-class _StoredAsFloat16(nn.Module):
-    """A parametrization: the weight is kept in float16, and used in float32."""
-
-    def forward(self, stored: Tensor) -> Tensor:
-        return stored.float()
-
-
-def _halve_exact_weights(module: nn.Module) -> None:
-    """Store in float16 each linear layer's weights that lose nothing by it.
-
-    Whisper was published in float16, and its largest size then fits in an ONNX file.
-    """
-    for layer in list(module.modules()):
-        if isinstance(layer, nn.Linear) and layer.weight.half().float().equal(layer.weight):
-            layer.weight = nn.Parameter(layer.weight.detach().half(), requires_grad=False)
-            parametrize.register_parametrization(layer, "weight", _StoredAsFloat16(), unsafe=True)
-
-
-def looped(text: str, window: onnx.ModelProto, about: Mapping[str, str]) -> bytes:
+def looped(
+    text: str, window: onnx.ModelProto, frontend: Frontend, about: Mapping[str, str]
+) -> bytes:
     """Return an ONNX file of the graph in `text`, with `window` as the work of its loop.
 
-    `window` takes the place of the node named `Window`. `about` becomes the file's metadata.
+    `window` takes the place of the node named `Window`. `about` joins the file's metadata.
     """
     window = onnx.compose.add_prefix(window, "window/")
     model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : {OPSET}]>\n{text}')
@@ -100,16 +85,17 @@ def looped(text: str, window: onnx.ModelProto, about: Mapping[str, str]) -> byte
         del node.metadata_props[:]  # they hold stack traces, with this machine's paths
     del body.node[:]
     body.node.extend(nodes)
+    for weight in window.graph.initializer:
+        del weight.metadata_props[:]
     body.initializer.extend(window.graph.initializer)
-    onnx.helper.set_model_props(model, dict(about))
+    always = {
+        "format": str(FORMAT),
+        "rate": str(frontend.rate),
+        "frontend": json.dumps(asdict(frontend)),
+    }
+    onnx.helper.set_model_props(model, always | dict(about))
     model.producer_name = PRODUCER
     return bytes(model.SerializeToString())
-
-
-def is_ours(path: Path) -> bool:
-    """Tell whether speechmill wrote an ONNX file, by the producer's name at the file's start."""
-    with path.open("rb") as file:
-        return file.read(32)[4:].startswith(PRODUCER.encode())
 
 
 def _copy(source: str, target: str) -> onnx.NodeProto:

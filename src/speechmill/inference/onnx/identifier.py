@@ -8,15 +8,16 @@ import torch
 from torch import Tensor, nn
 
 from speechmill.audio.measure import FRAME, SILENCE
+from speechmill.audio.pauses import without_pauses
 from speechmill.audio.samples import FULL_SCALE
 from speechmill.config.sampling import longest_whole
 from speechmill.inference.onnx.graph import exported, looped
+from speechmill.inference.onnx.weights import halve_weights, quantise_weights
 from speechmill.networks import mel
 from speechmill.networks.cnn.online import draw_batch
 from speechmill.networks.judge import Judge
-from speechmill.networks.pauses import without_pauses
 from speechmill.networks.speech import SpeechDetector
-from speechmill.networks.whisper.module import POSITIONS
+from speechmill.networks.whisper.module import POSITIONS, Encoder
 from speechmill.runtime.errors import SpeechmillError
 from speechmill.spectrogram.picture import HOP, destinations, fixed_view, samples_for
 from speechmill.training.language import mean_over_views
@@ -27,8 +28,10 @@ SILENT_SHARE = 1e-6  # the weight of a silent window, which counts only if all a
 # The loop over windows, in ONNX's text format. `as_onnx` fills in the numbers. The windows are
 # those of `audio.windows`, and `own` is one window's probabilities. The result is their mean,
 # weighted by each window's share of sound. Windows without speech count only if none has speech.
+# `OnnxListener` gives one window that is ready as it is, with the count of samples that it `heard`.
 LOOP = """
-identify (float[time] samples) => (float[{classes}] probabilities, float confidence, float speech)
+identify (float[time] samples, optional(float) heard)
+=> (float[{classes}] probabilities, float confidence, float speech)
 <int64 zero = {{0}}, int64 one = {{1}}, int64 length = {{{length}}},
  int64 shortest = {{{shortest}}}, int64 rounding = {{{rounding}}},
  int64 fewest = {{{fewest}}}, int64[1] windows = {{0}}, float[1] silence = {{0}},
@@ -41,7 +44,12 @@ identify (float[time] samples) => (float[{classes}] probabilities, float confide
     whole = Div(rounded, length)
     count = Max(whole, one)
     taken = Clip(total, shortest, length)
-    heard = Min(total, length)
+    present = Min(total, length)
+    is_ready = OptionalHasElement(heard)
+    samples_heard = If(is_ready) <
+        then_branch = told () => (float number_told) {{ number_told = OptionalGetElement(heard) }},
+        else_branch = seen () => (float number_seen) {{ number_seen = Cast <to = 1> (present) }}
+    >
     steps = Range(zero, taken, one)
     spare = Sub(total, length)
     latest = Max(spare, zero)
@@ -56,7 +64,7 @@ identify (float[time] samples) => (float[{classes}] probabilities, float confide
         places = Add(start, steps)
         repeated = Mod(places, total)
         clip = Gather(never_empty, repeated)
-        own, own_confidence, own_odds, share = Window(clip, heard)
+        own, own_confidence, own_odds, share = Window(clip, samples_heard, is_ready)
     }}>
     likeliest = ReduceMax <keepdims = 0> (odds, windows)
     too_short = Less(given, fewest)
@@ -88,15 +96,19 @@ class Window(nn.Module):
         warps = [destinations(view.alpha) for view in self.views]
         self.destinations = torch.tensor(np.array(warps))
 
-    def forward(self, wave: Tensor, heard: Tensor) -> tuple[Tensor, ...]:
+    def forward(self, wave: Tensor, heard: Tensor, is_ready: Tensor) -> tuple[Tensor, ...]:
         """Return a window's probabilities, confidence, log-odds of speech, and share of sound.
 
-        `heard` counts its samples before a short recording was repeated.
+        `heard` counts its samples before a short recording was repeated. A window that `is_ready`
+        is taken as it is, silent or not.
         """
         scaled = wave.nan_to_num(0, 0, 0) * FULL_SCALE
         samples = scaled.round().clamp(-FULL_SCALE, FULL_SCALE - 1)
         silent = samples.unfold(0, FRAME, FRAME).var(1, correction=0).amax(0) < SILENCE**2
-        samples, share = without_pauses(samples, self.frontend.rate)
+        silent = silent & ~is_ready
+        sound, share = without_pauses(samples, self.frontend.rate, torch)
+        samples = torch.where(is_ready, samples, sound)
+        share = torch.where(is_ready, 1, share)
         inputs = self._pictures(samples) if self.views else samples[None]
         features = self.judge.features(inputs)
         logs = mean_over_views(self.judge.logits(features))
@@ -118,7 +130,7 @@ class Window(nn.Module):
         return draw_batch(torch.stack(crops), self.destinations)
 
 
-def as_onnx(model: Model) -> bytes:
+def as_onnx(model: Model, *, int8: bool) -> bytes:
     """Return an ONNX file that turns samples of any length into an answer.
 
     Its outputs are the languages' probabilities, the confidence, and the log-odds of speech.
@@ -141,10 +153,16 @@ def as_onnx(model: Model) -> bytes:
     )
     about = {
         "labels": json.dumps(model.labels),
-        "rate": str(frontend.rate),
         "threshold": repr(model.open_set.get("threshold", 0.0)),
         "provenance": json.dumps(model.provenance),
     }
-    example = torch.zeros(length), torch.tensor(length)
-    window = exported(Window(model), *example, lengths=frontend.lengths)
-    return looped(text, window, about)
+    window = Window(model)
+    for module in model.network.modules():
+        if isinstance(module, Encoder):  # the positions past a window's end are never used
+            positions = module.embed_positions
+            positions["weight"] = positions["weight"][: length // (2 * mel.HOP) + 1].clone()
+    if int8:
+        quantise_weights(model.network)
+        halve_weights(window.detector)  # so that it finds the same speech
+    example = torch.zeros(length), torch.tensor(float(length)), torch.tensor(False)
+    return looped(text, exported(window, *example, lengths=frontend.lengths), frontend, about)

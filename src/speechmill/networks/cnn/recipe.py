@@ -11,7 +11,6 @@ from speechmill.config.models.cnn import CnnSettings
 from speechmill.networks.cnn.compact import Compact
 from speechmill.networks.cnn.module import Cnn
 from speechmill.networks.cnn.online import draw_batch
-from speechmill.networks.file import load_model
 from speechmill.runtime.seeds import stable_hash
 from speechmill.spectrogram.picture import (
     HOP,
@@ -24,8 +23,9 @@ from speechmill.spectrogram.picture import (
 )
 from speechmill.training.data import Clips, LanguageData
 from speechmill.training.hardware import Hardware
+from speechmill.training.inheritance import take_weights
 from speechmill.training.language import LanguageTask
-from speechmill.training.task import Batch, Example, Scores
+from speechmill.training.task import Batch, Example, Model, Scores
 
 CROP = 200  # columns, or 2.3 s, in each of `compact`'s training examples
 CACHE_BYTES = 1 << 30  # for decoded pictures
@@ -96,8 +96,6 @@ class CompactRecipe(PictureTask):
     def __init__(self, settings: CnnSettings, data: LanguageData) -> None:
         super().__init__(data)
         self.network = Compact(classes=len(self.labels), dropout=settings.dropout)
-        if data.start:
-            self.network.load_state_dict(load_model(data.start).network.state_dict())
         self.set_schedule(settings, rate=4e-3)
 
     def crop(self, view: View, seed: int) -> range:
@@ -121,10 +119,19 @@ class ModernRecipe(PictureTask):
             dropout=settings.dropout,
             batch_norm=self.batch_norm,
         )
-        if data.start:
-            blocks = load_model(data.start).network.get_submodule("blocks")
-            self.network.blocks.load_state_dict(blocks.state_dict())
+        self.carries_on = bool(settings.start_file)
         self.set_schedule(settings, rate=self.auto_rate)
+
+    def inherit(self, old: Model) -> None:
+        """Take the old convolutions, as the recipe does, or all the weights of a file that fits.
+
+        The dense layers fit only pictures of the width that they were trained on.
+        """
+        assert isinstance(old.network, Cnn)
+        if self.carries_on and old.network.arguments["width"] == self.network.arguments["width"]:
+            super().inherit(old)
+        else:
+            take_weights(self.network.blocks, old.network.blocks)
 
     def merit(self, scores: Scores) -> tuple[float, ...]:
         """Rank weights by their validation accuracy, and let the loss break ties."""

@@ -1,1 +1,1 @@
-"""OpenAI's pretrained Whisper encoder, frozen, with a linear head."""
+"""OpenAI's pretrained Whisper: its encoder with a head, frozen or tuned, and its language token."""

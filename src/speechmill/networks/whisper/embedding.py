@@ -45,7 +45,12 @@ def _piece(clip: str, power: Tensor, whisper: Whisper) -> Tensor:
     """
     torch.manual_seed(stable_hash("degraded", clip))
     shortest, longest = (round(seconds * SPEECH_RATE / HOP) for seconds in PIECE_SECONDS)
-    frames = min(power.shape[2], int(torch.randint(shortest, longest, ())))
-    start = int(torch.randint(power.shape[2] - frames + 1, ()))
-    piece = power.narrow(2, start, frames)
+    piece = random_piece(power, int(torch.randint(shortest, longest, ())))
     return through_channel(piece, whisper.mel.hertz, noisy=0.7, narrow=0.6)
+
+
+def random_piece(power: Tensor, frames: int) -> Tensor:
+    """Return at most so many frames of mel power [batch, bands, frames], from a random start."""
+    frames = min(power.shape[2], frames)
+    start = int(torch.randint(power.shape[2] - frames + 1, ()))
+    return power.narrow(2, start, frames)

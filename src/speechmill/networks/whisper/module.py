@@ -39,6 +39,12 @@ class Layer(nn.Module):
 
     def forward(self, x: Tensor, real: Tensor | None) -> Tensor:
         """Transform tokens [batch, tokens, width]. `real` [batch, tokens] is false for padding."""
+        x = self.attend(x, real)
+        output: Tensor = x + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(x))))
+        return output
+
+    def attend(self, x: Tensor, real: Tensor | None) -> Tensor:
+        """Apply the layer's first half, which is its self-attention."""
         normalised = self.self_attn_layer_norm(x)
         query = self._split_heads(self.self_attn["q_proj"](normalised))
         key = self._split_heads(self.self_attn["k_proj"](normalised))
@@ -49,8 +55,7 @@ class Layer(nn.Module):
         else:
             mask = None if real is None else real[:, None, None]
             attended = functional.scaled_dot_product_attention(query, key, value, mask)
-        x = x + self.self_attn["out_proj"](attended.transpose(1, 2).flatten(2))
-        output: Tensor = x + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(x))))
+        output: Tensor = x + self.self_attn["out_proj"](attended.transpose(1, 2).flatten(2))
         return output
 
     def _split_heads(self, x: Tensor) -> Tensor:
@@ -89,16 +94,16 @@ class Encoder(nn.Module):
 
 
 class Head(nn.Module):
-    """A linear classifier of embeddings, which it first standardises. It alone is trained."""
+    """A linear classifier of embeddings, which it first standardises."""
 
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, features: int, classes: int) -> None:
+    def __init__(self, features: int, classes: int, dropout: float = 0.5) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("deviation", torch.ones(features))
-        self.dropout = nn.Dropout(0.5)
+        self.dropout = nn.Dropout(dropout)
         self.linear = nn.Linear(features, classes)
 
     def forward(self, embeddings: Tensor) -> Tensor:
@@ -154,10 +159,15 @@ class Whisper(nn.Module):
         """Encode tokens, and join the last layers' means over those that are not padding."""
         layers = self.encoder(tokens, real)
         normalised = [functional.layer_norm(x.float(), x.shape[-1:]) for x in layers]
-        if real is None:
-            return torch.cat([x.mean(1) for x in normalised], 1)
-        weights = (real / real.sum(1, keepdim=True))[..., None]
-        return torch.cat([(x * weights).sum(1) for x in normalised], 1)
+        return torch.cat([mean_over_time(x, real) for x in normalised], 1)
+
+
+def mean_over_time(x: Tensor, real: Tensor | None) -> Tensor:
+    """Return the mean of tokens [batch, tokens, width], without those that are not `real`."""
+    if real is None:
+        return x.mean(1)
+    weights = real / real.sum(1, keepdim=True)
+    return (x * weights[..., None]).sum(1)
 
 
 def log_mel(power: Tensor) -> Tensor:

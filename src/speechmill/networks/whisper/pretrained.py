@@ -1,93 +1,96 @@
-"""Fetches a Whisper encoder, and keeps it as one file that needs only torch to open."""
+"""Builds our networks from a published Whisper, and keeps its encoder as one file."""
 
-import json
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
+from speechmill.config.settings import AudioSettings, Frontend
+from speechmill.corpus.languages import NAMES
+from speechmill.networks.mel import MelPower
+from speechmill.networks.whisper.language_token import LanguageToken
 from speechmill.networks.whisper.module import Head, Whisper
-from speechmill.runtime.errors import DamagedFile, PassingTrouble, SpeechmillError, needs_extra
+from speechmill.networks.whisper.published import (
+    encoder_sizes,
+    explained,
+    pinned,
+    read_config,
+    read_weights,
+)
+from speechmill.networks.whisper.tuned import TunedWhisper
+from speechmill.runtime.errors import DamagedFile, SpeechmillError
+from speechmill.training.task import Model
 from speechmill.training.tensors import load_tensors, save_tensors
 
-WHOLE = "model.safetensors"  # all the weights in one file
-INDEX = "model.safetensors.index.json"  # which file has each weight, where there are several
+START_TOKEN = 50258  # starts a transcript. The languages' tokens follow it
+OTHER_TOKENS = 51766  # in a multilingual vocabulary, beside the languages'
+# On 153 clips of 33 languages, whisper-small was right about 98 % of those that it gave more.
+SURE = 0.8
 
 
-def pinned(source: str) -> str:
-    """Resolve a Hugging Face `name` or `name@revision` to `name@commit`."""
-    with _explained(source):
-        snapshot = _fetch(source, "config.json").parent  # the hub names it after the commit
-    return f"{source.partition('@')[0]}@{snapshot.name}"
+class NoLanguageToken(SpeechmillError):
+    """A Whisper cannot name languages, because it knows only English or lacks its decoder."""
 
 
 def pretrained_whisper(source: str) -> Whisper:
     """Return a network with the pretrained encoder from a folder, or from Hugging Face.
 
-    Only JSON and safetensors are read. The head is untrained, and has one class.
+    The head is untrained, and has one class.
     """
-    from safetensors import safe_open
-
-    with _explained(source):
-        config = json.loads(_fetch(source, "config.json").read_bytes())
-        network = Whisper(
-            classes=1,
-            bands=config["num_mel_bins"],
-            width=config["d_model"],
-            heads=config["encoder_attention_heads"],
-            # The last sixth of the layers tells languages apart no better than those before it.
-            depth=config["encoder_layers"] - config["encoder_layers"] // 6,
+    with explained(source):
+        origin = pinned(source)
+        sizes = encoder_sizes(read_config(origin or source))
+        # The last sixth of the layers tells languages apart no better than those before it.
+        sizes["depth"] -= sizes["depth"] // 6
+        network = Whisper(classes=1, **sizes)
+        found = read_weights(origin or source, "encoder")
+        network.encoder.load_state_dict(
+            {name: found[name] for name in network.encoder.state_dict()}
         )
-        found = {}
-        for path in _weight_files(source):
-            with safe_open(path, "pt") as file:
-                for key in file.keys():  # noqa: SIM118
-                    name = key.removeprefix("model.")
-                    if name.startswith("encoder."):
-                        found[name] = file.get_tensor(key)
-        wanted = network.encoder.state_dict()
-        network.encoder.load_state_dict({name: found[f"encoder.{name}"] for name in wanted})
+    network.origin = origin
     return network
 
 
-def _weight_files(source: str) -> list[Path]:
-    """Fetch the one file of weights, or else those of several that hold the encoder's."""
-    try:
-        return [_fetch(source, WHOLE)]
-    except Exception as missing:
-        try:
-            file_of = json.loads(_fetch(source, INDEX).read_bytes())["weight_map"]
-        except Exception:
-            raise missing from None
-    names = {file_of[key] for key in file_of if "encoder." in key}
-    return [_fetch(source, name) for name in names]
+def language_token_model(source: str) -> Model:
+    """Return a model that names languages as Whisper itself does, with no training."""
+    with explained(source):
+        origin = pinned(source)
+        config = read_config(origin or source)
+        classes = config.get("vocab_size", 0) - OTHER_TOKENS
+        if classes not in (len(NAMES) - 1, len(NAMES)):
+            raise NoLanguageToken(f"{source} is not a multilingual Whisper with its decoder")
+        sizes = encoder_sizes(config)
+        with torch.device("meta"):  # spares initialising weights that are about to be replaced
+            network = LanguageToken(
+                classes=classes, decoder_depth=config["decoder_layers"], **sizes
+            )
+        found = _under_our_names(origin or source, classes)
+        found["mel.filters"] = MelPower(sizes["bands"]).filters
+        weights = {name: found[name].float() for name in network.state_dict()}
+        network.load_state_dict(weights, assign=True)
+    return Model(
+        network.eval(),
+        Frontend("unrepeated", AudioSettings()),
+        labels=list(NAMES.values())[:classes],
+        open_set={"threshold": SURE},
+        origin=origin,
+        provenance={"encoder": origin or Path(source).resolve().name},
+    )
 
 
-def _fetch(source: str, file: str) -> Path:
-    """Return the path of a file of the source, which is downloaded unless that is a folder."""
-    if os.path.isdir(source):
-        return Path(source, file).resolve(strict=True)
-    with needs_extra("whisper", "fetching an encoder"):
-        from huggingface_hub import hf_hub_download
-    name, _, revision = source.partition("@")
-    return Path(hf_hub_download(name, file, revision=revision or None))
-
-
-@contextmanager
-def _explained(source: str) -> Iterator[None]:
-    """Turn any failure to load an encoder into an error that says what the user can do."""
-    try:
-        yield
-    except SpeechmillError:
-        raise
-    except Exception as error:  # the hub's, the network's and the files' many kinds of error
-        cause = f"{type(error).__name__}: {error}".splitlines()[0]
-        raise PassingTrouble(
-            f"cannot load a Whisper encoder from {source} ({cause}); name another in its "
-            "`encoder` setting, or train tdnn, which needs no download"
-        ) from None
+def _under_our_names(source: str, classes: int) -> dict[str, Tensor]:
+    """Return the published weights, by the names that they have in `LanguageToken`."""
+    encoder = read_weights(source, "encoder")
+    decoder = read_weights(source, "decoder")
+    weights = {f"encoder.{name}": weight for name, weight in encoder.items()}
+    weights |= {name.replace("layers.", "decoder."): weight for name, weight in decoder.items()}
+    for kind in ("weight", "bias"):
+        weights[f"encoder_norm.{kind}"] = encoder[f"layer_norm.{kind}"]
+        weights[f"decoder_norm.{kind}"] = decoder[f"layer_norm.{kind}"]
+    tokens = decoder["embed_tokens.weight"]
+    weights["start"] = tokens[START_TOKEN] + decoder["embed_positions.weight"][:1]
+    weights["languages.weight"] = tokens[START_TOKEN + 1 :][:classes].clone()
+    return weights
 
 
 def save_encoder(path: Path, network: Whisper) -> None:
@@ -110,4 +113,17 @@ def load_encoder(path: Path, *, classes: int = 1) -> Whisper:
     network.load_state_dict(content["weights"], assign=True, strict=False)
     network.origin = content.get("origin", "")
     network.head = Head(network.head.linear.in_features, classes)
+    return network
+
+
+def first_layers(path: Path, layers: int, *, classes: int) -> TunedWhisper:
+    """Return a network to fine-tune, with the first layers of what `save_encoder` wrote."""
+    whole = load_encoder(path)
+    sizes = whole.arguments | {"classes": classes}
+    depth = sizes.pop("depth")
+    if layers > depth:
+        raise SpeechmillError(f"tuned_layers: should be at most {depth} with this encoder")
+    network = TunedWhisper(tuned_layers=layers, **sizes)
+    network.encoder.load_state_dict(whole.encoder.state_dict(), strict=False)
+    network.origin = whole.origin
     return network
