@@ -68,7 +68,7 @@ def test_a_file_object_in_any_format_is_a_stream(trained, tmp_path, suffix):
 
 def test_the_command_prints_while_the_pipe_is_open(trained, tmp_path):
     wav = save(tmp_path / "call.wav", call()).read_bytes()
-    command = ["timeout", "120", sys.executable, "-m", "speechmill", "identify", trained, "-"]
+    command = ["timeout", "60", sys.executable, "-m", "speechmill", "identify", trained, "-"]
     options = ["--timeline", "--format", "jsonl"]
     with subprocess.Popen(command + options, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as live:
         live.stdin.write(wav[: 17 * 32_000])  # up to five seconds after the change

@@ -58,7 +58,7 @@ def test_a_live_change_is_announced_two_windows_after_it_shows():
     windows = heard_in([0] * 30 + [1] * 30, LIVE)
     read = []
     live = runs((read.append(window) or window for window in windows), 3, 0.5, LIVE)
-    assert [(run.state, len(read)) for run in live] == [(0, 1), (0, 32), (1, 32), (1, 60)]
+    assert [(run.state, len(read)) for run in live] == [(0, 2), (0, 32), (1, 32), (1, 60)]
 
 
 def test_an_endless_stream_takes_constant_memory():
@@ -77,7 +77,7 @@ def test_windows_in_between_are_heard_only_at_a_change():
         return Heard(end, verdict_of(state))
 
     states = [0] * 8 + [1] * 6
-    heard = list(heard_sparingly(enumerate(states), hear, 3))
+    heard = list(heard_sparingly(enumerate(states), hear))
     assert [(end, own.probabilities.argmax()) for end, own in heard] == list(enumerate(states))
     assert sorted(asked) == [0, 3, 6, 7, 8, 9, 12, 13]
 

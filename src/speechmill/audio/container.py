@@ -69,7 +69,7 @@ def open_media(media: Media | Pipe | str, part: Part = WHOLE) -> InputContainer:
 def parts_of(media: Media | Pipe) -> list[Part]:
     """Return a file's parts. There is one, unless WAV or Ogg files were joined end to end."""
     if isinstance(media, Pipe):
-        return [Part(length_is_wrong=True)]  # its header was written before its length was known
+        return [Part(length_is_wrong=media.is_wav)]  # its header came before its length was known
     if isinstance(media, InMemory):
         return _parts(io.BytesIO(media.data), len(media.data))
     try:

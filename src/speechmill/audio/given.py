@@ -26,6 +26,7 @@ class Pipe:
     """
 
     def __init__(self, file: Any, head: bytes) -> None:
+        self.is_wav = head.startswith(b"RIFF")
         self._head = head
         self._read = getattr(file, "read1", file.read)  # `read` would wait to fill its buffer
 

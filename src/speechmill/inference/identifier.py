@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -154,8 +155,9 @@ class Identifier:
         """Listen to overlapping windows of the samples, and yield the runs of one answer."""
         pace = pace._replace(window=min(pace.window, self._frontend.audio.clip_seconds))
         cut = windows(samples, self._frontend.rate, pace.window, pace.hop)
-        steps = 1 if pace.is_live else pace.steps  # a live stream cannot wait for a later window
-        heard = timeline.heard_sparingly(cut, partial(self._hear, pace.window), steps)
+        hear = partial(self._hear, pace.window)
+        # A live stream cannot wait for a later window, to learn whether it may skip this one.
+        heard = starmap(hear, cut) if pace.is_live else timeline.heard_sparingly(cut, hear)
         return timeline.runs(heard, len(self.labels), self.threshold, pace)
 
     def _hear(self, seconds: float, end: float, samples: Samples) -> Heard:

@@ -17,28 +17,30 @@ from speechmill.training.calibration import Floats
 # A state is a language's number, or one of these two, whose columns come last in a row of costs.
 UNKNOWN, NO_SPEECH = -2, -1
 # Costs, in nats.
+CHANGE = 6.0  # of a change of state
 WRONGLY_KNOWN = 2.5  # of a window that was misjudged as a known or an unknown language
 WRONGLY_SPEECH = 4.0  # of a window that was misjudged as speech or not
 LEAST_SOUND = 0.4  # a window with a smaller share of sound counts as no speech
 DOUBT = 0.01  # added to each probability, so that no one window decides much
+STEPS = 3  # how many windows start within the length of one
 HELD_BACK = 20  # windows, whose states may still change
+AGREEING = 2  # windows in a row that make a change in a live stream certain
+AGREEING_ON_UNKNOWN = 5  # more, because the windows that span any change are doubtful too
 
 
 class Pace(NamedTuple):
     """How a recording is listened to."""
 
     window: float  # seconds
-    steps: int  # how many windows start within the length of one
-    change: float  # the cost of a change of state, in nats
-    is_live: bool  # whether a change is decided as soon as it is the likelier, without hindsight
+    is_live: bool  # whether a change is decided at once, without hindsight
 
     @property
     def hop(self) -> float:
-        return self.window / self.steps
+        return self.window / STEPS
 
 
-RECORDED = Pace(window=5, steps=3, change=6, is_live=False)
-LIVE = Pace(window=4, steps=4, change=6, is_live=True)
+RECORDED = Pace(window=5, is_live=False)
+LIVE = Pace(window=3, is_live=True)
 
 
 class Heard(NamedTuple):
@@ -58,7 +60,7 @@ class Run(NamedTuple):
 
 
 def heard_sparingly(
-    windows: Iterator[tuple[float, Samples]], hear: Callable[[float, Samples], Heard], steps: int
+    windows: Iterator[tuple[float, Samples]], hear: Callable[[float, Samples], Heard]
 ) -> Iterator[Heard]:
     """Yield a verdict for every window, but hear only those that lie end to end.
 
@@ -67,7 +69,7 @@ def heard_sparingly(
     """
     before = hear(*next(windows))
     yield before
-    for *between, last in batched(windows, steps):
+    for *between, last in batched(windows, STEPS):
         after = hear(*last)
         for end, samples in between:
             if _likeliest(before.verdict) != _likeliest(after.verdict):
@@ -86,7 +88,7 @@ def runs(heard: Iterable[Heard], classes: int, threshold: float, pace: Pace) -> 
     """
     run = None
     last_end = 0.0
-    for state, window, is_news in _decided(heard, classes, threshold, pace):
+    for state, window, is_news in _decided(heard, classes, threshold, pace.is_live):
         if run is None:
             run = Run(state, 0.0, 0.0, Tally())
         elif state != run.state:
@@ -97,7 +99,7 @@ def runs(heard: Iterable[Heard], classes: int, threshold: float, pace: Pace) -> 
         end = max(run.end, window.end - (pace.window - pace.hop) / 2)
         run = run._replace(end=end, tally=run.tally + Tally.of(window.verdict))
         last_end = window.end
-        if is_news and window.end >= pace.window:
+        if is_news:
             yield run
             run = run._replace(start=run.end)
     assert run  # there is always a window
@@ -105,7 +107,7 @@ def runs(heard: Iterable[Heard], classes: int, threshold: float, pace: Pace) -> 
 
 
 def _decided(
-    heard: Iterable[Heard], classes: int, threshold: float, pace: Pace
+    heard: Iterable[Heard], classes: int, threshold: float, is_live: bool
 ) -> Iterator[tuple[int, Heard, bool]]:
     """Yield each window after its state, once that is decided, and whether it is a live change.
 
@@ -118,10 +120,10 @@ def _decided(
     for window in heard:
         waiting.append(window)
         costs.append(_costs(window.verdict, classes, threshold))
-        totals = _totals(costs, current, pace.change)
-        newcomer = _newcomer(totals, costs[-1], current, pace) if pace.is_live else None
+        totals = _totals(costs, current)
+        newcomer = _newcomer(costs, current) if is_live else None
         last = _cheapest(totals[-1]) if newcomer is None else newcomer
-        path = _path_to(last, totals, pace.change)
+        path = _path_to(last, totals)
         decided = len(waiting) - HELD_BACK if newcomer is None else len(waiting)
         for _ in range(decided):
             current = path.pop(0)
@@ -131,16 +133,12 @@ def _decided(
         yield state, window, False
 
 
-def _newcomer(totals: list[Floats], latest: Floats, current: int | None, pace: Pace) -> int | None:
-    """Return the state that a live stream has changed to, or None if it has not yet."""
-    state = _cheapest(latest)
-    if state == UNKNOWN:  # windows that span a change are doubtful too, so this one has to last
-        recent = _path_to(_cheapest(totals[-1]), totals, pace.change)[-pace.steps :]
-        if recent != [UNKNOWN] * pace.steps:
-            return None
-    if current is None or totals[-1][state] < totals[-1][current]:
-        return state
-    return None
+def _newcomer(costs: list[Floats], current: int | None) -> int | None:
+    """Return the new state that the latest windows of a live stream agree on, if there is one."""
+    state = _cheapest(costs[-1])
+    needed = AGREEING_ON_UNKNOWN if state == UNKNOWN else AGREEING
+    latest = [_cheapest(row) for row in costs[-needed:]]
+    return state if state != current and latest == [state] * needed else None
 
 
 def _likeliest(verdict: Verdict | None) -> int:
@@ -167,22 +165,22 @@ def _cheapest(row: Floats) -> int:
     return states[int(row.argmin())]
 
 
-def _totals(costs: list[Floats], current: int | None, change: float) -> list[Floats]:
+def _totals(costs: list[Floats], current: int | None) -> list[Floats]:
     """Return for each window the least cost of reaching each state, from the `current` one."""
-    before: Floats = np.full(len(costs[0]), change)
+    before: Floats = np.full(len(costs[0]), CHANGE)
     if current is not None:
         before[current] = 0
     totals = []
     for row in costs:
-        before = np.minimum(before, before.min() + change) + row
+        before = np.minimum(before, before.min() + CHANGE) + row
         totals.append(before)
     return totals
 
 
-def _path_to(last: int, totals: list[Floats], change: float) -> list[int]:
+def _path_to(last: int, totals: list[Floats]) -> list[int]:
     """Return each window's state on the cheapest path that ends in the state `last`."""
     path = [last]
     for row in reversed(totals[:-1]):
-        stays = row[path[-1]] <= row.min() + change
+        stays = row[path[-1]] <= row.min() + CHANGE
         path.append(path[-1] if stays else _cheapest(row))
     return path[::-1]

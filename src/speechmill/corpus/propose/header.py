@@ -4,6 +4,8 @@ from collections.abc import Collection
 
 from speechmill.config.settings import CorpusSettings
 from speechmill.corpus.folder import Folder
+from speechmill.corpus.model_labels import marking_column
+from speechmill.runtime.files import from_text
 from speechmill.corpus.locate import locate
 from speechmill.corpus.questions import ask, line
 from speechmill.corpus.suffixes import is_audio
@@ -62,6 +64,8 @@ def find_table(
     if "file" not in named:
         roles["file"] = _file_column(where, header, roles["file"], body)
     _refuse_rival_labels(where, header, candidates["label"][:2], body)
+    if marking_column(header):  # `label` guards names that a spreadsheet would run
+        body = [(line, list(map(from_text, cells))) for line, cells in body]
     return _table(grid, header, roles, body, folder)
 
 

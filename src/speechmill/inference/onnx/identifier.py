@@ -12,6 +12,7 @@ from speechmill.audio.pauses import without_pauses
 from speechmill.audio.samples import FULL_SCALE
 from speechmill.config.sampling import longest_whole
 from speechmill.inference.onnx.graph import exported, looped
+from speechmill.inference.onnx.mel import MatrixMelPower
 from speechmill.inference.onnx.weights import halve_weights, quantise_weights
 from speechmill.networks import mel
 from speechmill.networks.cnn.online import draw_batch
@@ -157,12 +158,19 @@ def as_onnx(model: Model, *, int8: bool) -> bytes:
         "provenance": json.dumps(model.provenance),
     }
     window = Window(model)
-    for module in model.network.modules():
-        if isinstance(module, Encoder):  # the positions past a window's end are never used
-            positions = module.embed_positions
-            positions["weight"] = positions["weight"][: length // (2 * mel.HOP) + 1].clone()
+    _streamline(model.network, length)
     if int8:
         quantise_weights(model.network)
         halve_weights(window.detector)  # so that it finds the same speech
     example = torch.zeros(length), torch.tensor(float(length)), torch.tensor(False)
     return looped(text, exported(window, *example, lengths=frontend.lengths), frontend, about)
+
+
+def _streamline(network: nn.Module, length: int) -> None:
+    """Make a network quicker and smaller as a graph, for windows of up to `length` samples."""
+    for name, layer in list(network.named_children()):
+        if isinstance(layer, mel.MelPower):
+            network.set_submodule(name, MatrixMelPower(layer))
+        elif isinstance(layer, Encoder):  # the positions past a window's end are never used
+            positions = layer.embed_positions
+            positions["weight"] = positions["weight"][: length // (2 * mel.HOP) + 1].clone()
