@@ -71,6 +71,7 @@ def test_whispers_opinion_finds_what_a_whole_class_shares():
         return {suspect.clip: suspect.likelier_label for suspect in suspects}
 
     assert listed(["de-AT", "fr", "DUTCH", "Klingon"]) == {"c0": "fr", "c2": "Thai"}
+    assert listed(["yue", "fr", "th", "fr"]) == {}
     assert listed(["no", "yes", "up", "down"]) == {}
 
 

@@ -30,14 +30,15 @@ def test_a_folder_is_labelled_once_and_an_edited_table_is_kept(trained, tmp_path
     mixed = [spoken(LOW, 6, 12), np.zeros(128_000), spoken(HIGH, 6, 12)]
     save(tmp_path / "c/a/mixed.wav", np.concatenate(mixed))
     save(tmp_path / "c/=low, é.wav", spoken(LOW, 7, 3))
-    write(tmp_path, {"c/bad.mp3": "no"})
+    write(tmp_path, {"c/bad.mp3": "no", "c/ lead.mp3": "", "c/caf\udce9.mp3": ""})
     done, table = label(), tmp_path / "labels.csv"
     assert done.returncode == 1 and "bad.mp3: undecodable" in done.stderr
+    assert done.stderr.count("rename it") == 2
     assert "model-labelled" in done.stdout and "init c --labels labels.csv" in done.stdout
     first = rows(table)
     assert [row["language"] for row in first] == [LABELS[0], LABELS[0], "", LABELS[1], ""]
     assert [float(row["end"]) for row in first[:4]] == pytest.approx([3, 12, 20, 32], abs=2)
-    recordings = manifest(tmp_path / "c", labels=table)
+    recordings = manifest(tmp_path / "c", labels=table)[:-2]
     assert [row.label for row in recordings] == [row["language"] for row in first]
     assert all(bool(row.unused) != bool(row.label) and not row.rejected for row in recordings)
 
@@ -62,14 +63,14 @@ def test_a_span_that_is_doubtful_as_a_whole_gets_no_language():
 
 
 @pytest.mark.parametrize("heading", ["model_labelled", "Model Labelled"])
-def test_only_a_model_may_leave_a_label_blank(tmp_path, heading):
+def test_a_blank_label_in_such_a_table_is_unused(tmp_path, heading):
     write(tmp_path / "c", dict.fromkeys(["a.wav", "b.wav", "c.wav"], ""))
     text = f"file,language,{heading}\na.wav,de,train/m.pt\nb.wav,,train/m.pt\nc.wav,,\n"
     found = manifest(tmp_path / "c", labels=write(tmp_path, {"t.csv": text}) / "t.csv")
     assert [(row.unused, row.rejected, row.split) for row in found] == [
         ("", "", ""),
         ("the model gave it no language", "", ""),
-        ("", "no label", ""),
+        ("the model gave it no language", "", ""),
     ]
 
 

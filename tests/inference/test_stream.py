@@ -40,6 +40,7 @@ def test_a_change_is_announced_within_five_seconds(trained, rate, scale):
     assert turns(spans) == LABELS and spans[-1].end == pytest.approx(24, abs=0.01)
     assert told[0][1] < 5 and 12 < min(at for span, at in told if span.language == LABELS[1]) < 17
     assert list(identifier.stream(samples, rate)) == spans
+    assert list(identifier.stream([samples[:, None]], float(rate))) == spans
 
 
 def test_what_is_no_stream_of_samples_is_named(trained):
@@ -47,7 +48,8 @@ def test_what_is_no_stream_of_samples_is_named(trained):
     for blocks, rate, message in [
         ([call()], None, "the rate"),
         ([np.zeros((10, 2))], 8000, "mono"),
-        ([b"ab"], 8000, "mono"),
+        ([bytearray(b"ab")], 8000, "frombuffer"),
+        ([call().astype(float)], 8000, "floats from -1 to 1"),
         ([np.full(9, np.nan)], 8000, "NaN"),
         (io.StringIO("x"), None, "binary mode"),
     ]:
@@ -56,6 +58,18 @@ def test_what_is_no_stream_of_samples_is_named(trained):
     for nothing, problem in [([], "empty"), (io.BytesIO(), "empty"), (io.BytesIO(b"no"), "undec")]:
         [span] = identifier.stream(nothing, 8000)
         assert span.problem.startswith(problem)
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt, ConnectionError])
+def test_what_interrupts_the_reading_is_raised(trained, tmp_path, failure):
+    class Breaking(io.BytesIO):
+        def read1(self, size):
+            if self.tell() > 300_000:
+                raise failure
+            return super().read1(size)
+
+    with pytest.raises(failure):
+        list(Identifier(trained).stream(Breaking(save(tmp_path / "a.wav", call()).read_bytes())))
 
 
 @needs("ffmpeg")

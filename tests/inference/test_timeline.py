@@ -61,6 +61,14 @@ def test_a_live_change_is_announced_two_windows_after_it_shows():
     assert [(run.state, len(read)) for run in live] == [(0, 2), (0, 32), (1, 32), (1, 60)]
 
 
+def test_a_change_that_no_two_windows_are_sure_of_is_announced_all_the_same():
+    verdicts = [verdict_of(0)] * 10 + [Verdict(np.eye(3)[1], sure) for sure in [1, 0.4] * 100]
+    read = []
+    heard = (read.append(at) or Heard(3 + at, own) for at, own in enumerate(verdicts))
+    told = [(run.state, len(read)) for run in runs(heard, 3, 0.5, LIVE)]
+    assert told == [(0, 2), (0, 31), (1, 31), (1, 210)]
+
+
 def test_an_endless_stream_takes_constant_memory():
     live = runs(heard_in((at // 500 % 2 for at in count()), LIVE), 3, 0.5, LIVE)
     tracemalloc.start()
@@ -98,8 +106,8 @@ def test_narrowing_settles_a_doubt_but_gives_no_name_to_a_language_that_was_left
     chosen = positions_of("nl, German", labels)
     assert chosen == positions_of(["DE", "dutch"], labels) == [1, 2]
     settled = narrowed(Verdict(np.array([0.6, 0.0, 0.4]), 0.6), chosen)
-    assert settled.probabilities == pytest.approx([0, 1]) and settled.confidence > 0.98
-    assert narrowed(Verdict(np.array([0.999, 0.0, 0.001]), 0.999), chosen).confidence < 0.1
+    assert settled.probabilities == pytest.approx([0, 1]) and settled.confidence > 0.9
+    assert narrowed(Verdict(np.array([0.97, 0.025, 0.005]), 0.97), chosen).confidence < 0.35
     for wrong, message in [("fr", "has no fr; it has Afrikaans"), (" ,", "at least one")]:
         with pytest.raises(SpeechmillError, match=message):
             positions_of(wrong, labels)

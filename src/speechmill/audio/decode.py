@@ -21,6 +21,7 @@ BLOCK = 1 << 15  # samples that are gathered before they are converted
 MAX_BAD_READS = 100  # in a row, before the rest of a file is given up
 HEADROOM = 1.1  # the magnitude that floating-point samples of the usual scale stay within
 GLITCHES = 0.002  # the share of samples that may lie beyond it in a file of the usual scale
+RAW_HINT = "; raw samples need a header, such as `ffmpeg -f wav` writes"
 SPIKES = 8  # samples of a block that may be far louder than the recording is
 
 
@@ -45,6 +46,9 @@ class AudioFile:
         except UnusableAudio as failure:
             self.failure = failure  # every later span of this file fails for the same reason
             raise
+        finally:
+            if isinstance(self.media, Pipe) and self.media.failure:
+                raise self.media.failure
 
     def read(self, max_seconds: float) -> Samples:
         """Return the file's samples from its start, up to `max_seconds` of them."""
@@ -59,7 +63,8 @@ class AudioFile:
                 yield from self._decode(part)
             except av.FFmpegError as error:
                 if not self.source_rate:
-                    raise UnusableAudio(f"undecodable: {error.strerror}") from None
+                    hint = RAW_HINT if isinstance(self.media, Pipe) else ""
+                    raise UnusableAudio(f"undecodable: {error.strerror}{hint}") from None
                 self.bad_packets += 1
         if not self.source_rate:
             raise UnusableAudio(

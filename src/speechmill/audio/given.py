@@ -27,20 +27,26 @@ class Pipe:
 
     def __init__(self, file: Any, head: bytes) -> None:
         self.is_wav = head.startswith(b"RIFF")
+        self.failure: BaseException | None = None  # what ended the reading, to be raised later
         self._head = head
         self._read = getattr(file, "read1", file.read)  # `read` would wait to fill its buffer
 
     def read(self, size: int) -> bytes:
         """Return up to `size` bytes, as soon as there are any."""
-        if not self._head:
-            return bytes(self._read(size))
-        taken, self._head = self._head[:size], self._head[size:]
-        return taken
+        if self._head:
+            taken, self._head = self._head[:size], self._head[size:]
+            return taken
+        try:
+            return b"" if self.failure else bytes(self._read(size))
+        except BaseException as failure:  # such as Ctrl-C, which FFmpeg could not pass on
+            self.failure = failure
+            return b""
 
 
 Media = Path | InMemory
 Audio = str | os.PathLike[str] | BinaryIO | InMemory | ArrayLike
 MOST_CHANNELS = 64
+MOST_OVERLOAD = 8  # times full scale. Samples beyond it are on some other scale
 
 
 def is_file(audio: object) -> bool:
@@ -88,9 +94,23 @@ def as_floats(block: ArrayLike) -> NDArray[Any]:
     return samples.astype(np.float32) / (1 if samples.dtype.kind == "f" else FULL_SCALE)
 
 
-def checked_rate(rate: object) -> int:
+def as_live_floats(block: ArrayLike) -> NDArray[Any]:
+    """Return a block of live audio as float32. It may be [time, 1], as sound cards give it."""
+    if isinstance(block, bytes | bytearray | memoryview):
+        raise SpeechmillError(
+            "expected arrays; for 16-bit bytes, use numpy.frombuffer(block, 'i2')"
+        )
+    samples = np.asarray(block)
+    floats = as_floats(samples[:, 0] if samples.shape[1:] == (1,) else samples)
+    if samples.dtype.kind == "u" or np.abs(floats).max(initial=0) > MOST_OVERLOAD:
+        raise SpeechmillError("the samples should be 16-bit integers, or floats from -1 to 1")
+    return floats
+
+
+def checked_rate(rate: Any) -> int:
     """Return `rate` as an int, or raise `SpeechmillError` if it cannot be a sample rate."""
-    if not (isinstance(rate, int | np.integer) and 1000 <= rate <= 768_000):
+    is_number = isinstance(rate, int | float | np.integer)
+    if not (is_number and 1000 <= rate <= 768_000 and rate % 1 == 0):
         raise SpeechmillError(f"the rate should be a whole number of hertz, not {rate!r}")
     return int(rate)
 

@@ -1,6 +1,7 @@
 """Runs a model over many files, one to a core."""
 
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -73,6 +74,7 @@ def each_file[Item, Result](
 def _start_worker(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # or after Ctrl-C it would start on the next file
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

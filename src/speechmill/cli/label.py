@@ -16,8 +16,8 @@ from speechmill.cli.files import each_file, prepare_to_fork
 from speechmill.cli.identify import open_identifier
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.scan import stamp_of
-from speechmill.inference.identifier import Identifier
 from speechmill.inference.labelling import HEADER, Journal, Label
+from speechmill.runtime.caches import can_write_in
 from speechmill.runtime.errors import SpeechmillError, first_few, say
 from speechmill.runtime.files import replacing, write_csv
 from speechmill.runtime.machine import duration, usable_cores
@@ -32,29 +32,16 @@ def main(options: Namespace) -> int:
     Return 1 if any file could not be used.
     """
     root, table = Path(options.folder), Path(options.table)
-    files = _recordings(root)
+    files, misnamed = _recordings(root)
     journal = _journal_for(table)
-    # With fewer files than cores, all the cores work on one file at a time.
-    processes = usable_cores() if len(files) >= usable_cores() else 1
-    prepare_to_fork(processes)
-    identifier = open_identifier(options)
-    settings = _settings(identifier, Path(options.model))
+    settings = _settings(options)
     keys = {file: f"{stable_hash(settings, file, _stamp(root / file)):016x}" for file in files}
     labels = {file: journal.labels(keys[file]) for file in files}
-    to_do = [file for file in files if not labels[file]]
+    to_do = {root / file: keys[file] for file in files if not labels[file]}
     if len(to_do) < len(files):
         say(f"{len(files) - len(to_do)} of {len(files)} files were labelled before")
-
-    def label(file: str) -> list[Label]:
-        spans = identifier.timeline(root / file)
-        found = [Label.of(span, identifier.threshold) for span in spans]
-        if not spans[0].is_unusable:  # the cause may pass, so such a file is tried again
-            journal.add(keys[file], found)
-        return found
-
-    results = each_file(label, to_do, processes, on_gpu=identifier.on_gpu)
-    sizes = [_size(root / file) for file in to_do]
-    labels |= dict(zip(to_do, _with_progress(results, sizes), strict=True))
+    found = _label(to_do, journal, options) if to_do else {}
+    labels = {file: labels[file] or found[root / file] for file in files}
 
     model = _model_name(options.model)
     _journal_for(table)  # the table may have been edited meanwhile
@@ -64,12 +51,15 @@ def main(options: Namespace) -> int:
     unusable = [file for file in files if not labels[file][-1].end]
     for file in unusable:
         say(f"{file}: {labels[file][0].note}")
-    _summarise([own for file in files for own in labels[file]], len(files), len(unusable), options)
-    return 1 if unusable else 0
+    for file in misnamed:
+        say(f"{file!r}: rename it, in UTF-8 with no backslash and no leading space")
+    failures = len(unusable) + len(misnamed)
+    _summarise([own for file in files for own in labels[file]], len(files), failures, options)
+    return 1 if failures else 0
 
 
-def _recordings(root: Path) -> list[str]:
-    """Return the audio files at any depth in a folder, as paths within it."""
+def _recordings(root: Path) -> tuple[list[str], list[str]]:
+    """Return the paths of the audio files in a folder, and apart those that no table can name."""
     if not root.is_dir():
         raise SpeechmillError(f"there is no folder {root}")
     folder = Folder(str(root))
@@ -77,7 +67,14 @@ def _recordings(root: Path) -> list[str]:
         say(f"{first_few(folder.archives, 3)} is not read; unpack it to have it labelled")
     if not folder.audio:
         raise SpeechmillError(f"there is no audio in {root}")
-    return folder.audio
+    fitting = [file for file in folder.audio if _fits_a_table(file)]
+    return fitting, sorted(set(folder.audio) - set(fitting))
+
+
+def _fits_a_table(file: str) -> bool:
+    """Tell whether a path would be read back from a table as it is."""
+    is_unicode = file.encode(errors="replace").decode() == file
+    return is_unicode and file == file.strip() and "\\" not in file
 
 
 def _journal_for(table: Path) -> Journal:
@@ -89,18 +86,36 @@ def _journal_for(table: Path) -> Journal:
         raise SpeechmillError(
             f"{table} is there already, and is not as `label` wrote it; move it, or name another"
         )
-    table.parent.mkdir(parents=True, exist_ok=True)
-    journal.path.touch()  # fails now, and not after the first file, if nothing can be written here
+    if not can_write_in(table.parent):
+        raise SpeechmillError(f"cannot write in {table.parent}")
     return journal
 
 
-def _settings(identifier: Identifier, model: Path) -> str:
+def _settings(options: Namespace) -> str:
     """Return a text that changes with anything but a recording that decides its labels."""
-    model_files = sorted(model.iterdir()) if model.is_dir() else [model]
-    stamps = [_stamp(file) for file in model_files]
-    return json.dumps(
-        [__version__, identifier.provenance, stamps, identifier.labels, identifier.threshold]
-    )
+    model = Path(options.model)
+    stamps = list(map(_stamp, sorted(model.iterdir()) if model.is_dir() else [model]))
+    name = _model_name(options.model)
+    return json.dumps([__version__, name, stamps, options.languages, options.threshold])
+
+
+def _label(keys: dict[Path, str], journal: Journal, options: Namespace) -> dict[Path, list[Label]]:
+    """Return each file's labels, and save them in the journal under its key as soon as it ends."""
+    files = list(keys)
+    # With fewer files than half the cores, all the cores work on one file at a time.
+    processes = min(usable_cores(), len(files)) if 2 * len(files) > usable_cores() else 1
+    prepare_to_fork(processes)
+    identifier = open_identifier(options)
+
+    def label(file: Path) -> list[Label]:
+        spans = identifier.timeline(file)
+        found = [Label.of(span, identifier.threshold) for span in spans]
+        if not spans[0].is_unusable:  # the cause may pass, so such a file is tried again
+            journal.add(keys[file], found)
+        return found
+
+    results = each_file(label, files, processes, on_gpu=identifier.on_gpu)
+    return dict(zip(files, _with_progress(results, list(map(_size, files))), strict=True))
 
 
 def _stamp(path: Path) -> str:
@@ -123,8 +138,7 @@ def _with_progress(results: Iterable[list[Label]], sizes: list[int]) -> Iterator
     is_terminal = sys.stderr.isatty()
     started = shown = time.monotonic()
     bytes_done, all_bytes = 0, sum(sizes)
-    if sizes:
-        say(f"labelling {len(sizes)} files")
+    say(f"labelling {len(sizes)} file(s)")
     for done, (size, labels) in enumerate(zip(sizes, results, strict=True), 1):
         bytes_done += size
         now = time.monotonic()
@@ -148,11 +162,11 @@ def _summarise(labels: list[Label], files: int, unusable: int, options: Namespac
             languages[label.language] += milliseconds
         elif label.end:
             others[label.note.partition(":")[0]] += milliseconds
-    print(f"Wrote {options.table}, which is model-labelled, for {files} files.")
+    print(f"Wrote {options.table}, which is model-labelled, for {files} file(s).")
     for title, amounts in (("labelled", languages), ("unused", others)):
         shown = (f"{name} {duration(total / 1000)}" for name, total in amounts.most_common())
         print(f"  {title:<9} {first_few(shown, 20) or 'nothing'}")
     if unusable:
-        print(f"  {'unusable':<9} {unusable} files")
+        print(f"  {'unusable':<9} {unusable} file(s)")
     command = shlex.join(["speechmill", "init", options.folder, "--labels", options.table])
     print(f"To train on it: {command}")

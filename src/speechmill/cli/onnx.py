@@ -23,8 +23,8 @@ from speechmill.store.waveforms import SIDES, pair_key, read_waveform
 EXACT = ComputeSettings(precision="float32")
 MOST_PAIRS = 40  # that the cost of 8 bits is measured on
 UNMEASURED = (
-    "The model does not lie in its output folder, so the cost of 8 bits is not known. To measure "
-    "it, run `speechmill evaluate` with each of the two models."
+    "The held-out clips of this model's run are not at hand, so the cost of 8 bits is not known. "
+    "To measure it, run `speechmill evaluate` with each of the two models."
 )
 
 

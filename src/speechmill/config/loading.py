@@ -189,6 +189,8 @@ def _model(name: str, entry: Any) -> Network:
     network = entry.get("network") if isinstance(entry, Mapping) else None
     if isinstance(network, str) and ":" in network:
         return validate(OwnSettings, entry, f"models.{name}.")
+    if network == "tiny":
+        raise SpeechmillError(f"models.{name}.network: tiny is a model, whose network is whisper")
     if not isinstance(network, str) or network not in LANGUAGE_NETWORKS:
         raise SpeechmillError(
             f"models.{name}: a model other than {', '.join(default_models())} "

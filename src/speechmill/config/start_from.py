@@ -22,6 +22,8 @@ def from_file[Settings: Network](
         raise SpeechmillError(
             f"{title}.start_from: {model.start_from} is neither a model's name nor a file"
         )
+    if path.suffix.lower() == ".onnx":
+        raise SpeechmillError(f"{title}.start_from: name the model.pt that {path.name} came from")
     if path.resolve().is_relative_to(Path(output).resolve()):
         raise SpeechmillError(
             f"{title}.start_from: this run may replace {path}, since it lies in the output "

@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from speechmill.audio.samples import Samples
+from speechmill.config.models.saved import read_saved
 from speechmill.config.sampling import PICTURE_RATE
-from speechmill.corpus.clips import Clip, shard_name
+from speechmill.corpus.clips import Clip, hash_of_side, shard_name
 from speechmill.corpus.model_labels import marking_column
 from speechmill.corpus.names import folded
 from speechmill.evaluation.stress import clips_to_stress
 from speechmill.inference.listener import Listener
+from speechmill.runtime.errors import DamagedFile
 from speechmill.runtime.files import csv_rows, read_rows
 from speechmill.store.sounds import read_sound
 
@@ -30,12 +32,21 @@ def output_folder_of(model: Path) -> Path:
 
 
 def run_beside(model: Path, rate: int) -> Run | None:
-    """Return the run whose output folder a model lies in, with its sounds at `rate`, or None."""
+    """Return the run that made a model, with its sounds at `rate`, if the model still lies there.
+
+    A folder that has been split again since no longer tells what the model was trained on.
+    """
     output = output_folder_of(model)
     table = output / "clips.csv"
-    if not (table.exists() and model.resolve().parents[1].name == "models"):
+    if not (model.is_file() and table.exists() and model.resolve().parent.parent.name == "models"):
         return None
-    clips = read_rows(table, Clip)
+    try:
+        clips = read_rows(table, Clip)
+    except DamagedFile:  # that of the first release lacks a column
+        return None
+    hashes = read_saved(model).get("provenance", {}).get("split")  # 0.2.0 recorded none
+    if hashes and hashes["train"] != hash_of_side(clips, "train"):
+        return None
     count = 1 + max(int(clip.shard or 0) for clip in clips)
     places = [output / f"lmdb/waveform{rate}"]
     if rate == PICTURE_RATE:

@@ -7,6 +7,8 @@ from speechmill.corpus.clips import Clip
 from speechmill.corpus.languages import languages_of
 from speechmill.evaluation.suspects import Suspect
 
+CANTONESE = "Cantonese"  # most Whispers have no token for it, and hear Chinese
+
 
 class Opinion(NamedTuple):
     """The language that Whisper hears in a clip, where it is sure of one."""
@@ -24,7 +26,8 @@ def contradicted(clips: Sequence[Clip], opinions: Iterable[Opinion]) -> Iterator
     """
     languages = languages_of(sorted({clip.label for clip in clips if clip.label}))
     class_of = {language: label for label, language in languages.items()}
-    by_name = {clip.clip: clip for clip in clips if clip.label in languages}
+    judged = {label for label, language in languages.items() if language != CANTONESE}
+    by_name = {clip.clip: clip for clip in clips if clip.label in judged}
     for opinion in opinions:
         clip = by_name.get(opinion.clip)
         if not clip or "test" in (clip.given_split, clip.split):

@@ -1,6 +1,5 @@
 """Identifies the languages of new recordings and live streams, of any length and format."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,7 +14,7 @@ from speechmill.audio.given import (
     Audio,
     Media,
     Pipe,
-    as_floats,
+    as_live_floats,
     as_live_media,
     as_media,
     checked_rate,
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
 
 NO_SPEECH = "no speech"
 UNKNOWN = "unknown language"
+MOST_THRESHOLD = 2  # a confidence may exceed 1, but more than this was meant as a percentage
 PROBLEM_OF_STATE = {timeline.NO_SPEECH: NO_SPEECH, timeline.UNKNOWN: UNKNOWN}
 
 
@@ -89,8 +89,8 @@ class Identifier:
         languages: Iterable[str] | str | None = None,
         threshold: float | None = None,
     ) -> None:
-        if threshold is not None and math.isnan(threshold):
-            raise SpeechmillError("threshold: should be a number")
+        if threshold is not None and not threshold <= MOST_THRESHOLD:
+            raise SpeechmillError(f"threshold: should be a confidence such as 0.8, not {threshold}")
         listener = self._listener = open_listener(model, compute, network)
         self._frontend = listener.frontend
         self._chosen = None if languages is None else positions_of(languages, listener.labels)
@@ -140,7 +140,7 @@ class Identifier:
             samples = self._decoded(as_live_media(given))
         else:
             arrays = [given] if isinstance(given, np.ndarray) and given.ndim == 1 else given
-            floats = map(as_floats, arrays)
+            floats = map(as_live_floats, arrays)
             samples = resampled_blocks(floats, checked_rate(rate), self._frontend.rate)
         try:
             for run in self._runs(samples, timeline.LIVE):

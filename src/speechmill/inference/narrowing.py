@@ -9,7 +9,7 @@ from speechmill.runtime.errors import SpeechmillError, first_few
 
 # The languages that were left out are taken to be so much rarer, but not impossible. Otherwise
 # speech in one of them would get another's name, with full confidence.
-RARER = 0.01
+RARER = 0.05
 
 
 def positions_of(wanted: Iterable[str] | str, labels: Sequence[str]) -> list[int]:

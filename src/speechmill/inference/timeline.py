@@ -117,18 +117,21 @@ def _decided(
     waiting: list[Heard] = []
     costs: list[Floats] = []
     path: list[int] = []
-    for window in heard:
-        waiting.append(window)
-        costs.append(_costs(window.verdict, classes, threshold))
+    for latest in heard:
+        waiting.append(latest)
+        costs.append(_costs(latest.verdict, classes, threshold))
         totals = _totals(costs, current)
         newcomer = _newcomer(costs, current) if is_live else None
         last = _cheapest(totals[-1]) if newcomer is None else newcomer
         path = _path_to(last, totals)
         decided = len(waiting) - HELD_BACK if newcomer is None else len(waiting)
         for _ in range(decided):
-            current = path.pop(0)
+            before, current = current, path.pop(0)
             del costs[0]
-            yield current, waiting.pop(0), not waiting
+            window = waiting.pop(0)
+            # A change that no windows agreed on is announced when hindsight has decided it.
+            is_news = current != before if newcomer is None else not waiting
+            yield current, window, is_live and is_news
     for state, window in zip(path, waiting, strict=True):
         yield state, window, False
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from speechmill.config.models.base import Network
@@ -21,6 +22,8 @@ def provenance_of(
 ) -> dict[str, Any]:
     """Describe a training, with its `auto` settings resolved. `run` has those of the split."""
     resolved = vars(network) | {"steps": task.steps, "learning_rate": task.learning_rate}
+    if network.start_file:  # a model is passed on, and should not tell of its maker's folders
+        resolved["start_from"] = "/".join(Path(network.start_file).parts[-2:])
     facts = {
         "versions": versions(LIBRARIES) | {"recipe": str(network.version)},
         "settings": {"model": resolved, "frontend": model.frontend, **run},

@@ -4,9 +4,8 @@ from collections.abc import Collection
 
 from speechmill.config.settings import CorpusSettings
 from speechmill.corpus.folder import Folder
-from speechmill.corpus.model_labels import marking_column
-from speechmill.runtime.files import from_text
 from speechmill.corpus.locate import locate
+from speechmill.corpus.model_labels import marking_column
 from speechmill.corpus.questions import ask, line
 from speechmill.corpus.suffixes import is_audio
 from speechmill.corpus.tables.grid import FILE, Grid
@@ -15,6 +14,7 @@ from speechmill.corpus.tables.table import TIMES, UNHEADED, Table
 from speechmill.corpus.tables.text import Row, filled_count
 from speechmill.corpus.words import simplified
 from speechmill.runtime.errors import SpeechmillError, first_few
+from speechmill.runtime.files import from_text
 
 ROLES = (*HEADINGS, *TIMES)
 Candidates = dict[str, list[int]]  # the columns that could have each role, the likeliest first

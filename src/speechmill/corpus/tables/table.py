@@ -65,16 +65,13 @@ def recordings_in(table: Table, found: Sequence[str | None], folder: Folder) -> 
         )
         for as_listed, file, label, speaker, side, users_columns in listed
     ]
-    if heading := marking_column(table.columns):
-        rows = list(map(_unless_declined, rows, table.columns[heading], strict=True))
+    if marking_column(table.columns):  # a blank label is then no mistake
+        rows = [
+            row if row.label or row.rejected else row._replace(unused=UNLABELLED) for row in rows
+        ]
     if table.roles.keys().isdisjoint([*TIMES, "channel"]):
         return rows
     return list(_with_spans(rows, table, folder))
-
-
-def _unless_declined(row: Recording, model: str) -> Recording:
-    """Mark a row unused if the `model` that labelled it named no language."""
-    return row._replace(unused=UNLABELLED) if model and not (row.label or row.rejected) else row
 
 
 def _users_columns(table: Table) -> Iterator[Columns]:

@@ -50,13 +50,13 @@ def exported(
                 # The optimizer drops `+ 1e-8` as if it were `+ 0`, and silence then gives NaN.
                 optimize=False,
             )
+        assert program
+        optimizer.fold_constants(program.model, output_size_limit=LARGEST_CONSTANT)
     except torch.onnx.errors.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().splitlines()[0]
         raise SpeechmillError(f"torch cannot export this network to ONNX: {cause}") from None
     finally:
         logging.disable(logging.NOTSET)
-    assert program
-    optimizer.fold_constants(program.model, output_size_limit=LARGEST_CONSTANT)
     optimizer.remove_unused_nodes(program.model)
     return program.model_proto
 

@@ -26,5 +26,5 @@ class MatrixMelPower(nn.Module):
         waves = torch.cat([angles.cos(), angles.sin()]) * torch.hann_window(FFT)
         padded = functional.pad(samples[:, None] / FULL_SCALE, (FFT // 2, FFT // 2), mode="reflect")
         real, imaginary = functional.conv1d(padded, waves[:, None], stride=HOP).split(BINS, 1)
-        power = real.square() + imaginary.square()
+        power: Tensor = real.square() + imaginary.square()
         return self.filters @ power[..., :-1]

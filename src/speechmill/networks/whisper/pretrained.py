@@ -82,6 +82,8 @@ def _under_our_names(source: str, classes: int) -> dict[str, Tensor]:
     """Return the published weights, by the names that they have in `LanguageToken`."""
     encoder = read_weights(source, "encoder")
     decoder = read_weights(source, "decoder")
+    if not decoder:
+        raise NoLanguageToken(f"{source} lacks Whisper's decoder")
     weights = {f"encoder.{name}": weight for name, weight in encoder.items()}
     weights |= {name.replace("layers.", "decoder."): weight for name, weight in decoder.items()}
     for kind in ("weight", "bias"):
