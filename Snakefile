@@ -12,6 +12,7 @@ include: "rules/review.smk"
 include: "rules/train.smk"
 include: "rules/predict.smk"
 include: "rules/enhance.smk"
+include: "rules/quality.smk"
 include: "rules/report.smk"
 
 
@@ -58,7 +59,7 @@ rule predict:
 
 
 rule enhance:
-    """PHASEN, its enhanced test set, and scores beside the noisy ones."""
+    """The enhancement models, their enhanced test sets, and scores beside the noisy ones."""
     input:
         target(enhanced),
     localrule: True

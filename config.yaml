@@ -58,7 +58,7 @@ augment:
 
 train: [main, augmented] # which entries of `models` to build
 
-export: [caffe] # what the target `export` writes; also waveforms, parquet, webdataset, lhotse
+export: [caffe] # what the target `export` writes; also waveforms, parquet, webdataset, lhotse, and for pairs wavs
 
 models: # `steps: auto` grows with the corpus; `learning_rate: auto` suits the network; `seed: null` is the one above
   main:
@@ -122,21 +122,26 @@ enhancement:
   test_clean: null # the same three for the test set
   test_noisy: null
   test_pairs: null
-  noise: null # a folder of noise, mixed into clean speech that has no noisy folder
-  snrs: [0.0, 5.0, 10.0, 15.0] # in dB; each mixture draws one
+  more_clean: null # further clean speech to train on, beside those pairs
+  noise: null # a folder of noise, mixed into clean speech
+  test_noise: null # noise for the test set alone; by default some of `noise` is held out
+  rirs: null # a folder of rooms' impulse responses
+  snrs: [0.0, 5.0, 10.0, 15.0] # in dB; each mixture draws one. Or a range: {min: -5, max: 20}
   test_speakers: [] # move these speakers into the test set
   val_speakers: [] # by default, 2 in 28
   separate: speakers # what may not lie on two sides; or only recordings
   segment_seconds: 4.0
   min_seconds: auto # shorter utterances give no segment; auto is half a segment
   model:
-    preset: published # or small, which learns on a CPU
+    network: phasen # or your own, as my_module:MyEnhancer
+    preset: published # or small; or light, which learns soonest on a CPU
     remix: true # train on new pairings of voice and noise, at varied speeds
     start_from: null # a model file
     steps: auto
     batch_size: 4
     learning_rate: auto
     seed: null
+  models: {} # several, by name: {a: {preset: small}, b: {network: "my_module:MyEnhancer"}}
 
 compute: # changing these makes nothing stale
   device: auto # a CUDA GPU when there is one; or cpu, or cuda

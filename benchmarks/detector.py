@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.harness import audio_files
 from speechmill.audio.decode import AudioFile
-from speechmill.audio.mix import mix
+from speechmill.audio.mix import as_pair, at_snr
 from speechmill.audio.resampling import resample
 from speechmill.inference.identifier import NO_SPEECH, Identifier
 
@@ -20,7 +20,8 @@ RATE, PHONE_RATE, SNR_DB = 16_000, 8000, 5
 def as_noisy_call(clean_file: Path, noisy_file: Path) -> np.ndarray:
     """The speech with its own noise, at 5 dB SNR and 8 kHz."""
     clean, noisy = (AudioFile(file, rate=RATE).read(60) for file in (clean_file, noisy_file))
-    mixture, _ = mix(clean, noisy // 2 - clean // 2, snr_db=SNR_DB)
+    voice = clean / 32768
+    mixture, _ = as_pair(voice + at_snr(voice, noisy / 32768 - voice, SNR_DB), voice)
     return resample(mixture, RATE, PHONE_RATE)
 
 

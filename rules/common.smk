@@ -14,7 +14,8 @@ if (HOME / "src").is_dir():
     sys.path.insert(0, str(HOME / "src"))
 
 from speechmill.workflow import costs
-from speechmill.config.whole import ENHANCER, ENSEMBLE
+from speechmill.config.whole import ENSEMBLE
+from speechmill.evaluation.versions import model_and_side, version_of
 from speechmill.corpus.languages import languages_of
 from speechmill.runtime.errors import one_line_errors
 from speechmill.runtime.machine import MOST_THREADS, gpu_devices, usable_cores
@@ -38,14 +39,23 @@ STATE, LOGS = OUT / ".state", OUT / "logs"
 SHARDS, PAIR_SHARDS = plan.shards("corpus"), plan.shards("pairs")
 CLIPS = sum(clips for clips, _ in plan.sizes.get("corpus", []))
 SECONDS = sum(seconds for _, seconds in plan.sizes.get("corpus", []))
-SEGMENTS = sum(seconds for _, seconds in plan.sizes.get("pairs", [])) / 4
+NOISE_SHARDS = plan.shards("noises")
+PAIRS = sum(pairs for pairs, _ in plan.sizes.get("pairs", []))
+PAIR_SECONDS = sum(seconds for _, seconds in plan.sizes.get("pairs", []))
+SEGMENTS = PAIR_SECONDS / settings.enhancement.segment_seconds
 IS_LOCAL = engine.snakemake.runs_locally
 HAS_PESQ = engine.snakemake.uses_conda or bool(find_spec("pesq"))
+HAS_DNSMOS = engine.snakemake.uses_conda or bool(
+    find_spec("speechmos") and find_spec("onnxruntime")
+)
 # The threads of a job that runs a network: the cores that there are for each GPU.
 MANY_THREADS = min(usable_cores() // (len(gpu_devices()) or 1) or 1, MOST_THREADS)
 # Constraints stand in the patterns, where they cannot meet those of a workflow that uses this one.
 SHARD, KIND, MODEL = r"{shard,\d+}", "{kind,plain|augmented}", r"{name,[\w-]+}"
-LANGUAGE_MODEL = f"{{name,{'|'.join(settings.models)}}}"
+ENHANCERS = settings.enhancers
+LANGUAGE_NAMES = "|".join(name for name in settings.models if name not in ENHANCERS)
+LANGUAGE_MODEL = f"{{name,{LANGUAGE_NAMES}}}"
+ENHANCING_MODEL = f"{{name,{'|'.join(ENHANCERS)}}}"
 
 
 def script(name, gpus=0):
@@ -116,12 +126,20 @@ def size_of(branch, wildcards):
     return plan.sizes[branch][int(wildcards.shard)]
 
 
-def enhancing_cost():
+def enhancer_of(wildcards):
+    """Return the name of the model that makes a version of the speech."""
+    return model_and_side(wildcards.version)[0]
+
+
+def enhancing_cost(wildcards):
     """Return the cost of enhancing the test set, which is taken to be a tenth of the pairs."""
-    count = sum(pairs for pairs, _ in plan.sizes.get("pairs", [])) / 10
-    seconds = sum(seconds for _, seconds in plan.sizes.get("pairs", [])) / 10
-    is_small = settings.enhancement.model.preset == "small"
-    return costs.enhancing(round(count), seconds, small=is_small)
+    is_small = ENHANCERS[enhancer_of(wildcards)].shape.get("preset") != "published"
+    return costs.enhancing(round(PAIRS / 10), PAIR_SECONDS / 10, small=is_small)
+
+
+def scores_of(versions):
+    """Return every shard's scores of those versions of the speech."""
+    return expand(rules.score.output.scores, version=versions, shard=PAIR_SHARDS)
 
 
 def store(kind, shard):
@@ -133,7 +151,7 @@ def stores(kind):
     """Return the database file of every shard's store of that kind."""
     return [
         f"{OUT / 'lmdb' / kind}/{shard}/data.mdb"
-        for shard in (PAIR_SHARDS if kind == "pairs" else SHARDS)
+        for shard in {"pairs": PAIR_SHARDS, "noises": NOISE_SHARDS}.get(kind, SHARDS)
     ]
 
 
@@ -190,8 +208,8 @@ def prediction_stores(wildcards):
 
 def starting_point(wildcards):
     """Return the file of the model that a model starts from, if any."""
-    model = settings.models[wildcards.name]
-    return model.start_file or expand(rules.train_model.output.model, name=model.starts_from or [])
+    model = ENHANCERS.get(wildcards.name) or settings.models[wildcards.name]
+    return model.start_file or expand(OUT / "models/{name}/model.pt", name=model.starts_from or [])
 
 
 def pretrained_encoder(wildcards):

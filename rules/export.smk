@@ -57,3 +57,29 @@ rule export_audio:
         "{params.script} --clips {input.clips:q} --labels {input.labels:q}"
         " --columns {input.columns:q} --stores {input.stores:q} --format {wildcards.format:q}"
         " --seed {params.seed:q} --folder {output.folder:q} --threads {threads} --log {log:q}"
+
+
+rule export_pairs:
+    """Every split's noisy and clean pairs."""
+    input:
+        pairs=OUT / "enhancement/pairs.csv",
+        stores=stores("pairs"),
+    output:
+        folder=directory(OUT / "export/pairs/{format,wavs|parquet|webdataset|lhotse}"),
+    log:
+        LOGS / "export_pairs/{format}.log",
+    benchmark:
+        LOGS / "export_pairs/{format}.tsv"
+    conda:
+        "../envs/prepare.yaml"
+    threads: 4
+    resources:
+        **needs(costs.export_audio(PAIRS, 2 * PAIR_SECONDS)),
+    params:
+        script=script("export_pairs"),
+        version=1,
+        seed=settings.seed,
+    shell:
+        "{params.script} --pairs {input.pairs:q} --stores {input.stores:q}"
+        " --format {wildcards.format:q} --seed {params.seed:q} --folder {output.folder:q}"
+        " --threads {threads} --log {log:q}"

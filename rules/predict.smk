@@ -1,5 +1,7 @@
 # Predictions and their scores.
 
+SCORED_MODEL = f"{{name,{LANGUAGE_NAMES}|{ENSEMBLE}}}"
+
 
 rule predict_clips:
     """One model's probabilities and top three, for validation and test clips."""
@@ -88,7 +90,7 @@ rule evaluate:
         probabilities=predictions("{name}", ".npz"),
         columns=lambda w: plan.listing("columns"),
     output:
-        metrics=report(OUT / "models" / MODEL / "metrics.json", category="Scores"),
+        metrics=report(OUT / "models" / SCORED_MODEL / "metrics.json", category="Scores"),
     log:
         LOGS / "evaluate/{name}.log",
     localrule: True

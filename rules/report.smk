@@ -33,7 +33,7 @@ rule write_report:
             else []
         ),
         sounds=expand(rules.convert.output.wavs, shard=SHARDS) if PICTURES else stores(PLAYED_FROM),
-        pairs=[rules.score.input.utterances, rules.segments.output.summary] if PAIR_SHARDS else [],
+        pairs=[rules.pair_table.output.table, rules.segments.output.summary] if PAIR_SHARDS else [],
         pair_stores=stores("pairs"),
     output:
         page=report(OUT / "report.html", category="Report"),
@@ -44,8 +44,9 @@ rule write_report:
         "../envs/prepare.yaml"
     params:
         script=script("write_report"),
-        version=5,
+        version=6,
         rate=int(PLAYED_FROM.removeprefix("waveform")) if not PICTURES else 0,
+        enhancers=as_json({name: ENHANCERS[name] for name in TRAINED_ENHANCERS}),
         pictures=as_json(settings.shown_pictures),
         out_of_date=as_json(lambda w: shown_models()[1] + shown_versions()[1]),
         config=as_json(settings.in_use()),
@@ -56,7 +57,8 @@ rule write_report:
         " --probabilities {input.probabilities:q} --curves {input.curves:q}"
         " --provenances {input.provenances:q}"
         " --pairs {input.pairs:q} --pair-stores {input.pair_stores:q} --means {input.means:q}"
-        " --scores {input.scores:q} --enhanced {input.enhanced:q} --rate {params.rate:q}"
+        " --scores {input.scores:q} --gains {input.gains:q} --enhanced {input.enhanced:q}"
+        " --enhancers {params.enhancers:q} --rate {params.rate:q}"
         " --pictures {params.pictures:q} --out-of-date {params.out_of_date:q}"
         " --config {params.config:q} --benchmarks {params.benchmarks:q} --page {output.page:q}"
         " --log {log:q}"

@@ -7,7 +7,8 @@ PLAYED_FROM = "wav" if PICTURES else settings.stores[-1]
 DECODED_TO = "waveform16000" if settings.exports_audio else PLAYED_FROM
 SCORED_MODELS = [*settings.trained, ENSEMBLE] if len(settings.trained) > 1 else settings.trained
 SCORED_PAIRS = "test" if "test" in plan.pair_splits else "val"
-VERSIONS = ["noisy"] if plan.pair_splits == ["test"] else ["noisy", "enhanced"]
+TRAINED_ENHANCERS = list(ENHANCERS) if PAIR_SHARDS and plan.pair_splits != ["test"] else []
+VERSIONS = ["noisy", *map(version_of, TRAINED_ENHANCERS)]
 
 
 def about_the_split():
@@ -25,7 +26,9 @@ def prepared():
         for kind in settings.stores:
             files += [file for shard in SHARDS for file in store(kind, shard)]
     if PAIR_SHARDS:
-        files += [*rules.segments.output, *expand(rules.pairs.output, shard=PAIR_SHARDS)]
+        files += [*rules.segments.output, *rules.pair_table.output]
+        files += expand(rules.pairs.output, shard=PAIR_SHARDS)
+        files += expand(rules.noises.output, shard=NOISE_SHARDS)
     return files
 
 
@@ -34,6 +37,20 @@ def exported():
     has_pyarrow = engine.snakemake.uses_conda or find_spec("pyarrow")
     if "parquet" in settings.export and not has_pyarrow:
         sys.exit("speechmill: export: parquet needs pyarrow; install the `parquet` extra")
+    return (exported_clips() if SHARDS else []) + (exported_pairs() if PAIR_SHARDS else [])
+
+
+def exported_pairs():
+    """Return the exports of the enhancement branch. `waveforms` is what `PairDataset` reads."""
+    forms = [form for form in settings.export if form not in ("caffe", "waveforms")]
+    files = expand(rules.export_pairs.output, format=forms)
+    if "waveforms" in settings.export:
+        files += [*rules.pair_table.output, *expand(rules.pairs.output, shard=PAIR_SHARDS)]
+    return files
+
+
+def exported_clips():
+    """Return the exports of the language branch."""
     files = []
     for form in settings.export:
         if form == "caffe":
@@ -42,9 +59,9 @@ def exported():
         elif form == "waveforms":
             files += rules.split.output
             files += [file for shard in SHARDS for file in store("waveform16000", shard)]
-        else:
+        elif form != "wavs":
             files += expand(rules.export_audio.output, format=form)
-    return files if SHARDS else []
+    return files
 
 
 def trained():
@@ -71,10 +88,12 @@ def predicted():
 def enhanced():
     """Return the files of the target `enhance`."""
     files = expand(rules.average_quality.output, version=VERSIONS)
-    files += rules.tabulate_quality.output
-    if "enhanced" in VERSIONS:
-        files += [*rules.train_enhancer.output, *expand(rules.curves.output, name=ENHANCER)]
-        files += rules.enhance_clips.output
+    files += [*rules.tabulate_quality.output, *rules.pair_table.output]
+    if TRAINED_ENHANCERS:
+        patterns = [*rules.train_enhancer.output, *rules.curves.output]
+        files += expand([*patterns, *rules.evaluate_enhancer.output], name=TRAINED_ENHANCERS)
+        files += expand(rules.enhance_clips.output, version=VERSIONS[1:])
+        files += rules.compare_enhancers.output
     return files if PAIR_SHARDS else []
 
 
@@ -97,6 +116,8 @@ def target(*parts):
         if not wanted:
             listed = "formats in `export`" if exported in parts else "models in `train`"
             needed = "enhancement.root" if enhanced in parts else f"corpus.audio, and {listed}"
+            if exported in parts and PAIR_SHARDS:
+                needed = "waveforms, wavs, parquet, webdataset or lhotse in `export`"
             sys.exit(
                 f"speechmill: there is nothing to do for this target; the config needs {needed}"
             )
@@ -153,8 +174,9 @@ def results_to_show(wildcards):
     """Return the report's inputs that depend on what has been run."""
     models, _ = shown_models()
     versions, _ = shown_versions()
-    networks = settings.trained + ([ENHANCER] if PAIR_SHARDS and "enhanced" in VERSIONS else [])
-    networks, _ = shown(rules.curves.output, name=networks)
+    networks, _ = shown(rules.curves.output, name=settings.trained + TRAINED_ENHANCERS)
+    enhancers, _ = shown(rules.evaluate_enhancer.output, name=TRAINED_ENHANCERS)
+    made = [version for version in versions if version != "noisy"]
     return dict(
         review=shown_review(),
         metrics=expand(rules.evaluate.output, name=models),
@@ -162,6 +184,7 @@ def results_to_show(wildcards):
         curves=expand(rules.curves.output, name=networks),
         provenances=[OUT / "models" / name / "provenance.json" for name in networks],
         means=expand(rules.average_quality.output, version=versions),
-        scores=expand(rules.score.output, version=versions, shard=PAIR_SHARDS),
-        enhanced=rules.enhance_clips.output if "enhanced" in versions else [],
+        scores=scores_of(versions),
+        gains=expand(rules.evaluate_enhancer.output, name=enhancers),
+        enhanced=expand(rules.enhance_clips.output, version=made),
     )

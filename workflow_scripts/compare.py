@@ -5,8 +5,9 @@ from typing import Any
 
 from speechmill.workflow.script import Output, run
 
-from speechmill.evaluation.comparison import as_table, compare
+from speechmill.evaluation.comparison import compare
 from speechmill.evaluation.probabilities import read_probabilities
+from speechmill.evaluation.side_by_side import as_table
 from speechmill.runtime.files import read_json, write_csv
 
 

@@ -1,14 +1,11 @@
 """Writes every split as shuffled shards of 16 kHz clips, in another library's format."""
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 from speechmill.workflow.script import Output, Store, run
 
-from speechmill.corpus.clips import PARTS, Clip
-from speechmill.export.shards import Corpus, deal
+from speechmill.corpus.clips import Clip
+from speechmill.export.shards import Corpus, write_shards
 from speechmill.prepare.own_columns import OwnColumns
 from speechmill.runtime.files import read_lines, read_rows
 
@@ -24,14 +21,8 @@ def main(
     threads: int = 1,
 ) -> None:
     """Write the shards into `folder`. `format` names a module of `speechmill.export`."""
-    write_shard = import_module(f"speechmill.export.{format}").write_shard
-    rows = read_rows(clips, Clip)
-    classes = read_lines(labels)
-    corpus = Corpus(classes, stores, OwnColumns.read(columns))
-    shards = [shard for split in PARTS for shard in deal(rows, split, corpus, seed)]
-    folder.mkdir()
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(partial(write_shard, folder), shards))
+    corpus = Corpus(read_lines(labels), stores, OwnColumns.read(columns))
+    write_shards(folder, format, read_rows(clips, Clip), corpus, seed, threads)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ def main(
     enhanced: list[Path],
     scores: Output,
     pesq: bool = True,
+    mos: bool = True,
 ) -> None:
     """Write each utterance's speech quality to `scores`.
 
@@ -31,7 +32,7 @@ def main(
     for name in names:
         clean = read_waveform(store, pair_key(name, "clean"))
         other = wavs.read(name) if wavs else read_waveform(store, pair_key(name, "noisy"))
-        qualities[name] = quality(clean, other, pesq=pesq)
+        qualities[name] = quality(clean, other, pesq=pesq, mos=mos)
     write_json(scores, qualities)
 
 

@@ -7,18 +7,20 @@ from speechmill.workflow.script import Output, run
 
 from speechmill.config.sampling import SPEECH_RATE
 from speechmill.config.settings import PairSplitSettings
-from speechmill.corpus.clips import PARTS, Segment, Utterance
+from speechmill.corpus.clips import PARTS, Segment, Sound, Utterance
 from speechmill.pairs.divide import divide_pairs
 from speechmill.pairs.segments import index_segments
+from speechmill.pairs.sounds import notes_on
 from speechmill.pairs.voices import with_found_speakers
 from speechmill.prepare.screen import check_rejected_share
 from speechmill.prepare.traits import Timbres
-from speechmill.runtime.files import read_rows, write_json, write_rows
+from speechmill.runtime.files import read_listing, read_rows, write_json, write_rows
 
 
 def main(
     screened: Path,
     timbres: list[Path],
+    noises: Path,
     split: PairSplitSettings,
     seed: int,
     max_rejected: float,
@@ -40,7 +42,7 @@ def main(
     if split.separate == "speakers":
         usable, notes = with_found_speakers(usable, Timbres.read(timbres), split.val_speakers)
     result = divide_pairs(usable, split, seed=seed)
-    result.notes += notes
+    result.notes += [*notes, *notes_on(read_listing(noises, Sound))]
     result.parts["unused"] += unused
     long_enough = [row for row in result.parts["unused"] if not 0 < row.samples < split.shortest]
     reasons = Counter(row.reason for row in long_enough)
@@ -56,7 +58,8 @@ def main(
         numbers, starts = index_segments(lengths, size=size, shortest=split.shortest)
         for number, start in zip(numbers.tolist(), starts.tolist(), strict=True):
             pair = pairs[number]
-            index.append(Segment(part, pair.clip, pair.shard, start, pair.additive))
+            made = {"mixed": int(bool(pair.noise or pair.rir)), "has_room": int(bool(pair.rir))}
+            index.append(Segment(part, pair.clip, pair.shard, start, pair.additive, **made))
     write_rows(segments, Segment, index)
     altered = sum(not pair.additive for pair in result.parts["train"])
     if altered:

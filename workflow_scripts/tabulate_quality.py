@@ -4,21 +4,12 @@ from pathlib import Path
 
 from speechmill.workflow.script import Output, run
 
-from speechmill.evaluation.measures import MEASURES, read_scores
-from speechmill.runtime.files import write_csv
+from speechmill.evaluation.measures import read_versions, write_scores
 
 
-def main(noisy: list[Path], enhanced: list[Path], table: Output) -> None:
-    """Write a row for each utterance, from the shards' scores. `enhanced` may be empty."""
-    scores = {"noisy": read_scores(noisy)}
-    if enhanced:
-        scores["enhanced"] = read_scores(enhanced)
-    columns = [(version, name) for name in MEASURES for version in scores]
-    rows = (
-        [clip, *(scores[version][clip][name] for version, name in columns)]
-        for clip in sorted(scores["noisy"])
-    )
-    write_csv(table, ["clip", *map("_".join, columns)], rows)
+def main(scores: list[Path], table: Output) -> None:
+    """Write a row for each utterance, from the shards' `scores` of each version."""
+    write_scores(table, read_versions(scores))
 
 
 if __name__ == "__main__":

@@ -1,23 +1,27 @@
-"""Trains PHASEN. Under torchrun, the processes share each batch."""
+"""Trains an enhancement model. Under torchrun, the processes share each batch."""
 
 from pathlib import Path
 from typing import Any
 
 from speechmill.workflow.script import Output, Store, run
 
-from speechmill.config.models.phasen import PhasenSettings
-from speechmill.config.settings import ComputeSettings, Frontend
+from speechmill.config.models import enhancing_network
+from speechmill.config.settings import ComputeSettings, Frontend, Mixing, restore
 from speechmill.corpus.clips import Segment
 from speechmill.networks.fitting import fit
 from speechmill.runtime.files import read_rows
 from speechmill.training.data import PairData
+from speechmill.training.sound_bank import SoundBank
 
 
 def main(
     segments: Path,
     stores: list[Store],
+    noises: list[Path],
+    noise_stores: list[Store],
     start: list[Path],
-    network: PhasenSettings,
+    name: str,
+    network: dict[str, Any],
     frontend: Frontend,
     split: dict[str, Any],
     checkpoints: Path,
@@ -29,10 +33,17 @@ def main(
 ) -> None:
     """Train on the `segments`, and save the `model`, its `history` and its `provenance`.
 
-    `start` has the model to start from, if there is one.
+    `noises` list what the `noise_stores` hold. `start` has the model to start from, if any.
     """
-    data = PairData(read_rows(segments, Segment), stores, frontend, start[0] if start else None)
-    trained = fit(network, data, network.name, checkpoints, split, compute, threads)
+    data = PairData(
+        read_rows(segments, Segment),
+        stores,
+        frontend,
+        start=start[0] if start else None,
+        sounds=SoundBank(noises, noise_stores),
+        mixing=restore(Mixing, split["mixing"]),
+    )
+    trained = fit(enhancing_network(network), data, name, checkpoints, split, compute, threads)
     if trained:  # only the first process gets a result
         trained.save(model, history, provenance)
 

@@ -6,9 +6,10 @@ from typing import Any
 from speechmill.workflow.script import Output, Store, run
 
 from speechmill.config.settings import Frontend, restore
-from speechmill.corpus.clips import Clip, Utterance
-from speechmill.evaluation.measures import MEASURES, read_scores
+from speechmill.corpus.clips import Clip
+from speechmill.evaluation.measures import read_versions
 from speechmill.evaluation.suspects import Suspect
+from speechmill.pairs.table import PairTable
 from speechmill.report import enhancement, language, media
 from speechmill.report.page import render_page
 from speechmill.runtime.files import read_csv, read_json, read_rows
@@ -27,7 +28,9 @@ def main(
     pair_stores: list[Store],
     means: list[Path],
     scores: list[Path],
+    gains: list[Path],
     enhanced: list[Path],
+    enhancers: dict[str, Any],
     rate: int,
     pictures: list[dict[str, Any]],
     out_of_date: tuple[str, ...],
@@ -37,9 +40,9 @@ def main(
 ) -> None:
     """Write the report to `page`, as one HTML file.
 
-    `corpus` has the clip manifest and the summaries of the split and the audit. `pairs` has the
-    scored utterances and their split's summary. `review` has the review's table, if there is one.
-    A result's folder is named after its model, or after its version: noisy or enhanced.
+    `corpus` has the clip manifest and the summaries of the split and the audit. `pairs` has their
+    table and their split's summary, and `gains` the enhancement models' metrics. `review` has the
+    review's table, if there is one. A result's folder is named after its model, or its version.
     """
     sections: dict[str, Any] = {
         "out_of_date": out_of_date,
@@ -69,19 +72,16 @@ def main(
             config.get("models", {}),
         )
     if pairs:
-        utterances, pair_summary = pairs
-        by_version = {}
-        for version in [path.stem for path in means]:
-            shards = [path for path in scores if path.parent.name == version]
-            by_version[version] = read_scores(shards)
-        sections["enhancement"] = {
-            "summary": read_json(pair_summary),
-            "means": {path.stem: read_json(path) for path in means},
-            "measures": MEASURES,
-            "examples": enhancement.examples(
-                read_rows(utterances, Utterance), by_version, pair_stores, enhanced
-            ),
-        }
+        table, pair_summary = pairs
+        sections["enhancement"] = enhancement.section(
+            PairTable.read(table),
+            means={path.stem: read_json(path) for path in means},
+            metrics={path.parent.name: read_json(path) for path in gains},
+            scores=read_versions(scores),
+            settings=enhancers,
+            stores=pair_stores,
+            enhanced=enhanced,
+        ) | {"summary": read_json(pair_summary)}
     text = render_page(read_csv(rejected), benchmarks, config, **sections)
     page.write_text(text, encoding="utf-8", errors="backslashreplace")
 

@@ -50,6 +50,7 @@ groups:
   pack: shard
   waveforms: decode
   pairs: decode
+  noises: decode
   score: score
 group-components: # shards in one submission
   shard: 2

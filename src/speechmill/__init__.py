@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from speechmill.inference.denoiser import Denoiser
     from speechmill.inference.identifier import Answer, Identifier, Span
     from speechmill.runtime.errors import SpeechmillError
-    from speechmill.training.datasets import SpectrogramDataset, WaveformDataset
+    from speechmill.training.datasets import PairDataset, SpectrogramDataset, WaveformDataset
 
 __version__ = "0.3.0"
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "ComputeSettings",
     "Denoiser",
     "Identifier",
+    "PairDataset",
     "Span",
     "SpectrogramDataset",
     "SpeechmillError",
@@ -33,6 +34,7 @@ _MODULES = {
     "ComputeSettings": "config.settings",
     "Denoiser": "inference.denoiser",
     "Identifier": "inference.identifier",
+    "PairDataset": "training.datasets",
     "Span": "inference.identifier",
     "SpectrogramDataset": "training.datasets",
     "SpeechmillError": "runtime.errors",

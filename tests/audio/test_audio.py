@@ -9,7 +9,7 @@ from helpers import SHARED, ffmpeg, needs, needs_shared, save, speech
 from speechmill.audio.clips import cut
 from speechmill.audio.decode import AudioFile
 from speechmill.audio.measure import describe
-from speechmill.audio.mix import mix
+from speechmill.audio.mix import as_pair, at_snr
 from speechmill.config.settings import AudioSettings
 from speechmill.runtime.errors import UnusableAudio
 
@@ -134,7 +134,9 @@ def test_mixing_gives_the_snr_and_never_clips(snr, gain):
     noise = (
         np.random.default_rng(1).normal(0, 9000, len(voice)).clip(-32000, 32000).astype(np.int16)
     )
-    noisy, clean = (side.astype(float) for side in mix(voice, noise, snr_db=snr))
+    wave = voice / 32768
+    pair = as_pair(wave + at_snr(wave, noise / 32768, snr), wave)
+    noisy, clean = (side.astype(float) for side in pair)
     assert len(noisy) == len(clean) == len(voice) and np.abs(noisy).max() < 32500
     assert 20 * np.log10(clean.std() / (noisy - clean).std()) == pytest.approx(snr, abs=0.1)
 

@@ -156,7 +156,6 @@ def test_environments_pins_and_pyproject_agree():
         "snakemake",
         "snakemake-executor-plugin-slurm",
         "pydantic",
-        "onnxruntime",
         "silero-vad",
         "psutil",
     }

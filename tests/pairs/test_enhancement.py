@@ -246,3 +246,29 @@ def test_denoise_keeps_the_rate_and_the_channels_when_asked(finished, tmp_path):
     assert samples[:, 1].std() == pytest.approx(4 * samples[:, 2].std(), rel=0.05)
     samples, rate = denoised(source, "--keep-channels")
     assert (samples.shape, rate) == ((16_000, 3), 16_000)
+
+
+def test_a_limit_keeps_that_much_of_what_was_removed(finished):
+    model = finished.output / "models/phasen/model.pt"
+    denoiser, hiss = Denoiser(model, limit_db=20), np.random.default_rng(0).normal(0, 0.1, 200_000)
+    denoiser.enhancer.network.enhance = lambda waves: waves * 0
+    assert np.concatenate([*denoiser.denoise(hiss)]) == pytest.approx(hiss / 10, abs=1e-6)
+    with pytest.raises(SpeechmillError, match="0 dB or more"):
+        Denoiser(model, limit_db=-6)
+
+
+def test_denoise_keeps_the_depth_of_its_input(finished, tmp_path):
+    faint = (
+        np.stack([speech(0, 0.501, 48_000)] * 2, 1) / 2**27
+    )  # 16 bits would hold only steps of it
+    kinds = {"a.wav": "PCM_24", "b.flac": "PCM_24", "c.wav": "FLOAT", "d.wav": "PCM_32"}
+    (tmp_path / "in").mkdir()
+    for name, kind in (kinds | {"e.wav": "PCM_16"}).items():
+        soundfile.write(tmp_path / "in" / name, faint, 48_000, kind)
+    model = finished.output / "models/phasen/model.pt"
+    speechmill("denoise", model, tmp_path / "in", tmp_path / "out", "--keep-rate", "--limit", 0)
+    assert soundfile.info(tmp_path / "out/e.wav").subtype == "PCM_16"
+    for name, kind in kinds.items():
+        written = (tmp_path / "out" / name).with_suffix(".wav")
+        assert soundfile.info(written).subtype == kind
+        assert soundfile.read(written)[0] == pytest.approx(faint[:, 0], abs=2**-22)

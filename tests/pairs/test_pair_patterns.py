@@ -157,7 +157,7 @@ def test_pairs_are_decoded_from_their_archives(tmp_path, ending):
     shards = deal_pairs(found.pairs, found, tmp_path / "hashes.json", lambda _: 2)
     decoded = [own for s in shards for own in PairDecoder(s.entries, [], found.roots, Mixing())]
     assert len(decoded) == 4
-    for name, noisy, speech in decoded:
+    for name, noisy, speech, _ in decoded:
         number = int(name[1])
         assert np.array_equal(speech, clean(number)) and np.array_equal(
             noisy - speech, hiss(number)

@@ -7,7 +7,10 @@ from helpers import ffmpeg, needs, rows, save, speech, write
 from speechmill.audio.align import in_step
 from speechmill.audio.mix import Noise
 from speechmill.config.loading import load_config
+from speechmill.corpus.clips import Utterance
 from speechmill.pairs.reading import read_pairs
+from speechmill.pairs.table import PairTable
+from speechmill.prepare.own_columns import own_columns_of
 from speechmill.runtime.errors import Question, UnusableAudio
 from speechmill.store.waveforms import pair_key, read_waveform
 
@@ -142,7 +145,10 @@ def test_odd_pairs_and_bad_noises_do_not_stop_the_run(project):
     folder = project.folder
     for number in range(8):
         save(folder / f"clean/s{number % 4}_{number}.wav", speech(number, 3))
-        save(folder / f"noise/{number}.wav", np.r_[HISS[:9000], np.zeros(90_000)] * (number % 2))
+        save(
+            folder / f"noise/{number}.wav",
+            np.r_[HISS[:9000], np.zeros(90_000)] * (number % 2),
+        )
     (folder / "noise/broken.mp3").write_text("x" * 500)
     for name, noisy in {"late": np.r_[np.zeros(800), NOISY[:-800]], "zeros": NOISY * 0}.items():
         save(folder / f"test/noisy/{name}.wav", noisy)
@@ -206,3 +212,23 @@ def test_a_split_may_show_on_either_side_or_in_the_names(tmp_path, clean, noisy)
         "train",
         "test",
     }
+
+
+def test_columns_of_a_list_or_a_pattern_reach_the_table(tmp_path):
+    text = "noisy,clean,Speaker,SNR,place\nb.wav,a.wav,ann,5,bus\nd.wav,c.wav,bob,,car"
+    listed = pairs_in(tmp_path, {"list.csv": text}, pairs="list.csv")
+    write(tmp_path / "c", {"clean/ann_x.wav": "", "bus_5dB/ann_x.wav": ""})
+    pattern = {
+        "clean": "clean/{speaker}_{name}.wav",
+        "noisy": "{place}_{snr}dB/{speaker}_{name}.wav",
+    }
+    section = load_config({"enhancement": {"root": str(tmp_path / "c"), "pattern": pattern}})
+    for pairs, wanted in [
+        (listed, {"snr": ["5", "9.9"], "place": ["bus", "car"]}),
+        (read_pairs(section.enhancement).pairs, {"snr": ["5"], "place": ["bus"]}),
+    ]:
+        measured = [Utterance(pair.name, "", snr="9.9") for pair in pairs]
+        PairTable.of(measured, own_columns_of(pairs)).write(tmp_path / "pairs.csv")
+        table = PairTable.read(tmp_path / "pairs.csv")
+        assert table.conditions([pair.name for pair in pairs]).items() >= wanted.items()
+        assert table.columns.names == ["place"]

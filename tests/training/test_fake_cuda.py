@@ -22,7 +22,7 @@ from speechmill.training.step import TrainStep
 CUDA = Hardware(torch.device("cuda", 0), bfloat16=False, batch_size=4)
 TASKS = [
     *(f"cnn, {preset}" for preset in ("compact", "online", "modern", "caffe")),
-    *("tdnn", "whisper", "whisper, tuned", "phasen, small", "phasen, published"),
+    *("tdnn", "whisper", "whisper, tuned", "phasen, light", "phasen, small", "phasen, published"),
 ]
 
 pytestmark = pytest.mark.skipif(

@@ -11,7 +11,7 @@ from av.container import InputContainer
 from speechmill.audio.channels import channel_views, one_or_two_channels
 from speechmill.audio.container import Part, open_media, parts_of
 from speechmill.audio.given import Media, Pipe
-from speechmill.audio.resampling import to_samples
+from speechmill.audio.resampling import to_floats, to_samples
 from speechmill.audio.samples import FULL_SCALE, Samples, Tape
 from speechmill.config.sampling import FRAME_AT, PICTURE_RATE, SPEECH_RATE
 from speechmill.config.settings import Channel
@@ -29,13 +29,22 @@ class AudioFile:
     """A media file, as an iterable of blocks of samples at `rate`.
 
     No length in any header is believed. A `rate` of 0 asks for the file's own: once there is a
-    block, `rate` holds that, or `PICTURE_RATE` if the file's is unusual.
+    block, `rate` holds that, or `PICTURE_RATE` if the file's is unusual. With `floats`, the
+    blocks are float32, on a full scale of 1.
     """
 
-    def __init__(self, media: Media | Pipe, *, rate: int, channel: Channel | int = "mean") -> None:
+    def __init__(
+        self,
+        media: Media | Pipe,
+        *,
+        rate: int,
+        channel: Channel | int = "mean",
+        floats: bool = False,
+    ) -> None:
+        self._convert = to_floats if floats else to_samples
         self.media, self.rate, self.channel = media, rate, channel
         # Decoding fills in the rest. A `source_rate` of 0 means that nothing has decoded yet.
-        self.codec = ""
+        self.codec = self.sample_format = ""
         self.source_rate = self.source_channels = 0
         self.bad_packets = 0
         self.failure: UnusableAudio | None = None
@@ -80,13 +89,14 @@ class AudioFile:
             if not is_live:
                 frames = _joined(frames)
             sample_format = stream.codec_context.format
-            is_float = sample_format and sample_format.name.startswith(("flt", "dbl"))
+            self.sample_format = sample_format.name if sample_format else ""
+            is_float = self.sample_format.startswith(("flt", "dbl"))
             if is_float and not is_live and self.codec.startswith(("pcm_f", "wavpack")):
                 frames = self._within_full_scale(frames, part)
             # Files that were concatenated change format midway.
             for (rate, _, _), alike in groupby(frames, _format_of):
                 mono = one_or_two_channels(alike, self.channel)
-                yield from to_samples(mono, self._rate_for(rate))
+                yield from self._convert(mono, self._rate_for(rate))
 
     def _rate_for(self, source_rate: int) -> int:
         """Return the rate to decode to. If none was asked for, the first call chooses it."""

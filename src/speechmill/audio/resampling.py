@@ -3,7 +3,8 @@
 import gc
 import os
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import chain, count
+from typing import Any
 
 import av
 import numpy as np
@@ -53,7 +54,16 @@ def to_samples(frames: Iterable[av.AudioFrame], rate: int) -> Iterator[Samples]:
         yield from map(_samples, resampler.resample(None))  # flush what it still holds
 
 
-def _new_resampler(frame: av.AudioFrame, rate: int) -> av.AudioResampler:
+def to_floats(frames: Iterable[av.AudioFrame], rate: int) -> Iterator[NDArray[Any]]:
+    """Yield frames of one format as mono float32 samples at `rate`, as `to_samples` would."""
+    resampler = None
+    for frame in chain(frames, [None]):  # None flushes what the resampler still holds
+        resampler = resampler or (frame and _new_resampler(frame, rate, "flt"))
+        for converted in resampler.resample(frame) if resampler else ():
+            yield channel_views(converted)[0]
+
+
+def _new_resampler(frame: av.AudioFrame, rate: int, kind: str = "s16") -> av.AudioResampler:
     """Free the resamplers that are no longer used, and return one for frames like `frame`."""
     # PyAV leaves used resamplers in reference cycles, and Python cannot see how large they are.
     made = next(_resamplers_made)
@@ -64,7 +74,9 @@ def _new_resampler(frame: av.AudioFrame, rate: int) -> av.AudioResampler:
     # Releases of FFmpeg differ in this default. Integers are quicker, and are what the ffmpeg
     # command of most systems uses.
     options = {"internal_sample_fmt": "s16p"} if frame.format.bytes <= 2 else {}
-    return av.AudioResampler("s16", "mono", rate, options=options)
+    if kind == "flt":
+        options = {"rematrix_maxval": "1"}  # or the mean of two channels would be 3 dB too loud
+    return av.AudioResampler(kind, "mono", rate, options=options)
 
 
 def _samples(frame: av.AudioFrame) -> Samples:

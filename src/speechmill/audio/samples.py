@@ -77,14 +77,18 @@ def wav_bytes(samples: NDArray[np.int16 | np.float32], rate: int) -> bytes:
     """Return the bytes of a WAV file that holds samples of [time] or [time, channels]."""
     channels = samples.shape[1] if samples.ndim > 1 else 1
     encoding = WAV_FLOAT if samples.dtype.kind == "f" else WAV_PCM
-    frame_bytes = channels * samples.itemsize
-    bits = 8 * samples.itemsize
+    header = wav_header(encoding, channels, samples.itemsize, rate, samples.nbytes)
+    return b"".join([header, np.ascontiguousarray(samples).data])
+
+
+def wav_header(encoding: int, channels: int, sample_bytes: int, rate: int, size: int) -> bytes:
+    """Return the header of a WAV file whose samples take `size` bytes in all."""
+    frame_bytes = channels * sample_bytes
+    bits = 8 * sample_bytes
     fmt = struct.pack(
         "<IHHIIHH", 16, encoding, channels, rate, frame_bytes * rate, frame_bytes, bits
     )
-    size = samples.nbytes
-    header = struct.pack("<4sI8s20s4sI", b"RIFF", 36 + size, b"WAVEfmt ", fmt, b"data", size)
-    return b"".join([header, np.ascontiguousarray(samples).data])
+    return struct.pack("<4sI8s20s4sI", b"RIFF", 36 + size, b"WAVEfmt ", fmt, b"data", size)
 
 
 def read_wav(path: Path) -> Samples:

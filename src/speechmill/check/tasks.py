@@ -71,6 +71,7 @@ def made_up_tasks(folder: Path) -> dict[str, Make]:
         "tdnn": partial(language, TdnnSettings(), "stored"),
         "whisper": lambda brief: _WhisperTask(speech),
         "whisper, tuned": tuned,
+        "phasen, light": partial(enhancer, PhasenSettings(preset="light")),
         "phasen, small": partial(enhancer, PhasenSettings(preset="small")),
         "phasen, published": partial(enhancer, PhasenSettings()),
     }

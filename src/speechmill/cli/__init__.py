@@ -64,15 +64,12 @@ def parser() -> argparse.ArgumentParser:
     evaluate.add_argument("model", help="a model that identifies languages or enhances speech")
     evaluate.add_argument("corpus", help="a folder or a config; its test set, or else all of it")
     evaluate.add_argument("--labels", help="a label table for the folder")
+    evaluate.add_argument("--rows", metavar="OUT.csv", help="for enhancement: each file's scores")
 
     onnx = command("onnx", "write a model, with its front end, as one ONNX file")
     onnx.add_argument("model", help="a model that identifies languages or enhances speech")
     onnx.add_argument("output", metavar="OUT.onnx")
     onnx.add_argument("--int8", action="store_true", help="8-bit weights, in a quarter of the size")
-    for subcommand in (identify, label, evaluate, onnx):
-        subcommand.add_argument(
-            "--network", metavar="MODULE:CLASS", help="for a network of your own"
-        )
 
     denoise = command("denoise", "enhance noisy speech, into WAV")
     denoise.add_argument("model", help="such as results/models/phasen/model.pt")
@@ -80,6 +77,11 @@ def parser() -> argparse.ArgumentParser:
     denoise.add_argument("output", help="a .wav file, a folder, or - for standard output")
     denoise.add_argument("--keep-rate", action="store_true", help="default: 16 kHz")
     denoise.add_argument("--keep-channels", action="store_true", help="default: mono")
+    denoise.add_argument("--limit", type=float, metavar="DB", help="turn nothing down by more")
+    for subcommand in (identify, label, evaluate, onnx, denoise):
+        subcommand.add_argument(
+            "--network", metavar="MODULE:CLASS", help="for a network of your own"
+        )
     return top
 
 

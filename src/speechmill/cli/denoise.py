@@ -11,6 +11,7 @@ from tempfile import NamedTemporaryFile
 import numpy as np
 
 from speechmill.audio.decode import AudioFile
+from speechmill.audio.depth import depth_of, write_deep_wav
 from speechmill.audio.given import Media
 from speechmill.audio.samples import write_wav
 from speechmill.audio.signature import is_signed, sign
@@ -36,7 +37,7 @@ def main(options: Namespace) -> int:
     targets = _targets(Path(options.input), Path(options.output))
     processes = processes_for(len(targets))
     prepare_to_fork(processes)
-    denoiser = Denoiser(options.model)
+    denoiser = _open(options)
 
     def denoise(source: Path) -> bool:
         """Enhance one file, and tell whether it was written."""
@@ -55,13 +56,17 @@ def main(options: Namespace) -> int:
     return 1 if written < len(targets) else 0
 
 
+def _open(options: Namespace) -> Denoiser:
+    return Denoiser(options.model, network=options.network, limit_db=options.limit)
+
+
 def _to_standard_output(source: Path, options: Namespace) -> int:
     """Enhance into standard output, by way of a file, because a WAV states its length first."""
     if source.is_dir() or sys.stdout.isatty():
         raise SpeechmillError("the output - takes one file, and must be piped or redirected")
     with NamedTemporaryFile() as draft:
         try:
-            _write(Path(draft.name), opened(source), Denoiser(options.model), options)
+            _write(Path(draft.name), opened(source), _open(options), options)
         except UnusableAudio as reason:
             raise SpeechmillError(f"{source}: {reason}") from None
         shutil.copyfileobj(draft, sys.stdout.buffer)
@@ -71,18 +76,19 @@ def _to_standard_output(source: Path, options: Namespace) -> int:
 def _write(target: Path, source: Media, denoiser: Denoiser, options: Namespace) -> None:
     """Enhance `source` into a WAV at `target`. Each channel is enhanced by itself."""
     probe = AudioFile(source, rate=SPEECH_RATE)
-    if options.keep_rate or options.keep_channels:
-        probe.read(max_seconds=0.1)  # to learn its rate and channels
+    probe.read(max_seconds=0.01)  # to learn its rate, channels and depth
+    depth = depth_of(probe.codec, probe.sample_format)
     rate = probe.source_rate if options.keep_rate else SPEECH_RATE
     channels: list[Channel | int] = [denoiser.channel]
     if options.keep_channels:
         channels = list(range(probe.source_channels))
-    streams = [
-        denoiser.denoise(AudioFile(source, rate=rate, channel=channel), rate)
-        for channel in channels
-    ]
+    inputs = [AudioFile(source, rate=rate, channel=own, floats=bool(depth)) for own in channels]
+    streams = [denoiser.denoise(samples, rate) for samples in inputs]
     blocks = (np.stack(together, 1) for together in zip(*streams, strict=True))
-    write_wav(target, blocks, rate, len(channels))
+    if depth:
+        write_deep_wav(target, blocks, rate, len(channels), depth)
+    else:
+        write_wav(target, blocks, rate, len(channels))
 
 
 def _targets(given: Path, output: Path) -> dict[Path, Path]:

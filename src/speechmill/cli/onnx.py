@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from speechmill.config.settings import ComputeSettings
-from speechmill.corpus.clips import Utterance
 from speechmill.evaluation.earlier_run import accuracy_change, output_folder_of, run_beside
 from speechmill.evaluation.measures import summary_of
 from speechmill.inference.denoiser import Denoiser
 from speechmill.inference.onnx import denoiser, identifier
 from speechmill.inference.onnx.session import is_ours
 from speechmill.inference.opening import open_listener, open_model
+from speechmill.pairs.table import PairTable
 from speechmill.report.summary import change_line, quality_lines
 from speechmill.runtime.errors import SpeechmillError, say
-from speechmill.runtime.files import read_rows, replacing
+from speechmill.runtime.files import replacing
 from speechmill.store.waveforms import SIDES, pair_key, read_waveform
 
 EXACT = ComputeSettings(precision="float32")
@@ -47,7 +47,7 @@ def main(options: Namespace) -> int:
         if model.labels:
             print(_accuracy_cost(source, output, rate, options.network))
         else:
-            print(_quality_cost(source, output))
+            print(_quality_cost(source, output, options.network))
     return 0
 
 
@@ -62,24 +62,24 @@ def _accuracy_cost(source: Path, output: Path, rate: int, network: str | None) -
     return f"With 8-bit weights: {change_line(change)}." if change else UNMEASURED
 
 
-def _quality_cost(source: Path, output: Path) -> str:
+def _quality_cost(source: Path, output: Path, network: str | None) -> str:
     """Say how the quality of some validation pairs of the model's own run has changed."""
     from speechmill.evaluation.quality import quality  # it is slow to import
 
     folder = output_folder_of(source)
-    table = folder / "enhancement/splits/val.csv"
+    table = folder / "enhancement/pairs.csv"
     if not (table.exists() and (folder / "lmdb/pairs").is_dir()):
         return UNMEASURED
-    rows = read_rows(table, Utterance)
+    rows = [row for row in PairTable.read(table).rows if row.split == "val"]
     rows = rows[:: len(rows) // MOST_PAIRS + 1]
     lines = [f"On {len(rows)} validation pairs:"]
     for title, model in (("float32", source), ("8-bit", output)):
-        enhancer = Denoiser(model, EXACT)
-        scores = []
+        enhancer = Denoiser(model, EXACT, network)
+        scores = {}
         for row in rows:
             store = folder / "lmdb/pairs" / row.shard
             noisy, clean = (read_waveform(store, pair_key(row.clip, side)) for side in SIDES)
             enhanced = np.concatenate(list(enhancer.denoise(noisy)))
-            scores.append(quality(clean, enhanced, pesq=bool(find_spec("pesq"))))
+            scores[row.clip] = quality(clean, enhanced, pesq=bool(find_spec("pesq")))
         lines += quality_lines(summary_of(scores, "val"), title)
     return "\n".join(lines)

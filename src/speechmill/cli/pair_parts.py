@@ -53,6 +53,11 @@ def find_pair_parts(roots: Sequence[Path], section: Section, *, is_known: bool =
     return bool(section)
 
 
+def has_pair_lists(root: Path) -> bool:
+    """Tell whether a folder has lists of noisy and clean files."""
+    return bool(_pair_lists(_opened(root)))
+
+
 def _opened(root: Path) -> Folder:
     """Walk a folder, and open its archives if it has no recordings outside them."""
     folder = Folder(os.path.abspath(root), sampled=True)

@@ -1,7 +1,6 @@
 """Turns the user's settings into a `Config`, and checks them."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from pathlib import Path
@@ -9,16 +8,12 @@ from typing import Any
 
 import yaml
 
-from speechmill.config.models import LANGUAGE_NETWORKS
-from speechmill.config.models.base import Network
-from speechmill.config.models.cnn import CnnSettings
-from speechmill.config.models.own import OwnSettings
+from speechmill.config.entries import enhancing_models, language_models
+from speechmill.config.models.own import OwnEnhancerSettings, OwnSettings
 from speechmill.config.models.own_code import code_hash
-from speechmill.config.models.phasen import PhasenSettings
-from speechmill.config.settings import CorpusSettings
-from speechmill.config.start_from import check_chain, from_file
+from speechmill.config.settings import CorpusSettings, SnrRange
 from speechmill.config.validation import validate
-from speechmill.config.whole import ENHANCER, ENSEMBLE, FILES, FOLDERS, Config, default_models
+from speechmill.config.whole import FILES, FOLDERS, Config
 from speechmill.runtime.errors import SpeechmillError, say
 
 # The words that the user may have written, where YAML has read a boolean.
@@ -47,9 +42,10 @@ def load_config(values: Mapping[str, Any]) -> Config:
     rest = merge(asdict(Config()), values)
     # `models` and `corpus` can take several forms, so they are checked apart from the rest.
     model_entries = rest.pop("models")
-    if not isinstance(model_entries, Mapping):
-        raise SpeechmillError(f"models: expected a section for each model, got {model_entries!r}")
     corpus_entry = rest.pop("corpus")
+    is_section = isinstance(rest["enhancement"], dict)  # if not, `validate` says so
+    enhancer_entry = rest["enhancement"].pop("model") if is_section else {}
+    enhancer_entries = rest["enhancement"].pop("models") if is_section else {}
     for key in ("train", "export"):
         if isinstance(rest[key], str):
             rest[key] = rest[key].replace(",", " ").split()
@@ -58,7 +54,7 @@ def load_config(values: Mapping[str, Any]) -> Config:
     config = validate(Config, rest, prefix="")
 
     output = os.path.expanduser(config.output)
-    models = _models(model_entries, config.seed, output)
+    models = language_models(model_entries, config.seed, output)
     exclude = config.exclude
     if exclude:
         exclude = _found(exclude, "exclude")
@@ -68,16 +64,14 @@ def load_config(values: Mapping[str, Any]) -> Config:
     else:
         corpus = _corpus(corpus_entry, "corpus")
     enhancement = _with_found_paths(config.enhancement, "enhancement")
-    enhancer = _seeded(enhancement.model, config.seed)
-    if enhancer.start_from:
-        enhancer = from_file(enhancer, PhasenSettings(), "enhancement.model", output)
+    enhancer, enhancers = enhancing_models(enhancer_entry, enhancer_entries, config.seed, output)
     config = replace(
         config,
         output=output,
         models=models,
         exclude=exclude,
         corpus=corpus,
-        enhancement=replace(enhancement, model=enhancer),
+        enhancement=replace(enhancement, model=enhancer, models=enhancers),
     )
     _check_across_sections(config)
     return config
@@ -168,58 +162,6 @@ def _class_names_as_text(section: dict[str, Any]) -> dict[str, Any]:
     return section
 
 
-def _models(entries: Mapping[str, Any], seed: int, output: str) -> dict[str, Network]:
-    """Check the `models` section, and work out what its entries leave open."""
-    models = {str(name): _seeded(_model(str(name), entry), seed) for name, entry in entries.items()}
-    for name, model in models.items():
-        if model.start_from is not None and model.start_from not in models:
-            built_in = default_models().get(name)
-            defaults = built_in if isinstance(built_in, type(model)) else type(model)()
-            models[name] = from_file(model, defaults, f"models.{name}", output)
-    return _with_presets(models)
-
-
-def _model(name: str, entry: Any) -> Network:
-    """Check one entry of `models`, against the settings of the network that it names."""
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", name) or name in (ENHANCER, ENSEMBLE):
-        raise SpeechmillError(
-            f"models.{name}: name a model with letters, digits, - and _, "
-            f"and not {ENHANCER} or {ENSEMBLE}"
-        )
-    network = entry.get("network") if isinstance(entry, Mapping) else None
-    if isinstance(network, str) and ":" in network:
-        return validate(OwnSettings, entry, f"models.{name}.")
-    if network == "tiny":
-        raise SpeechmillError(f"models.{name}.network: tiny is a model, whose network is whisper")
-    if not isinstance(network, str) or network not in LANGUAGE_NETWORKS:
-        raise SpeechmillError(
-            f"models.{name}: a model other than {', '.join(default_models())} "
-            f"needs `network`, one of {', '.join(LANGUAGE_NETWORKS)}, or my_module:MyNetwork"
-        )
-    return validate(LANGUAGE_NETWORKS[network], entry, f"models.{name}.")
-
-
-def _seeded[Settings: Network](model: Settings, seed: int) -> Settings:
-    """Return the model's settings with the run's seed, unless they give one."""
-    return replace(model, seed=seed) if model.seed is None else model
-
-
-def _with_presets(models: dict[str, Network]) -> dict[str, Network]:
-    """Replace each CNN's `preset: auto` by that of the model it starts from, or else compact."""
-
-    def preset(name: str | None, depth: int = 0) -> Any:
-        model = models.get(name or "")
-        is_cycle = depth > len(models)  # `check_chain` reports it
-        if not isinstance(model, CnnSettings) or is_cycle:
-            return "compact"
-        return preset(model.start_from, depth + 1) if model.preset == "auto" else model.preset
-
-    return {
-        name: replace(model, preset=preset(name)) if isinstance(model, CnnSettings) else model
-        for name, model in models.items()
-    }
-
-
 def _with_found_paths(section: Any, title: str) -> Any:
     """Return a section with each of its paths made absolute, or raise if one is missing."""
     found: dict[str, Any] = {}
@@ -255,6 +197,9 @@ def _check_across_sections(config: Config) -> None:
         raise SpeechmillError(
             "enhancement.pattern: needs `clean`, and a folder in enhancement.root"
         )
+    snrs = config.enhancement.snrs
+    if isinstance(snrs, SnrRange) and snrs.min > snrs.max:
+        raise SpeechmillError("enhancement.snrs: min should be at most max")
     if config.audio.min_seconds > config.audio.clip_seconds:
         raise SpeechmillError("audio.min_seconds: should be at most audio.clip_seconds")
     view = config.augment.view_seconds
@@ -264,8 +209,9 @@ def _check_across_sections(config: Config) -> None:
         if name not in config.models:
             known = ", ".join(config.models)
             raise SpeechmillError(f"train: {name} is not under `models`, which has {known}")
-        model = config.models[name]
-        if isinstance(model, OwnSettings):
+    language = {name: config.models[name] for name in config.train}
+    if clashing := sorted(config.enhancers.keys() & config.trained):
+        raise SpeechmillError(f"enhancement.models.{clashing[0]}: a language model has that name")
+    for model in (*language.values(), *config.enhancers.values()):
+        if isinstance(model, OwnSettings | OwnEnhancerSettings):
             code_hash(model.network)  # so that a missing module stops the run before any job
-    for name in config.models:
-        check_chain(name, config.models)

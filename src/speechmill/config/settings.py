@@ -15,8 +15,9 @@ from speechmill.config.sampling import PICTURE_RATE, SPEECH_RATE
 Auto = Literal["auto"]
 Count = Annotated[int, Ge(1)]
 Positive = Annotated[float, Gt(0)]
+Decibels = Annotated[float, Interval(ge=-30, le=60)]
 Channel = Literal["mean", "first"]
-Export = Literal["caffe", "waveforms", "parquet", "webdataset", "lhotse"]
+Export = Literal["caffe", "waveforms", "parquet", "webdataset", "lhotse", "wavs"]
 Mode = Literal["stored", "online"]
 Pictures = Literal["plain", "augmented"]
 Side = Literal["train", "val", "test", "unused", "none"]
@@ -137,6 +138,14 @@ class PairPattern(Section):
 
 
 @dataclass(frozen=True)
+class SnrRange(Section):
+    """A range of signal-to-noise ratios, from which mixtures draw evenly."""
+
+    min: Decibels
+    max: Decibels
+
+
+@dataclass(frozen=True)
 class PairSettings(Section):
     """Where the pairs of noisy and clean speech come from, and how they are split and cut."""
 
@@ -149,18 +158,20 @@ class PairSettings(Section):
     test_clean: str | None = None
     test_noisy: str | None = None
     test_pairs: str | None = None
+    more_clean: str | None = None
     noise: str | None = None
-    snrs: Annotated[tuple[Annotated[float, Interval(ge=-30, le=60)], ...], MinLen(1)] = (
-        0.0,
-        5.0,
-        10.0,
-        15.0,
-    )
+    test_noise: str | None = None
+    rirs: str | None = None
+    snrs: Annotated[tuple[Decibels, ...], MinLen(1)] | SnrRange = (0.0, 5.0, 10.0, 15.0)
     test_speakers: tuple[str, ...] = ()
     val_speakers: tuple[str, ...] = ()
     separate: Literal["speakers", "recordings"] = "speakers"
     segment_seconds: Annotated[float, Interval(ge=0.5, le=30)] = 4.0
     min_seconds: Positive | Auto = "auto"
+
+    def can_mix(self, split: str) -> bool:
+        """Tell whether there is a noise or a room for the clean speech on a side of the split."""
+        return bool(self.noise or self.rirs or (split == "test" and self.test_noise))
 
 
 @dataclass(frozen=True)
@@ -170,6 +181,14 @@ class Mixing:
     channel: Channel = "mean"
     snrs: tuple[float, ...] = ()
     seed: int = 0
+    snrs_are_range: bool = False  # if so, they are its two ends
+
+    def snr_at(self, place: float) -> float:
+        """Return the signal-to-noise ratio, in dB, for a random number from 0 to 1."""
+        if self.snrs_are_range:
+            low, high = self.snrs
+            return round(low + place * (high - low), 1)
+        return self.snrs[int(place * len(self.snrs))]
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ def from_file[Settings: Network](
         raise SpeechmillError(
             f"{title}.start_from: the network in {path} is {saved['network']}, not {model.name}"
         )
+    if model.enhances == bool(saved["labels"]):
+        raise SpeechmillError(f"{title}.start_from: {path} is a model of the other branch")
     taken = {}
     for key, value in model.settings_in(saved).items():
         given = getattr(model, key)
@@ -44,7 +46,7 @@ def from_file[Settings: Network](
     return replace(model, start_from=str(path), **taken)
 
 
-def check_chain(name: str, models: Mapping[str, Network]) -> None:
+def check_chain(name: str, models: Mapping[str, Network], section: str) -> None:
     """Follow a model's chain of `start_from`, and raise at a link that loops or does not fit."""
     chain = [name]
     model = models[name]
@@ -52,7 +54,7 @@ def check_chain(name: str, models: Mapping[str, Network]) -> None:
         other = models[start]
         if start in chain or other.name != model.name or other.shape != model.shape:
             raise SpeechmillError(
-                f"models.{chain[-1]}.start_from: {start} should be a {model.name} with the same "
+                f"{section}.{chain[-1]}.start_from: {start} should be a {model.name} with the same "
                 f"{' and '.join(model.shape)} that does not itself start from this one"
             )
         chain.append(start)

@@ -26,13 +26,16 @@ from speechmill.config.settings import (
     PairSplitSettings,
     Pictures,
     Section,
+    SnrRange,
     SplitSettings,
     each,
 )
 
 ENHANCER, ENSEMBLE = "phasen", "ensemble"  # names under models/ that a user's model cannot have
 # The settings, in any section, that name one of the user's folders or files.
-FOLDERS = {"audio", "test_audio", "root", "clean", "noisy", "test_clean", "test_noisy", "noise"}
+SOUNDS = ("noise", "test_noise", "rirs")  # the folders of what is mixed into clean speech
+SPEECH = ("root", "clean", "noisy", "test_clean", "test_noisy", "more_clean")
+FOLDERS = {"audio", "test_audio", *SPEECH, *SOUNDS}
 FILES = {"labels", "test_list", "test_answers", "pairs", "test_pairs", "exclude"}
 
 
@@ -51,9 +54,10 @@ def default_models() -> dict[str, Network]:
 
 @dataclass(frozen=True)
 class EnhancementSettings(PairSettings):
-    """The `enhancement` section: the pairs of noisy and clean speech, and the model."""
+    """The `enhancement` section: the pairs of noisy and clean speech, and the models."""
 
-    model: PhasenSettings = field(default_factory=PhasenSettings)
+    model: Network = field(default_factory=PhasenSettings)
+    models: dict[str, Network] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -83,11 +87,20 @@ class Config(Section):
             return self.corpus
         return (self.corpus,) if self.corpus.audio else ()
 
+    @property
+    def enhancers(self) -> dict[str, Network]:
+        """The enhancement models, by name. Beside others, the default one counts if it was set."""
+        section = self.enhancement
+        is_set = section.model != PhasenSettings(seed=self.seed)
+        is_started_from = any(model.starts_from == ENHANCER for model in section.models.values())
+        counts = is_set or is_started_from or not section.models
+        return ({ENHANCER: section.model} if counts else {}) | section.models
+
     def frontend(self, name: str) -> Frontend:
         """Return how audio becomes the input of the model with this name."""
-        if name == ENHANCER:
+        if name in self.enhancers:
             segment = AudioSettings(self.audio.channel, self.enhancement.segment_seconds)
-            return self.enhancement.model.frontend(segment, self.augment, self.seed)
+            return self.enhancers[name].frontend(segment, self.augment, self.seed)
         return self.models[name].frontend(self.audio, self.augment, self.seed)
 
     def pictures(self, kind: Pictures, mode: Mode = "stored") -> Frontend:
@@ -98,11 +111,15 @@ class Config(Section):
     def mixing(self) -> Mixing:
         """The settings that decide a pair's samples.
 
-        Without noise, the seed decides nothing. It is then left out, so it makes nothing stale.
+        With nothing to mix in, the seed decides nothing. It is then left out, so it makes nothing
+        stale.
         """
-        if self.enhancement.noise:
-            return Mixing(self.audio.channel, self.enhancement.snrs, self.seed)
-        return Mixing(self.audio.channel)
+        snrs = self.enhancement.snrs
+        if not self.enhancement.can_mix("test"):
+            return Mixing(self.audio.channel)
+        if isinstance(snrs, SnrRange):
+            return Mixing(self.audio.channel, (snrs.min, snrs.max), self.seed, snrs_are_range=True)
+        return Mixing(self.audio.channel, snrs, self.seed)
 
     @property
     def pair_split(self) -> PairSplitSettings:
@@ -152,8 +169,8 @@ class Config(Section):
 
     @property
     def exports_audio(self) -> bool:
-        """Whether any export holds audio. Only `caffe` holds pictures."""
-        return any(kind != "caffe" for kind in self.export)
+        """Whether any export holds the clips' audio. `caffe` holds pictures, and `wavs` pairs."""
+        return any(kind not in ("caffe", "wavs") for kind in self.export)
 
     @property
     def shown_pictures(self) -> list[Frontend]:
@@ -168,7 +185,7 @@ class Config(Section):
         With no models, they are both kinds of picture, unless audio is all that is to be exported.
         """
         frontends = [self.frontend(name) for name in self.trained]
-        if not frontends and ("caffe" in self.export or not self.export):
+        if not frontends and ("caffe" in self.export or not self.exports_audio):
             frontends = [self.pictures(kind, self.augment.mode) for kind in ("plain", "augmented")]
         return [frontend for frontend in frontends if frontend.views]
 

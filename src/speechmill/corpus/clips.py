@@ -85,6 +85,8 @@ class Segment(NamedTuple):
     shard: str
     start: int  # in samples
     additive: int = 1  # copied from its `Utterance`
+    mixed: int = 0  # 1 if speechmill made its noisy side
+    has_room: int = 0  # 1 if that has a room, and so the dry speech is stored too
 
 
 class Utterance(NamedTuple):
@@ -101,3 +103,23 @@ class Utterance(NamedTuple):
     speech_hash: str = ""  # of the clean file's samples
     additive: int = 1  # 1 if the noisy side is the clean one with a noise added, and nothing else
     speaker_guessed: int = 0  # 1 if no pattern or list names the speaker
+    # What was mixed in. Each is empty where it does not apply, and so is kept as text.
+    noise: str = ""  # a file
+    offset: str = ""  # seconds into that file
+    snr: str = ""  # in dB; it is measured for a recorded pair
+    rir: str = ""  # a file
+
+
+class Sound(NamedTuple):
+    """A noise or a room's impulse response, to be mixed into clean speech."""
+
+    root: str  # the setting that names its folder: noise, test_noise or rirs
+    file: str
+    content: str  # a hash of the file
+    side: str  # train, test or both
+    blocks: int = 0  # how many records of it are stored for training
+    reason: str = ""  # why it cannot be used
+
+    @property
+    def is_room(self) -> bool:
+        return self.root == "rirs"

@@ -53,3 +53,4 @@ class Pair(NamedTuple):
     rejected: str = ""
     unused: str = ""
     speaker_guessed: bool = False  # from the path, by a general rule
+    columns: Columns = NO_COLUMNS  # stays last, since listings leave it out

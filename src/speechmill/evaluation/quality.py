@@ -9,16 +9,18 @@ from pystoi import stoi
 from speechmill.audio.samples import FULL_SCALE, Samples
 from speechmill.config.sampling import SPEECH_RATE
 from speechmill.evaluation.composite import Array, composite
+from speechmill.evaluation.dnsmos import dnsmos
 from speechmill.evaluation.measures import Quality, mean_quality
 
 # PESQ's C code has room for 50 stretches of speech, and overruns its memory past them.
 LONGEST_PIECE = 20 * SPEECH_RATE
 
 
-def quality(clean: Samples, other: Samples, *, pesq: bool = True) -> Quality:
+def quality(clean: Samples, other: Samples, *, pesq: bool = True, mos: bool = False) -> Quality:
     """Return every measure of `other` against `clean`.
 
-    An utterance over 20 s is scored in equal pieces, which are averaged.
+    An utterance over 20 s is scored in equal pieces, which are averaged. PESQ and DNSMOS need
+    the `score` extra, and are left out without `pesq` and `mos`.
     """
     count = math.ceil(len(clean) / LONGEST_PIECE)
     clean_pieces = np.array_split(clean / FULL_SCALE, count)
@@ -27,7 +29,16 @@ def quality(clean: Samples, other: Samples, *, pesq: bool = True) -> Quality:
         _score_piece(clean_piece, other_piece, pesq)
         for clean_piece, other_piece in zip(clean_pieces, other_pieces, strict=True)
     ]
-    return mean_quality(scores)
+    return (
+        mean_quality(scores)
+        | {"level_db": _level_db(clean, other)}
+        | (dnsmos(other) if mos else {})
+    )
+
+
+def _level_db(clean: Samples, other: Samples) -> float | None:
+    """Return how much louder `other` is than `clean`, or None if either is silent."""
+    return float(20 * np.log10(other.std() / clean.std())) if clean.std() and other.std() else None
 
 
 def si_sdr(clean: Array, other: Array) -> float | None:

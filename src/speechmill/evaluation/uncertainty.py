@@ -79,3 +79,17 @@ def _independent_clips(right: NDArray[np.float64], groups: Groups) -> float:
     effective_size = min(len(right), accuracy * (1 - accuracy) / max(variance, 1e-12))
     student_t = stdtrit(len(sizes) - 1, 0.975)  # few groups make the variance itself uncertain
     return float(max(least, effective_size * (Z / student_t) ** 2))
+
+
+def mean_interval(values: ArrayLike, groups: ArrayLike) -> tuple[float, float] | None:
+    """Return the 95 % interval of a mean, by Student's t. There is none for a single group."""
+    from scipy.special import stdtrit  # it is slow to import
+
+    scores = np.asarray(values, float)
+    errors = np.bincount(numbered(groups), scores - scores.mean())
+    count = len(errors)
+    if count < 2:
+        return None
+    deviation = math.sqrt(np.square(errors).sum() * count / (count - 1)) / len(scores)
+    half = stdtrit(count - 1, 0.975) * deviation
+    return float(scores.mean() - half), float(scores.mean() + half)

@@ -1,8 +1,7 @@
 """Lhotse's Shar format: a manifest of cuts, and a tar of their recordings in the same order."""
 
 import gzip
-from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +9,28 @@ from speechmill.config.sampling import SPEECH_RATE
 from speechmill.corpus.formats.lhotse import OF_CUT
 from speechmill.corpus.tables.records import Record
 from speechmill.export.shards import Item, Shard
-from speechmill.export.tar import json_line, write_tar
+from speechmill.export.tar import add_member, json_line, open_tar
 from speechmill.runtime.files import sync
 
+# The field of a cut that holds each of an item's WAVs.
+FIELDS = {"audio": "recording", "noisy": "recording", "clean": "target_recording"}
 TRANSCRIPTS = ("transcript", "transcription", "sentence")  # also become Lhotse's text
 
 
 def write_shard(folder: Path, shard: Shard) -> None:
-    """Write a shard's tar and its manifest of cuts, in a subfolder named after its split."""
+    """Write a shard's tars and its manifest of cuts, in a subfolder named after its split."""
     folder = folder / shard.split  # Lhotse reads a folder as one set
     folder.mkdir(exist_ok=True)
     cuts = []
-
-    def members() -> Iterator[tuple[str, bytes]]:
+    with ExitStack() as stack:
+        paths = {name: f"{FIELDS[name]}.{shard.number:06d}.tar" for name in shard.corpus.sounds}
+        tars = {name: stack.enter_context(open_tar(folder / path)) for name, path in paths.items()}
         for item in shard:
             cut = _cut(item)
             cuts.append(json_line(cut))
-            yield f"{item.name}.wav", item.wav
-            yield f"{item.name}.json", json_line(cut["recording"])
-
-    write_tar(folder / f"recording.{shard.number:06d}.tar", members())
+            for name, wav in item.wavs.items():
+                add_member(tars[name], f"{item.name}.wav", wav)
+                add_member(tars[name], f"{item.name}.json", json_line(cut["recording"]))
     manifest = folder / f"cuts.{shard.number:06d}.jsonl.gz"
     manifest.write_bytes(gzip.compress(b"".join(cuts), mtime=0))
     sync(manifest)
@@ -41,7 +42,7 @@ def _cut(item: Item) -> Record:
     whole = {"id": item.name, "start": 0, "duration": seconds, "channel": 0}
     # A supervision has fields for these two. The rest of the description is custom.
     standard = ("language", "speaker")
-    known = {key: item.about[key] for key in standard if item.about[key]}
+    known = {key: item.about[key] for key in standard if item.about.get(key)}
     about = {key: value for key, value in item.about.items() if key not in standard}
     fields, custom, of_cut = _sorted_columns(item)
     supervision = whole | {"recording_id": item.name, **known, **fields, "custom": about | custom}
@@ -54,6 +55,8 @@ def _cut(item: Item) -> Record:
         "channel_ids": [0],
     }
     cut = whole | {"supervisions": [supervision], "recording": recording, "type": "MonoCut"}
+    if "clean" in item.wavs:
+        of_cut[FIELDS["clean"]] = recording
     return cut | {"custom": of_cut} if of_cut else cut
 
 
@@ -77,7 +80,7 @@ def _sorted_columns(item: Item) -> tuple[Record, Record, Record]:
         fields.setdefault("text", transcripts[0])
     # The column may be missing, or may hold something other than Lhotse's alignments.
     with suppress(AttributeError, KeyError, TypeError, ValueError):
-        fields["alignment"] = _from_the_clips_start(custom["alignment"], item.about["start"])
+        fields["alignment"] = _from_the_clips_start(custom["alignment"], item.about.get("start", 0))
         del custom["alignment"]
     return fields, custom, of_cut
 

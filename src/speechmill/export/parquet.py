@@ -39,8 +39,9 @@ def _row(item: Item, kinds: dict[str, str]) -> dict[str, object]:
         for name, value in item.columns.items()
         if value is not None
     }
-    audio = {"bytes": item.wav, "path": f"{item.name}.wav"}
-    return {"audio": audio, "label": item.label} | item.about | columns
+    path = f"{item.name}.wav"
+    sounds = {name: {"bytes": wav, "path": path} for name, wav in item.wavs.items()}
+    return sounds | {"label": item.label} | item.about | columns
 
 
 def _storable(text: str) -> str:
@@ -50,14 +51,16 @@ def _storable(text: str) -> str:
 
 def _schema(shard: Shard) -> pa.Schema:
     """Return the columns' types, with the metadata by which `datasets` knows audio and labels."""
-    kinds = dict.fromkeys(
-        "language speaker clip file start seconds group file_hash".split(), "string"
-    )
-    kinds |= {"start": "float64", "seconds": "float64"} | shard.corpus.kinds
-    features = {
-        "audio": {"sampling_rate": SPEECH_RATE, "_type": "Audio"},
-        "label": {"names": shard.corpus.labels, "_type": "ClassLabel"},
-    } | {name: {"dtype": kind, "_type": "Value"} for name, kind in kinds.items()}
+    corpus = shard.corpus
     audio = pa.struct({"bytes": pa.binary(), "path": pa.string()})
+    types = dict.fromkeys(corpus.sounds, audio)
+    features: dict[str, object] = {
+        name: {"sampling_rate": SPEECH_RATE, "_type": "Audio"} for name in corpus.sounds
+    }
+    if corpus.labels:
+        types["label"] = "int64"
+        features["label"] = {"names": corpus.labels, "_type": "ClassLabel"}
+    kinds = corpus.about | corpus.kinds
+    features |= {name: {"dtype": kind, "_type": "Value"} for name, kind in kinds.items()}
     about = {"huggingface": json.dumps({"info": {"features": features}})}
-    return pa.schema({"audio": audio, "label": "int64", **kinds}.items(), about)
+    return pa.schema((types | kinds).items(), about)

@@ -1,9 +1,9 @@
-"""Enhances audio of any length with a trained PHASEN, in overlapping chunks."""
+"""Enhances audio of any length with a trained model, in overlapping chunks."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,10 @@ from speechmill.audio.samples import Tape, quantise
 from speechmill.config.sampling import SPEECH_RATE
 from speechmill.config.settings import ComputeSettings
 from speechmill.inference.opening import open_enhancer
+from speechmill.runtime.errors import SpeechmillError
+
+if TYPE_CHECKING:
+    from speechmill.networks.file import OwnClass
 
 CHUNK_SECONDS = 8
 OVERLAP_SECONDS = 1
@@ -23,10 +27,23 @@ class Denoiser:
     """A trained enhancement model, ready to take the noise out of speech.
 
     For example: `numpy.concatenate(list(Denoiser("model.pt").denoise(samples)))`.
+
+    A model of the user's own network needs `network`: its class, or "module:Class". With
+    `limit_db`, nothing is turned down by more than so many decibels.
     """
 
-    def __init__(self, path: Path | str, compute: ComputeSettings = ComputeSettings()) -> None:
-        self.enhancer = open_enhancer(path, compute)
+    def __init__(
+        self,
+        path: Path | str,
+        compute: ComputeSettings = ComputeSettings(),
+        network: OwnClass = None,
+        *,
+        limit_db: float | None = None,
+    ) -> None:
+        if limit_db is not None and not limit_db >= 0:
+            raise SpeechmillError(f"the limit should be 0 dB or more, not {limit_db}")
+        self._kept = 0.0 if limit_db is None else 10 ** (-limit_db / 20)  # the input's share
+        self.enhancer = open_enhancer(path, compute, network)
         self.channel = self.enhancer.frontend.audio.channel
         self.on_gpu = self.enhancer.on_gpu
 
@@ -66,6 +83,7 @@ class Denoiser:
             if not len(ahead):
                 return
             enhanced = at_own_rate(self.enhancer.enhance, ahead[:chunk], rate)  # type: ignore[arg-type]
+            enhanced = enhanced + self._kept * (ahead[:chunk] - enhanced)
             if tail is not None:
                 enhanced[:overlap] = tail + fade * (enhanced[:overlap] - tail)
             if len(ahead) <= chunk:

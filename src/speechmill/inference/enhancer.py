@@ -7,7 +7,8 @@ import torch
 from numpy.typing import NDArray
 
 from speechmill.config.settings import ComputeSettings
-from speechmill.networks.phasen.module import Phasen
+from speechmill.networks.own.module import OwnEnhancer
+from speechmill.networks.phasen.module import SpectralEnhancer
 from speechmill.training.hardware import choose_hardware
 from speechmill.training.task import Model
 
@@ -16,7 +17,7 @@ class Enhancer:
     """An enhancement model, ready for one chunk at a time."""
 
     def __init__(self, model: Model, compute: ComputeSettings) -> None:
-        assert isinstance(model.network, Phasen)
+        assert isinstance(model.network, SpectralEnhancer | OwnEnhancer)
         self.network = model.network
         self.frontend = model.frontend
         self.hardware = choose_hardware(compute)

@@ -36,14 +36,16 @@ def open_listener(source: Source, compute: ComputeSettings, network: OwnClass = 
     return Classifier(model, compute)
 
 
-def open_enhancer(source: Source, compute: ComputeSettings) -> Enhancer | OnnxEnhancer:
+def open_enhancer(
+    source: Source, compute: ComputeSettings, network: OwnClass = None
+) -> Enhancer | OnnxEnhancer:
     """Return a model that enhances speech."""
     if is_onnx(source):
         session = Session(source)
         _require_kind(source, bool(session.labels), wanted=False)
         return OnnxEnhancer(session)
     _require_kind(source, identifies_languages(source), wanted=False)
-    model = open_model(source)
+    model = open_model(source, network)
     from speechmill.inference.enhancer import Enhancer
 
     return Enhancer(model, compute)

@@ -12,7 +12,7 @@ from speechmill.config.models import NETWORKS
 from speechmill.config.models.own_code import import_class
 from speechmill.config.models.saved import FORMAT, checked, explained
 from speechmill.config.settings import Frontend, restore
-from speechmill.networks.own.module import Own
+from speechmill.networks.own.module import Own, OwnEnhancer
 from speechmill.runtime.errors import SpeechmillError
 from speechmill.training.task import Model
 from speechmill.training.tensors import load_tensors, save_tensors
@@ -78,7 +78,8 @@ def _users_network(path: Path, content: dict[str, Any], own: OwnClass) -> nn.Mod
         )
     try:
         build = import_class(own) if isinstance(own, str) else own
-        network = Own(build, **content["arguments"])
+        wrapper = Own if content["labels"] else OwnEnhancer
+        network = wrapper(build, **content["arguments"])
         network.load_state_dict(content["weights"])
     except SpeechmillError:
         raise

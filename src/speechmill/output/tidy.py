@@ -19,7 +19,7 @@ WRITTEN = ".state wav png lmdb encoders splits export models predictions enhance
 SHARD = re.compile(r"/(\d{3,})(\.\w+|/data\.mdb|/format\.json)?$")
 # The start of a path that the enhancement branch writes.
 OF_PAIRS = re.compile(
-    r"enhancement/|models/phasen/|(lmdb|logs|\.state).*/(pairs|score|enhance\w*)/"
+    r"enhancement/|export/pairs/|(lmdb|logs|\.state).*/(pairs|noises|score|enhance\w*)/"
 )
 Shards = Mapping[str, Collection[object]]  # of each branch that is configured: corpus, pairs
 
@@ -115,15 +115,17 @@ def _place_for_copy(path: str, root: Path, name: str) -> Path:
 
 
 def list_out_of_date(
-    records: Records, shards: Shards, is_current: Callable[[str], bool]
+    records: Records, shards: Shards, enhancers: Collection[str], is_current: Callable[[str], bool]
 ) -> list[str]:
     """Return the outputs that are still there, although the config would now give others.
 
     They are also written down in the output folder, unless a user's file has the list's name.
     """
     names = []
+    of_enhancers = tuple(f"models/{name}/" for name in enhancers)
     for name in sorted(records.known):
-        if name.startswith((".state", "logs", "/", OUT_OF_DATE)) or _branch(name) not in shards:
+        branch = "pairs" if name.startswith(of_enhancers) else _branch(name)
+        if name.startswith((".state", "logs", "/", OUT_OF_DATE)) or branch not in shards:
             continue
         path = os.path.join(records.root, name).removeprefix("./")
         if not is_current(path) and os.path.exists(path):

@@ -13,6 +13,7 @@ from speechmill.pairs.found import UNPAIRED
 from speechmill.runtime.errors import SpeechmillError
 
 SOURCE = "root"
+NOT_COLUMNS = ("name", "speaker", "split")  # every other wildcard is a column of the user's
 UNMATCHED = "it does not match enhancement.pattern"
 
 
@@ -38,7 +39,11 @@ def pairs_by_pattern(folder: Folder, pattern: PairPattern, splits: Splits) -> li
         matches = list(filter(None, [cleans.get(clean_file), noisies.get(noisy_file)]))
         speaker = matches[0].groupdict().get("speaker") or values.get("speaker", "")
         side = most_held_out(map(sides.of, matches))
-        return Pair(clean_file, noisy_file, SOURCE, speaker, side, rejected=problem)
+        of_clean = cleans[clean_file].groupdict() if clean_file else {}
+        named = {
+            name: text for name, text in (of_clean | values).items() if name not in NOT_COLUMNS
+        }
+        return Pair(clean_file, noisy_file, SOURCE, speaker, side, rejected=problem, columns=named)
 
     pairs = []
     for file, partner, values in _partners(cleans, noisies, noisy, shared):

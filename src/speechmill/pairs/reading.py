@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from speechmill.config.settings import PairPattern, PairSettings
+from speechmill.config.whole import SOUNDS
 from speechmill.corpus.folder import Folder, real_path
 from speechmill.corpus.names import one_spelling_of_speakers, unique_names
 from speechmill.corpus.propose.pair_lists import listed_speakers, read_pair_list
@@ -58,7 +59,7 @@ class _Reader:
     def __init__(self, settings: PairSettings, output: str, memory: Path | None) -> None:
         self.settings = settings
         self._memory = memory
-        self._skip = [output, settings.noise or ""]
+        self._skip = [output, *(getattr(settings, key) or "" for key in (*SOUNDS, "more_clean"))]
         self.root = self._walk(settings.root, []) if settings.root else None
 
     def read(self) -> Pairs:
@@ -74,6 +75,8 @@ class _Reader:
             self._add_by_pattern(self.root, from_root)
         elif self.root:
             self._add_sets(self.root, from_root)
+        if self.settings.more_clean:
+            self._add_more_clean(self.settings.more_clean)
         if not self._found.pairs:
             problem = "enhancement: found no recordings in folders called clean and noisy"
             raise ask(problem, {"enhancement.pattern": EXAMPLE})
@@ -93,9 +96,16 @@ class _Reader:
             self._add_folders(source, source, clean, noisy)
         return bool(table or clean or noisy)
 
+    def _add_more_clean(self, path: str) -> None:
+        """Add a folder of clean speech, which has to be mixed."""
+        if not self.settings.can_mix("train"):
+            raise SpeechmillError("enhancement.more_clean: needs a folder in enhancement.noise")
+        folder = Side.within(self._walk(path, []))
+        add_set(self._found, "more", folder, None, self._splits, split="train", speaker="")
+
     def _add_by_pattern(self, root: Folder, sources: list[str]) -> None:
         """Add the pairs that the pattern finds. Those of other sources than these are unused."""
-        if not (self.settings.pattern.noisy or self.settings.noise):
+        if not (self.settings.pattern.noisy or self.settings.can_mix("train")):
             raise SpeechmillError("enhancement.pattern: give noisy too, or a folder of noise")
         root.open_archives()
         for side in ("clean", "noisy"):
@@ -128,7 +138,7 @@ class _Reader:
         """Add one set, whose folders may lie `below` a root, and in its archives."""
         given = [folder for folder in (clean, noisy) if folder]
         paths = [os.path.join(below.root, folder) for folder in given] if below else given
-        if not (clean and (noisy or self.settings.noise)):
+        if not (clean and (noisy or self.settings.can_mix(split))):
             prefix = SOURCES[_source_of(split)]
             raise SpeechmillError(
                 f"enhancement: {paths[0]} has no partner; set {prefix}clean with {prefix}noisy, "
@@ -157,7 +167,7 @@ class _Reader:
         ]
 
     def _walk(self, path: str, elsewhere: Sequence[str]) -> Folder:
-        """List a folder's files, less the folders in `elsewhere`, the output and the noise.
+        """List a folder's files, less the folders in `elsewhere`, the output and the noises.
 
         Its archives are opened only if it has no loose audio.
         """

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable
 
-from speechmill.corpus.clips import Utterance, shard_name
+from speechmill.corpus.clips import Sound, Utterance, shard_name
 from speechmill.corpus.recording import Pair
 
 
-def screen_pairs(pairs: Iterable[Pair], reports: Iterable[Iterable[Utterance]]) -> list[Utterance]:
-    """Return a row for each pair, and then one for each noise that cannot be used."""
+def screen_pairs(
+    pairs: Iterable[Pair], reports: Iterable[Iterable[Utterance]], sounds: Iterable[Sound] = ()
+) -> list[Utterance]:
+    """Return a row for each pair, and then one for each noise or room that cannot be used."""
     found = [
         row._replace(shard=shard_name(number))
         for number, report in enumerate(reports)
         for row in report
     ]
-    decoded = {row.clip: row for row in found if row.split != "noise"}
+    decoded = {row.clip: row for row in found}
 
     def screened(pair: Pair) -> Utterance:
         if reason := pair.unused or pair.rejected:
@@ -23,5 +25,6 @@ def screen_pairs(pairs: Iterable[Pair], reports: Iterable[Iterable[Utterance]]) 
             speaker=pair.speaker, speaker_guessed=int(pair.speaker_guessed), given_split=pair.split
         )
 
-    bad_noises = [row for row in found if row.split == "noise"]
-    return [*map(screened, pairs), *bad_noises]
+    bad = [sound for sound in sounds if sound.reason]
+    rows = (Utterance(own.file, own.file, split="noise", reason=own.reason) for own in bad)
+    return [*map(screened, pairs), *sorted(rows)]

@@ -32,7 +32,7 @@ class PairSource(NamedTuple):
     clean_content: str  # a hash of the file
     noisy: str  # empty when noise is to be mixed in
     noisy_content: str
-    test_noise: bool  # whether it is mixed with the part of a noise that is kept for testing
+    test_noise: bool  # whether it is mixed with the noises and rooms that are kept for testing
     clean_member: Member | None = None
     noisy_member: Member | None = None
 

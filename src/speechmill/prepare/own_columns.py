@@ -9,7 +9,7 @@ from typing import Any
 from speechmill.corpus.clips import Clip
 from speechmill.corpus.model_labels import marking_column
 from speechmill.corpus.names import recording_of
-from speechmill.corpus.recording import Recording
+from speechmill.corpus.recording import Pair, Recording
 from speechmill.runtime.files import read_json
 
 RESERVED = {*Clip._fields, "audio", "cls", "language"}  # clips.csv and the exports have these
@@ -31,9 +31,9 @@ class OwnColumns:
     def as_bytes(self) -> bytes:
         return json.dumps(vars(self), separators=(",", ":")).encode()
 
-    def of(self, clip: Clip) -> dict[str, Any]:
-        """Return a clip's values, which are those of its recording."""
-        values = self.values.get(clip.recording) or [None] * len(self.names)
+    def of(self, recording: str) -> dict[str, Any]:
+        """Return the values of a recording or a pair, by its name."""
+        values = self.values.get(recording) or [None] * len(self.names)
         return dict(zip(self.names, values, strict=True))
 
     def cells(self, clips: Sequence[str]) -> dict[str, list[str]]:
@@ -55,11 +55,11 @@ class OwnColumns:
     def rows(self, clips: Iterable[Clip]) -> Iterator[list[object]]:
         """Yield each clip's row of `clips.csv`."""
         for clip in clips:
-            yield [*clip, *map(as_text, self.of(clip).values())]
+            yield [*clip, *map(as_text, self.of(clip.recording).values())]
 
 
-def own_columns_of(recordings: Sequence[Recording]) -> OwnColumns:
-    """Gather the columns of the recordings that may give clips."""
+def own_columns_of(recordings: Sequence[Recording] | Sequence[Pair]) -> OwnColumns:
+    """Gather the columns of the recordings or the pairs that may be used."""
     rows = [row for row in recordings if row.columns and not (row.rejected or row.unused)]
     keys = list(dict.fromkeys(key for row in rows for key in row.columns))
     names = [_free_name(key, keys) for key in keys]

@@ -7,26 +7,49 @@ from typing import Any
 from speechmill.audio.resampling import resample
 from speechmill.audio.samples import Samples, read_wav
 from speechmill.config.sampling import PICTURE_RATE, SPEECH_RATE
-from speechmill.corpus.clips import Utterance
-from speechmill.evaluation.measures import Quality
+from speechmill.evaluation.enhancers import compare_enhancers
+from speechmill.evaluation.measures import MEASURES, Qualities
+from speechmill.pairs.table import PairRow, PairTable
 from speechmill.report import figures, media
 from speechmill.spectrogram.draw import draw
 from speechmill.spectrogram.picture import View, columns
 from speechmill.store.waveforms import pair_key, read_waveform
 
 
-def examples(
-    utterances: Sequence[Utterance],
-    scores: Mapping[str, Mapping[str, Quality]],
+def section(
+    table: PairTable,
+    *,
+    means: Mapping[str, Any],
+    metrics: Mapping[str, Any],
+    scores: Mapping[str, Qualities],
+    settings: Mapping[str, Any],
+    stores: Sequence[Path],
+    enhanced: Sequence[Path],
+) -> dict[str, Any]:
+    """Return the scores, the models side by side, and some examples.
+
+    `means` and `scores` are by version, and `metrics` and `settings` by model. `stores` has a
+    folder for each shard, and `enhanced` one for each shard of each model's version.
+    """
+    has_several = len(scores.keys() - {"noisy"}) > 1
+    return {
+        "means": means,
+        "measures": MEASURES,
+        "metrics": {name: next(iter(parts.values())) for name, parts in metrics.items()},
+        "comparison": compare_enhancers(scores, settings, table) if has_several else [],
+        "examples": _examples(table.rows, scores, stores, enhanced),
+    }
+
+
+def _examples(
+    pairs: Sequence[PairRow],
+    scores: Mapping[str, Qualities],
     stores: Sequence[Path],
     enhanced: Sequence[Path],
 ) -> list[dict[str, Any]]:
-    """Return up to three scored utterances, with a picture and the sound of each version.
-
-    `scores` is by version, noisy or enhanced, and then by name. `stores` and `enhanced` have a
-    folder for each shard.
-    """
-    rows = [row for row in utterances if row.clip in scores.get("noisy", {})]
+    """Return up to three scored utterances, with a picture and the sound of each version."""
+    folders = {(folder.parent.name, folder.name): folder for folder in enhanced}
+    rows = [row for row in pairs if row.clip in scores.get("noisy", {})]
     if not rows:
         return []
     # From hard to easy by the noisy score, so that the choice cannot flatter the model.
@@ -35,13 +58,13 @@ def examples(
     chosen = []
     for at in sorted(positions):
         clip = rows[at].clip
-        shard = int(rows[at].shard)
+        shard = rows[at].shard
         versions = {}
         for version in [*scores, "clean"]:
-            if version == "enhanced":
-                samples = read_wav(enhanced[shard] / f"{clip}.wav")
+            if (version, shard) in folders:
+                samples = read_wav(folders[version, shard] / f"{clip}.wav")
             else:
-                samples = read_waveform(stores[shard], pair_key(clip, version))
+                samples = read_waveform(stores[int(shard)], pair_key(clip, version))
             versions[version] = _shown(samples, scores.get(version, {}).get(clip))
         chosen.append({"clip": clip, "versions": versions})
     return chosen

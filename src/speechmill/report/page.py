@@ -11,7 +11,7 @@ from jinja2 import Environment
 from speechmill.runtime.machine import duration, versions
 
 REJECTS_SHOWN = 200
-LIBRARIES = "snakemake av numpy numba isal lmdb protobuf librosa pydub torch pesq pystoi".split()
+LIBRARIES = "snakemake av numpy numba isal lmdb protobuf librosa torch pesq pystoi".split()
 
 
 def render_page(

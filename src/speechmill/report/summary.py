@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from typing import Any
 
-from speechmill.config.whole import ENHANCER
 from speechmill.corpus.model_labels import CAVEAT
 from speechmill.runtime.errors import first_few
 from speechmill.split.notices import (
@@ -19,6 +18,12 @@ SPEAKERS_ARE = {
     "named": "",
     "inferred": "; speakers only inferred",
     "unknown": "; speakers unknown",
+}
+HEADLINES = {
+    "pesq": "PESQ (wide band)",
+    "stoi": "STOI",
+    "si_sdr": "SI-SDR",
+    "dnsmos_ovrl": "DNSMOS",
 }
 
 
@@ -163,17 +168,41 @@ def pair_lines(summary: dict[str, Any]) -> Iterator[str]:
     if summary["rejected_noises"]:
         yield f"  noises     {summary['rejected_noises']} rejected"
     yield "  segments   {segments}, with {left_out} short utterances left out".format(**summary)
-    yield from (f"  {ENHANCER:<10} {note}" for note in summary["notes"])
+    yield from (f"  pairs      {note}" for note in summary["notes"])
 
 
 def quality_lines(means: dict[str, Any], version: str) -> Iterator[str]:
-    """Yield the mean quality of one version of the speech: noisy or enhanced."""
-    names = {"pesq": "PESQ (wide band)", "stoi": "STOI", "si_sdr": "SI-SDR"}
-    shown = "  ".join(f"{names[key]} {means[key]:.3f}" for key in names if means[key] is not None)
+    """Yield the mean quality of one version of the speech, such as noisy or enhanced."""
     unscored = f"  ({means['unscored']['pesq']} without PESQ)" if means["unscored"]["pesq"] else ""
-    yield f"  {version:<10} {means['split']:<4} {shown}{unscored}"
+    has_original = means["stoi"] is not None or means["si_sdr"] is not None
+    yield f"  {version:<10} {means['split']:<4} {_shown(means)}{unscored if has_original else ''}"
     if means["pesq"] is None and not find_spec("pesq"):
-        yield f"  {version:<10} PESQ, CSIG, CBAK and COVL need the `score` extra"
+        yield f"  {version:<10} PESQ, CSIG, CBAK, COVL and DNSMOS need the `score` extra"
+
+
+def gain_lines(gain: dict[str, Any], title: str) -> Iterator[str]:
+    """Yield what enhancement has gained, with 95 % intervals."""
+    shown = []
+    for key, name in HEADLINES.items():
+        if gain[key] is not None:
+            interval = gain["intervals"][key]
+            within = " ({:+.2f} to {:+.2f})".format(*interval) if interval else ""
+            shown.append(f"{name} {gain[key]:+.3f}{within}")
+    yield f"  {title:<10} gain {'  '.join(shown)}"
+
+
+def enhancer_lines(metrics: dict[str, Any], name: str) -> Iterator[str]:
+    """Yield what an enhancement model gains on noisy speech, and what it does to clean speech."""
+    [scores] = metrics.values()
+    yield from gain_lines(scores["gain"], name)
+    clean = scores["clean_input"]
+    level = "silent" if clean["level_db"] is None else f"level {clean['level_db']:+.1f} dB"
+    yield f"  {name:<10} on {clean['files']} clean files: {_shown(clean)}  {level}"
+
+
+def _shown(means: dict[str, Any]) -> str:
+    known = {name: means[key] for key, name in HEADLINES.items() if means[key] is not None}
+    return "  ".join(f"{name} {value:.3f}" for name, value in known.items())
 
 
 # For each rule: which of its outputs to read, and the function that yields the lines about it.
@@ -186,4 +215,5 @@ SUMMARIES: dict[str, tuple[str, Callable[..., Iterator[str]]]] = {
     "score_start": ("summary", start_lines),
     "segments": ("summary", pair_lines),
     "average_quality": ("means", quality_lines),
+    "evaluate_enhancer": ("metrics", enhancer_lines),
 }

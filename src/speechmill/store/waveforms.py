@@ -21,5 +21,5 @@ def read_waveform(store: Path, key: str) -> Samples:
 
 
 def pair_key(name: str, side: str) -> str:
-    """Return the key of a pair's noisy or clean waveform. `side` is one of `SIDES`."""
+    """Return the key of a pair's waveform. `side` is one of `SIDES`, or "dry"."""
     return f"{name}/{side}"

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_128
 
 from speechmill.audio.samples import Samples, fill, to_length
-from speechmill.config.settings import Frontend
+from speechmill.config.settings import Frontend, Mixing
 from speechmill.corpus.clips import Clip, Segment, hash_of_side
 from speechmill.runtime.errors import DamagedFile
 from speechmill.spectrogram.picture import Pixels, png_name
@@ -19,6 +19,7 @@ from speechmill.store.database import checksums_of, read_record
 from speechmill.store.datum import datum_pixels
 from speechmill.store.embeddings import read_embeddings
 from speechmill.store.waveforms import SIDES, pair_key, read_waveform
+from speechmill.training.sound_bank import SoundBank
 
 
 class Clips:
@@ -119,15 +120,19 @@ class PairData:
         stores: Sequence[Path],
         frontend: Frontend,
         start: Path | None = None,
+        sounds: SoundBank | None = None,
+        mixing: Mixing = Mixing(),
     ) -> None:
         self.start = start  # the file of a model that training starts from
+        self.sounds = sounds or SoundBank()
+        self.mixing = mixing
         self.stores = stores
         self.frontend = frontend
         self.train = [segment for segment in segments if segment.split == "train"]
         self.val = [segment for segment in segments if segment.split == "val"]
 
     def samples(self, segment: Segment, side: str) -> Samples:
-        """Return a segment's "noisy" or "clean" samples, repeated if the utterance ends early."""
+        """Return one side of a segment, repeated if the utterance ends early."""
         whole = read_waveform(self.stores[int(segment.shard)], pair_key(segment.clip, side))
         return fill(whole[segment.start :], self.frontend.clip_samples)
 
@@ -148,7 +153,10 @@ class PairData:
             for segment in segments
             for side in SIDES
         )
-        return _key([*settings, self.frontend, rows, *_weights_in(self.start)], records)
+        facts = [*settings, self.frontend, rows, *_weights_in(self.start)]
+        if self.sounds.identity:
+            facts += [self.sounds.identity, self.mixing]
+        return _key(facts, records)
 
 
 def _weights_in(model: Path | None) -> list[int]:

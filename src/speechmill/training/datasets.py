@@ -1,19 +1,22 @@
-"""Prepared clips as torch `Dataset`s, for users' own training code."""
+"""Prepared clips and pairs as torch `Dataset`s, for users' own training code."""
 
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 from torch.utils.data import Dataset
 
-from speechmill.audio.samples import FULL_SCALE, fill
+from speechmill.audio.samples import FULL_SCALE, Samples, fill
 from speechmill.config.sampling import SPEECH_RATE
 from speechmill.config.settings import AudioSettings, AugmentSettings, Frontend, Pictures
 from speechmill.corpus.clips import PARTS, Clip, shard_name
+from speechmill.pairs.table import PairRow, PairTable
 from speechmill.runtime.contents import OUT_OF_DATE
 from speechmill.runtime.errors import SpeechmillError
 from speechmill.runtime.files import csv_rows, read_csv, read_json, read_lines, read_rows
 from speechmill.store.database import ABOUT, close_stores
+from speechmill.store.waveforms import SIDES, pair_key, read_waveform
 from speechmill.training.data import Clips
 
 Example = tuple[torch.Tensor, int]
@@ -45,7 +48,7 @@ class _Split(Dataset[Example]):
     def __init__(self, output: Path | str, split: str, frontend: Frontend, cure: str) -> None:
         root = Path(output).resolve()
         rows = _rows(root, split)
-        _refuse_out_of_date(root, frontend.store, cure)
+        _refuse_out_of_date(root, ("splits/", "clips.csv", f"lmdb/{frontend.store}/"), cure)
         stores = _stores(root / "lmdb" / frontend.store, rows, cure)
         close_stores()  # `prepare` may have replaced them since they were opened
         self.labels = read_lines(root / "splits/labels.txt")
@@ -106,16 +109,60 @@ class WaveformDataset(_Split):
         self._length = None if seconds is None else round(seconds * SPEECH_RATE)
 
     def _input(self, clip: int, view: int) -> torch.Tensor:
-        samples = self._clips.waveform(clip)
-        if self._length is not None:
-            samples = fill(samples, self._length)
-        return torch.from_numpy(samples.astype("float32")).div_(FULL_SCALE)
+        return _as_tensor(self._clips.waveform(clip), self._length)
+
+
+class PairDataset(Dataset[tuple[torch.Tensor, torch.Tensor]]):
+    """One split's pairs, as (noisy, clean): float32 tensors [samples] in -1..1 at 16 kHz.
+
+    With `seconds`, each is cut or repeated to that length, so that they can be batched.
+    """
+
+    def __init__(
+        self, output: Path | str, split: str = "train", seconds: float | None = None
+    ) -> None:
+        root = Path(output).resolve()
+        _check_split(split)
+        cure = "run `prepare` with an `enhancement` section in the config"
+        path = root / "enhancement/pairs.csv"
+        if not path.exists():
+            raise SpeechmillError(f"there is no {path}; {cure}")
+        _refuse_out_of_date(root, ("enhancement/pairs.csv", "lmdb/pairs/"), cure)
+        self._table = PairTable.read(path)
+        self._rows = [row for row in self._table.rows if row.split == split and row.shard]
+        self._stores = _stores(root / "lmdb/pairs", self._rows, cure)
+        close_stores()  # `prepare` may have replaced them since they were opened
+        self._length = None if seconds is None else round(seconds * SPEECH_RATE)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: int) -> tuple[torch.Tensor, torch.Tensor]:
+        row = self._rows[index]
+        store = self._stores[int(row.shard)]
+        noisy, clean = (read_waveform(store, pair_key(row.clip, side)) for side in SIDES)
+        return _as_tensor(noisy, self._length), _as_tensor(clean, self._length)
+
+    def row(self, index: int) -> SimpleNamespace:
+        """Return an item's row of `pairs.csv`, with an attribute for each column."""
+        row = self._rows[index]
+        return SimpleNamespace(row._asdict() | self._table.columns.of(row.clip))
+
+
+def _as_tensor(samples: Samples, length: int | None) -> torch.Tensor:
+    """Return samples as floats in -1..1, cut or repeated to `length` if there is one."""
+    fitted = samples if length is None else fill(samples, length)
+    return torch.from_numpy(fitted.astype("float32")).div_(FULL_SCALE)
+
+
+def _check_split(split: str) -> None:
+    if split not in (*PARTS, "unused"):
+        raise SpeechmillError(f"the split should be {', '.join(PARTS)} or unused, not {split!r}")
 
 
 def _rows(root: Path, split: str) -> list[Clip]:
     """Read the clips of one split from an output folder."""
-    if split not in (*PARTS, "unused"):
-        raise SpeechmillError(f"the split should be {', '.join(PARTS)} or unused, not {split!r}")
+    _check_split(split)
     manifest = root / "clips.csv"
     if manifest.exists():
         return [row for row in read_rows(manifest, Clip) if row.split == split]
@@ -138,7 +185,7 @@ def _rows(root: Path, split: str) -> list[Clip]:
     ]
 
 
-def _stores(folder: Path, rows: list[Clip], cure: str) -> list[Path]:
+def _stores(folder: Path, rows: list[Clip] | list[PairRow], cure: str) -> list[Path]:
     """Return the store of each shard, in order. Those that the rows lie in must exist."""
     last_shard = max((int(row.shard) for row in rows), default=0)
     stores = [folder / shard_name(number) for number in range(last_shard + 1)]
@@ -168,11 +215,10 @@ def _users_columns(root: Path, split: str) -> dict[str, dict[str, str]]:
     return columns
 
 
-def _refuse_out_of_date(root: Path, store: str, cure: str) -> None:
-    """Raise an error if the output folder lists the split or that store as out of date."""
+def _refuse_out_of_date(root: Path, needed: tuple[str, ...], cure: str) -> None:
+    """Raise an error if the output folder lists any of the `needed` paths as out of date."""
     if not (root / OUT_OF_DATE).exists():
         return
-    needed = ("splits/", "clips.csv", f"lmdb/{store}/")
     stale = [path for path in read_lines(root / OUT_OF_DATE) if path.startswith(needed)]
     if stale:
         raise SpeechmillError(

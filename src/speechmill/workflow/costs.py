@@ -94,7 +94,8 @@ def reviewing(clips: int) -> Cost:
 
 def scoring(count: int, seconds: float) -> Cost:
     """Return the cost of measuring the quality of that much speech against its clean version."""
-    return Cost(seconds / 40, memory_mb=700)
+    dnsmos = 0.3 * max(count, seconds / 9)  # for each window of 9 s
+    return Cost(seconds / 40 + dnsmos, memory_mb=1200)
 
 
 def pairs(count: int, seconds: float) -> Cost:

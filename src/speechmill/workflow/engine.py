@@ -15,6 +15,7 @@ from typing import Any
 
 from xxhash import xxh3_64_hexdigest
 
+from speechmill.config.whole import ENHANCER
 from speechmill.output import tidy
 from speechmill.output.records import Params, Records
 from speechmill.runtime.contents import OUT_OF_DATE
@@ -230,7 +231,8 @@ class Engine:
             (path, False): job not in pending for job in self.jobs() for path in job.output
         }
         is_current = partial(self.is_current, whole=False)
-        return tidy.list_out_of_date(self.records, self.plan.sizes, is_current)
+        enhancers = {ENHANCER, *self.plan.config.enhancers}
+        return tidy.list_out_of_date(self.records, self.plan.sizes, enhancers, is_current)
 
 
 def _forget_training(job: Job) -> None:

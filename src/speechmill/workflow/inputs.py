@@ -14,22 +14,24 @@ from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
-from speechmill.config.whole import FILES, Config
-from speechmill.corpus.clips import Exclusion, shard_name
+from speechmill.config.whole import FILES, SOUNDS, Config
+from speechmill.corpus.clips import Exclusion, Sound, shard_name
 from speechmill.corpus.exclusions import read_exclusions
-from speechmill.corpus.folder import Folder, real_path
+from speechmill.corpus.folder import real_path
 from speechmill.corpus.losses import check_lost_share
 from speechmill.corpus.manifest import Manifest, read_manifest
-from speechmill.corpus.recording import Recording
-from speechmill.corpus.scan import scan
+from speechmill.corpus.recording import Pair, Recording
+from speechmill.corpus.scan import USUAL_SECONDS_PER_BYTE
+from speechmill.pairs.found import Pairs
 from speechmill.pairs.reading import read_pairs
 from speechmill.pairs.shards import deal_pairs
+from speechmill.pairs.sounds import read_sounds
 from speechmill.prepare.clues import clues_in
 from speechmill.prepare.own_columns import own_columns_of
 from speechmill.prepare.shards import (
     Shard,
-    Source,
     deal_recordings,
+    shard_of,
 )
 from speechmill.runtime.errors import SpeechmillError
 from speechmill.runtime.files import listing_bytes, replacing
@@ -171,34 +173,39 @@ def _add_corpus(inputs: Inputs, config: Config, memory: Path) -> None:
         inputs.notes.append(f"augment.copies is 0, so there is nothing to train {skipped[0]} on")
 
 
-def noises_in(config: Config, memory: Path) -> list[Source]:
-    """Return the noise recordings to mix into clean speech, each with its content's hash."""
-    folder = config.enhancement.noise
-    if not folder:
-        return []
-    files = Folder(folder, skip=[config.output]).audio
-    if not files:
-        raise SpeechmillError(f"enhancement.noise: there is no audio in {folder}")
-    scans = scan([f"{folder}/{file}" for file in files], memory / "noise-hashes.json")
-    return [
-        Source(file, "noise", file, scanned.content)
-        for file, scanned in zip(files, scans, strict=True)
-    ]
+def sounds_of(config: Config, found: Pairs, memory: Path) -> list[Sound]:
+    """Return the noises and rooms to mix in, and add their folders to the roots of `found`."""
+    section = config.enhancement
+    found.roots |= {root: getattr(section, root) for root in SOUNDS if getattr(section, root)}
+    to_mix = [pair for pair in found.pairs if not (pair.noisy or pair.rejected or pair.unused)]
+    mixes_tests = any(pair.split == "test" for pair in to_mix)
+    return read_sounds(section, config.seed, config.output, memory, mixes_tests=mixes_tests)
+
+
+def _deal_sounds(sounds: list[Sound], paths: list[str], count: int) -> list[Shard[Sound]]:
+    """Deal the sounds into so many shards. Their `paths` give an estimate of their lengths."""
+    shards = [Shard[Sound]() for _ in range(count)]
+    sizes = [os.path.getsize(path) if os.path.isfile(path) else 0 for path in paths]
+    for sound, size in zip(sounds, sizes, strict=True):
+        shards[shard_of(sound.content, count)].add(sound, 1, size * USUAL_SECONDS_PER_BYTE)
+    return shards
 
 
 def _add_pairs(inputs: Inputs, config: Config, memory: Path) -> None:
-    """Add the enhancement corpus, with its noise."""
+    """Add the enhancement corpus, with its noises and rooms."""
     found = read_pairs(config.enhancement, config.output, memory)
+    sounds = sounds_of(config, found, memory)
     inputs.roots |= found.roots
     count = partial(_shard_count, config, _count_file(memory, "pairs"))
-    inputs.add_shards("pairs", deal_pairs(found.pairs, found, memory / "pair-hashes.json", count))
-    inputs.add_listing("pairs", found.pairs)
-    noises = noises_in(config, memory)
-    paths = [path for pair in found.pairs for path in found.paths_of(pair)]
-    if folder := config.enhancement.noise:
-        paths += [f"{folder}/{noise.file}" for noise in noises]
-        inputs.roots["noise"] = folder
-    inputs.add_listing("noises", noises)
+    shards = deal_pairs(found.pairs, found, memory / "pair-hashes.json", count)
+    inputs.add_shards("pairs", shards)
+    inputs.add_file("pairs", listing_bytes(found.pairs, width=Pair._fields.index("columns")))
+    inputs.add_file("pair_columns", own_columns_of(found.pairs).as_bytes())
+    inputs.add_listing("noises", sounds)
+    paths = [f"{found.roots[sound.root]}/{sound.file}" for sound in sounds]
+    if sounds:
+        inputs.add_shards("noises", _deal_sounds(sounds, paths, len(shards)))
+    paths += [path for pair in found.pairs for path in found.paths_of(pair)]
     inputs.sources |= {os.path.dirname(real_path(path)) for path in paths}
     inputs.pair_splits = sorted(
         {pair.split or "train" for pair in found.pairs if not (pair.rejected or pair.unused)}

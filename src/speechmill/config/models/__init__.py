@@ -4,7 +4,7 @@ from typing import Any
 
 from speechmill.config.models.base import Network
 from speechmill.config.models.cnn import CnnSettings
-from speechmill.config.models.own import OwnSettings
+from speechmill.config.models.own import OwnEnhancerSettings, OwnSettings
 from speechmill.config.models.phasen import PhasenSettings
 from speechmill.config.models.tdnn import TdnnSettings
 from speechmill.config.models.whisper import WhisperSettings
@@ -18,3 +18,9 @@ NETWORKS = LANGUAGE_NETWORKS | {kind.name: kind for kind in (PhasenSettings, Own
 def language_network(settings: dict[str, Any]) -> Network:
     """Return a network's settings, from an entry of the config's `models` that has been checked."""
     return LANGUAGE_NETWORKS.get(settings["network"], OwnSettings)(**settings)
+
+
+def enhancing_network(settings: dict[str, Any]) -> Network:
+    """Return a network's settings, from a checked entry of `enhancement.models`."""
+    is_phasen = settings["network"] == PhasenSettings.name
+    return PhasenSettings(**settings) if is_phasen else OwnEnhancerSettings(**settings)

@@ -37,6 +37,7 @@ class Network(Schedule):
     name: ClassVar[str]  # of its package, and in model files
     version: ClassVar[int]  # raise it when the same settings and data would train another model
     module: ClassVar[str]  # the name of the class in `module.py`
+    enhances: ClassVar[bool] = False  # whether it enhances speech, or else identifies languages
 
     seed: int | None = None  # loading the config replaces None with the run's seed
     start_from: str | None = None  # another model's name, or a file, which loading makes absolute

@@ -1,6 +1,7 @@
 """PHASEN speech enhancement (Yin et al., 2020)."""
 
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any, Literal
 
 from speechmill.config.models.base import Network, Pace, steps_for
@@ -14,15 +15,23 @@ class PhasenSettings(Network):
     name = "phasen"
     version = 2
     module = "Phasen"
+    enhances = True
 
     batch_size: Count = 4
-    preset: Literal["published", "small"] = "published"
+    network: Literal["phasen"] = "phasen"
+    preset: Literal["published", "small", "light"] = "published"
     remix: bool = True
 
     def auto_steps(self, examples: float) -> float:
         if self.preset == "small":
             return steps_for(examples, at_a_thousand=4500)
+        if self.preset == "light":
+            return steps_for(examples, at_a_thousand=18_000) / self.batch_size
         return 50 * examples / self.batch_size
+
+    @property
+    def deciding(self) -> dict[str, Any]:
+        return {key: value for key, value in super().deciding.items() if key != "network"}
 
     def checkpoint_key(self, data: Any) -> str:
         """Return the checkpoint's key, which also covers the pairs that remixing leaves out."""
@@ -33,7 +42,7 @@ class PhasenSettings(Network):
 
     @property
     def pace(self) -> Pace:
-        return Pace(core=0.17 if self.preset == "published" else 9, gpu=200)
+        return Pace(core={"published": 0.17, "small": 9, "light": 80}[self.preset], gpu=200)
 
     @property
     def megabytes(self) -> int:
@@ -45,4 +54,13 @@ class PhasenSettings(Network):
 
     @classmethod
     def settings_in(cls, saved: dict[str, Any]) -> dict[str, Any]:
-        return {"preset": "small" if saved["arguments"]["blocks"] == 1 else "published"}
+        arguments = saved["arguments"]
+        if "preset" in arguments:
+            return {"preset": arguments["preset"]}
+        return {"preset": "small" if arguments["blocks"] == 1 else "published"}
+
+    @classmethod
+    def module_class(cls, arguments: dict[str, Any]) -> Any:
+        if arguments.get("preset") == "light":
+            return resolve_name("speechmill.networks.phasen.light:Light")
+        return super().module_class(arguments)

@@ -1,8 +1,8 @@
 """Reads lists of `noisy clean [seconds]`, as if their files had been given as two folders."""
 
+import csv
 import os
 import re
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,11 +17,12 @@ from speechmill.corpus.tables.text import AUDIO_NAME, numbered_lines, read_text
 from speechmill.corpus.words import simplified, words
 from speechmill.runtime.errors import SpeechmillError
 
+NOT_COLUMNS = {"", *HEADINGS["speaker"], *HEADINGS["split"]}  # the other headings are the user's
 SYNONYMS = {"target": "clean", "reference": "clean", "input": "noisy", "mixture": "noisy"}
 
 
 def read_pair_list(path: Path, source: str) -> tuple[list[Pair], Path]:
-    """Return the pairs, with any speaker and split that the list gives, and their base folder."""
+    """Return the pairs, with all that the list says of them, and their base folder."""
     header, rows = _header_and_rows(path)
     clean_is_first = _clean_comes_first(list(filter(is_audio, rows[0])), header)
     speaker_columns = [
@@ -39,7 +40,12 @@ def read_pair_list(path: Path, source: str) -> tuple[list[Pair], Path]:
         sides = [split_named(cell) for cell in others if " " not in cell]
         split = most_held_out([source, *sides])
         speaker = next((cells[at] for at in speaker_columns if at < len(cells)), "")
-        pairs.append(Pair(clean, noisy, source, speaker, split))
+        columns = {
+            heading: cell
+            for heading, cell in zip(header, cells, strict=False)
+            if not is_audio(cell) and simplified(heading) not in NOT_COLUMNS
+        }
+        pairs.append(Pair(clean, noisy, source, speaker, split, columns=columns))
     files = [file for pair in pairs for file in (pair.clean, pair.noisy)]
     return pairs, likeliest_base(files, [path.parent, Path.cwd()])
 
@@ -51,7 +57,7 @@ def _header_and_rows(path: Path) -> tuple[list[str], list[list[str]]]:
     for number, line in numbered_lines(read_text(Document.at(path))):
         if not (rows or AUDIO_NAME.search(line)):
             cells = _cells(line)
-            if len(cells) > 1:  # a single cell is a title
+            if sum(map(bool, cells)) > 1:  # a single cell is a title
                 header = cells
         elif line.strip(" \t,;") and not line.startswith("#"):
             cells = _cells(line)
@@ -127,14 +133,12 @@ def _first_name(levels: list[str]) -> str:
 
 def _cells(line: str) -> list[str]:
     """Split a line at tabs, semicolons, commas or else spaces, minding double quotes."""
-    lexer = shlex.shlex(line.replace("\\", "/"), posix=True)
-    lexer.whitespace_split = True
-    lexer.commenters = ""
-    lexer.quotes = '"'
     # In a line that names audio, only a mark that follows a file's suffix is the separator.
     before_mark = r"\.\w+\W*" if AUDIO_NAME.search(line) else ""
-    lexer.whitespace = next((mark for mark in "\t;," if re.search(before_mark + mark, line)), " ")
+    separator = next((mark for mark in "\t;," if re.search(before_mark + mark, line)), " ")
+    text = line.replace("\\", "/").strip(" ")
     try:
-        return [cell.strip() for cell in lexer]
-    except ValueError:  # a quote is not closed
+        cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
         return []
+    return [cell.strip() for cell in cells]

@@ -8,7 +8,7 @@ from speechmill.config.sampling import SPEECH_RATE
 from speechmill.inference.denoiser import CHUNK_SECONDS, OVERLAP_SECONDS, fade_in
 from speechmill.inference.onnx.graph import exported, looped
 from speechmill.inference.onnx.weights import quantise_weights
-from speechmill.networks.phasen.module import BINS, FFT, HOP, WINDOW, Phasen, level, stft
+from speechmill.networks.phasen.module import BINS, FFT, HOP, WINDOW, SpectralEnhancer, level, stft
 from speechmill.training.task import Model
 
 CHUNK = CHUNK_SECONDS * SPEECH_RATE
@@ -59,7 +59,7 @@ enhance (float[time] samples) => (float[time] enhanced)
 class Window(nn.Module):
     """The work on one chunk, with an inverse STFT written out because ONNX has none."""
 
-    def __init__(self, network: Phasen) -> None:
+    def __init__(self, network: SpectralEnhancer) -> None:
         super().__init__()
         self.network = network
         self.fade = torch.from_numpy(fade_in(OVERLAP))
@@ -79,13 +79,27 @@ class Window(nn.Module):
         return functional.pad(clean, (0, CHUNK))[:CHUNK], self.fade.clone()
 
 
+class OwnWindow(nn.Module):
+    """The work on one chunk, by a user's own network."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+        self.fade = torch.from_numpy(fade_in(OVERLAP))
+
+    def forward(self, wave: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the enhanced chunk, padded to the full length, and the gains of the fade."""
+        clean = self.network(wave[None])[0]
+        return functional.pad(clean, (0, CHUNK))[:CHUNK], self.fade.clone()
+
+
 def as_onnx(model: Model, *, int8: bool) -> bytes:
     """Return an ONNX file that turns noisy samples of any length into enhanced ones."""
     network = model.network
-    assert isinstance(network, Phasen)
     if int8:
         quantise_weights(network)
     step = CHUNK - OVERLAP
     text = LOOP.format(step=step, chunk=CHUNK, overlap=OVERLAP, rounding=step - OVERLAP - 1)
-    window = exported(Window(network), torch.zeros(10 * HOP), lengths=(1, CHUNK))
+    work = Window(network) if isinstance(network, SpectralEnhancer) else OwnWindow(network)
+    window = exported(work, torch.zeros(10 * HOP), lengths=(1, CHUNK))
     return looped(text, window, model.frontend, {})

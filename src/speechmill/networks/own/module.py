@@ -6,6 +6,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from speechmill.audio.samples import FULL_SCALE
+from speechmill.runtime.errors import SpeechmillError
 
 
 class Own(nn.Module):
@@ -33,3 +34,31 @@ class Own(nn.Module):
         scaled = inputs / FULL_SCALE if is_sound else inputs[:, None] / 255
         logits: Tensor = self.network(scaled)
         return logits
+
+
+class OwnEnhancer(nn.Module):
+    """A wrapper around a user's network that enhances speech. It is made by `build(**own)`."""
+
+    as_written = True
+
+    def __init__(
+        self, build: Callable[..., nn.Module], *, source: str, own: dict[str, Any]
+    ) -> None:
+        super().__init__()
+        self.arguments = dict(source=source, own=own)
+        self.network = build(**own)
+
+    def forward(self, waves: Tensor) -> Tensor:
+        """Return the enhanced waves for noisy ones, both [batch, time] in -1..1."""
+        enhanced: Tensor = self.network(waves)
+        shape = getattr(enhanced, "shape", type(enhanced))  # it may not even be a tensor
+        if shape != waves.shape:
+            raise SpeechmillError(
+                f"{self.arguments['source']} should give waves of the shape that it gets, "
+                f"{waves.shape}, not {shape}"
+            )
+        return enhanced.float()
+
+    def enhance(self, waves: Tensor) -> Tensor:
+        """Return what `forward` does, under the name that it has for PHASEN."""
+        return self.forward(waves)

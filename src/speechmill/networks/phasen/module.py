@@ -130,7 +130,17 @@ class TwoStreamBlock(nn.Module):
         return gated_amplitude, gated_phase
 
 
-class Phasen(nn.Module):
+class SpectralEnhancer(nn.Module):
+    """A network that estimates clean spectra from noisy ones."""
+
+    def enhance(self, waves: Tensor) -> Tensor:
+        """Return enhanced waves [batch, time], as long and as loud as the noisy ones."""
+        scale = level(waves)
+        clean = self(stft(waves / scale))
+        return istft(clean, waves.shape[1]) * scale
+
+
+class Phasen(SpectralEnhancer):
     """The whole network, which predicts a mask for a spectrum's magnitudes, and a new phase.
 
     `amplitude` and `phase` are the channels of the two streams, and `attention` those of the
@@ -195,9 +205,3 @@ class Phasen(nn.Module):
             direction = noisy_phase + direction / 10
         clean: Tensor = noisy_magnitude * mask * direction / magnitude(direction)
         return clean
-
-    def enhance(self, waves: Tensor) -> Tensor:
-        """Return enhanced waves [batch, time], as long and as loud as the noisy ones."""
-        scale = level(waves)
-        clean = self(stft(waves / scale))
-        return istft(clean, waves.shape[1]) * scale
