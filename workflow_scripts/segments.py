@@ -58,7 +58,7 @@ def main(
         numbers, starts = index_segments(lengths, size=size, shortest=split.shortest)
         for number, start in zip(numbers.tolist(), starts.tolist(), strict=True):
             pair = pairs[number]
-            made = {"mixed": int(bool(pair.noise or pair.rir)), "has_room": int(bool(pair.rir))}
+            made = {"mixed": int(pair.is_mixed), "has_room": int(bool(pair.rir))}
             index.append(Segment(part, pair.clip, pair.shard, start, pair.additive, **made))
     write_rows(segments, Segment, index)
     altered = sum(not pair.additive for pair in result.parts["train"])

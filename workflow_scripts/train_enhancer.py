@@ -40,7 +40,7 @@ def main(
         stores,
         frontend,
         start=start[0] if start else None,
-        sounds=SoundBank(noises, noise_stores),
+        sounds=SoundBank(noises, noise_stores) if network["remix"] else None,
         mixing=restore(Mixing, split["mixing"]),
     )
     trained = fit(enhancing_network(network), data, name, checkpoints, split, compute, threads)

@@ -1,24 +1,30 @@
 """Noises and rooms: which are held out, the fixed mixtures, and those that training makes."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
-from helpers import save, speech
+from helpers import init, save, speech, write
 from hypothesis import given
 from hypothesis import strategies as st
 
 from speechmill.audio.mix import measured_snr
 from speechmill.audio.rooms import in_room, trimmed_response
 from speechmill.config.loading import load_config
-from speechmill.config.settings import AudioSettings, Frontend, Mixing
-from speechmill.corpus.clips import Segment, Sound
+from speechmill.config.models.phasen import PhasenSettings
+from speechmill.config.settings import AudioSettings, Frontend, Mixing, PairSplitSettings
+from speechmill.corpus.clips import Segment, Sound, Utterance
 from speechmill.networks.recipes import recipe_for
+from speechmill.pairs.divide import divide_pairs
 from speechmill.pairs.mixing import Mixer, training_blocks
+from speechmill.pairs.reading import read_pairs
 from speechmill.pairs.sounds import Lottery, read_sounds
 from speechmill.runtime.errors import SpeechmillError, UnusableAudio
 from speechmill.runtime.files import write_rows
 from speechmill.store.database import write_store
 from speechmill.store.noises import block_key
 from speechmill.store.waveforms import pair_key, waveform_record
+from speechmill.training.batches import draws
 from speechmill.training.data import PairData
 from speechmill.training.sound_bank import SoundBank
 
@@ -142,3 +148,52 @@ def test_every_example_is_mixed_afresh_by_its_seed_alone(tmp_path):
     assert 15 < sum(has_echo) < 30
     assert np.array_equal(task.example(0, 7)["noisy"], examples[7]["noisy"])
     assert {own[side].dtype for own in examples for side in own} == {np.dtype("float32")}
+
+
+def test_more_clean_speech_only_trains_and_does_not_crowd_out_the_recorded_pairs(tmp_path):
+    names = ["c/a_1", "n/a_1", "c/a_2", "n/a_2", "m/x", "m/test-clean/y"]
+    write(tmp_path, {f"{name}.wav": "" for name in names})
+    folders = {"clean": "c", "noisy": "n", "more_clean": "m", "noise": "n"}
+    section = {key: str(tmp_path / folder) for key, folder in folders.items()}
+    pairs = read_pairs(load_config({"enhancement": section}).enhancement).pairs
+    assert [pair.name for pair in pairs if pair.unused] == ["y"] and len(pairs) == 4
+
+    def utterances(speakers, **more):
+        return [
+            Utterance(f"{s}{n}", "", s, "", 64_000, speech_hash=f"{s}{n}", **more)
+            for s in speakers
+            for n in range(9)
+        ]
+
+    given = utterances("a") + utterances("bcdefghij", noise="hum.wav")
+    assert [
+        pair.speaker for pair in divide_pairs(given, PairSplitSettings(), seed=0).parts["val"]
+    ] == ["a"]
+    for recorded, mixed, share in [(100, 900, 0.5), (10, 900, 1 / 7), (900, 100, 0.9)]:
+        segments = [
+            Segment("train", "", "", 0, mixed=int(at < mixed)) for at in range(recorded + mixed)
+        ]
+        data = PairData(segments, [], Frontend("waveform", AudioSettings()))
+        drawn = islice(
+            draws(recipe_for(PhasenSettings(preset="light"), data).classes, seed=0), 5000
+        )
+        assert np.mean([index >= mixed for index, _ in drawn]) == pytest.approx(share, abs=0.02)
+
+
+def test_noise_that_lies_among_the_rooms_is_no_room_and_test_noise_needs_a_test_set(tmp_path):
+    save(tmp_path / "rirs/hall.wav", echo())
+    save(tmp_path / "rirs/point/fan.wav", tone(100))
+    sounds, *_ = sounds_in(tmp_path, noise=str(tmp_path / "rirs/point"))
+    assert [(sound.root, sound.file) for sound in sounds] == [
+        ("noise", "fan.wav"),
+        ("rirs", "hall.wav"),
+    ]
+    with pytest.raises(SpeechmillError, match="no clean test speech"):
+        sounds_in(tmp_path, mixes_tests=False, test_noise=str(tmp_path / "rirs/point"))
+
+
+def test_init_finds_the_rooms(tmp_path):
+    for number, name in enumerate(["speech/a_1", "speech/b_1", "noise/fan", "rirs/x", "rirs/y"]):
+        save(tmp_path / f"c/{name}.wav", speech(number, 3))
+    section = init(tmp_path)[1]["enhancement"]
+    assert [section[key] for key in ("clean", "noise", "rirs")] == ["c/speech", "c/noise", "c/rirs"]

@@ -215,7 +215,7 @@ def test_a_split_may_show_on_either_side_or_in_the_names(tmp_path, clean, noisy)
 
 
 def test_columns_of_a_list_or_a_pattern_reach_the_table(tmp_path):
-    text = "noisy,clean,Speaker,SNR,place\nb.wav,a.wav,ann,5,bus\nd.wav,c.wav,bob,,car"
+    text = "noisy,clean,Speaker,SNR,place,rir\nb.wav,a.wav,ann,5,bus,r.wav\nd.wav,c.wav,bob,,car,"
     listed = pairs_in(tmp_path, {"list.csv": text}, pairs="list.csv")
     write(tmp_path / "c", {"clean/ann_x.wav": "", "bus_5dB/ann_x.wav": ""})
     pattern = {
@@ -224,7 +224,7 @@ def test_columns_of_a_list_or_a_pattern_reach_the_table(tmp_path):
     }
     section = load_config({"enhancement": {"root": str(tmp_path / "c"), "pattern": pattern}})
     for pairs, wanted in [
-        (listed, {"snr": ["5", "9.9"], "place": ["bus", "car"]}),
+        (listed, {"snr": ["5", "9.9"], "place": ["bus", "car"], "rir": ["r.wav", ""]}),
         (read_pairs(section.enhancement).pairs, {"snr": ["5"], "place": ["bus"]}),
     ]:
         measured = [Utterance(pair.name, "", snr="9.9") for pair in pairs]

@@ -22,6 +22,7 @@ from speechmill.pairs.published import published_settings
 from speechmill.runtime.errors import SpeechmillError, UnusableAudio
 
 NOISE_WORDS = {"noise", "noises", "musan", "demand"}
+ROOM_WORDS = {"rir", "rirs", "room", "rooms", "impulse"}
 HEARD = 12  # recordings of a folder, to tell whether it holds speech
 
 
@@ -69,6 +70,8 @@ def _opened(root: Path) -> Folder:
 def _is_named_for_enhancement(folder: Folder) -> bool:
     """Tell whether nearly all the audio lies in folders of clean speech, noisy speech or noise."""
     sizes = Counter(as_unpacked(file.rpartition("/")[0]) for file in folder.audio)  # by folder
+    for place in list(filter(_holds_rooms, sizes)):
+        del sizes[place]
     tops = {place.partition("/")[0].casefold() for place in sizes}
     if tops == {"speech", "noise"}:
         return True
@@ -82,9 +85,18 @@ def _is_named_for_enhancement(folder: Folder) -> bool:
     return named_files > 0.8 * sizes.total() and len(roles) > 1
 
 
+def _holds_rooms(place: str) -> bool:
+    """Tell whether a path's top folder is named as one of impulse responses is."""
+    said = set(words(place.partition("/")[0]))
+    return bool(said & ROOM_WORDS) and not said & {"clean", "noisy", "noise", "speech"}
+
+
 def _find_named_parts(root: Path, folder: Folder, section: Section) -> None:
     """Fill in the section from the names of the lists of pairs, or else of the top folders."""
     tops = {file.partition("/")[0] for file in folder.audio if file not in folder.packed}
+    if rooms := sorted(filter(_holds_rooms, tops)):
+        section["rirs"] = str(root / rooms[0])
+        tops.remove(rooms[0])
     by_name = {top.lower().replace("speech", "clean"): str(root / top) for top in tops}
     lists = {split_named(stem(file)): str(root / file) for file in _pair_lists(folder)}
     if lists:
@@ -99,6 +111,8 @@ def _find_named_parts(root: Path, folder: Folder, section: Section) -> None:
             not_for_testing = [name for name in noises if split_named(name) != "test"]
             noise = not_for_testing[0] if not_for_testing else noises[0]
             section["noise"] = str(root / noise)
+            if for_testing := sorted(set(noises) - {noise, *not_for_testing}):
+                section["test_noise"] = str(root / for_testing[0])
 
 
 def _pair_lists(folder: Folder) -> list[str]:

@@ -12,7 +12,7 @@ from speechmill.cli.trial_split import classes_set_aside, every_class_splits
 from speechmill.cli.trial_voices import as_settings, listen_for_speakers
 from speechmill.config.loading import load_config
 from speechmill.config.settings import AudioSettings, PairSettings, each
-from speechmill.config.whole import Config
+from speechmill.config.whole import SOUNDS, Config
 from speechmill.corpus.clips import Utterance
 from speechmill.corpus.folder import Packed
 from speechmill.corpus.losses import check_lost_share
@@ -41,8 +41,11 @@ def survey_pairs(section: Section) -> tuple[Size, Size]:
     found = read_pairs(config.enhancement)
     good = [pair for pair in found.pairs if not (pair.rejected or pair.unused)]
     if all(pair.noisy for pair in good):
-        section.pop("noise", None)  # they are mixed already
+        for setting in SOUNDS:
+            section.pop(setting, None)  # they are mixed already
     test_pairs = [pair for pair in good if pair.split == "test"]
+    if all(pair.noisy for pair in test_pairs) and (idle := section.pop("test_noise", None)):
+        found.notes.append(f"{idle} is not used; name test_speakers, and set it as test_noise")
     speakers = {pair.speaker for pair in good if pair.speaker}
     print(
         f"Found {len(good)} pairs for enhancement, {len(test_pairs)} of them "
@@ -51,8 +54,8 @@ def survey_pairs(section: Section) -> tuple[Size, Size]:
     if any(pair.speaker and pair.speaker_guessed for pair in good):
         show("speakers", ["are guessed from the paths; the run checks that against the voices"])
     show("pattern", (f"{side}: {text}" for side, text in section.get("pattern", {}).items()))
-    if "noise" in section:
-        show("noise", [f"{section['noise']} is mixed in"])
+    for setting in filter(section.get, SOUNDS):
+        show(setting, [f"{section[setting]} is mixed in"])
     show_choices(found.choices)
     show_pairs(good)
     show_left_out(pair.unused or pair.rejected for pair in found.pairs)

@@ -109,6 +109,11 @@ class Utterance(NamedTuple):
     snr: str = ""  # in dB; it is measured for a recorded pair
     rir: str = ""  # a file
 
+    @property
+    def is_mixed(self) -> bool:
+        """Whether speechmill made its noisy side."""
+        return bool(self.noise or self.rir)
+
 
 class Sound(NamedTuple):
     """A noise or a room's impulse response, to be mixed into clean speech."""

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from speechmill.audio.samples import FULL_SCALE, Samples, fill
+from speechmill.config.sampling import SPEECH_RATE
 
 WINDOW = 144_160  # samples: 9.01 s at 16 kHz
 # The published polynomials from the model's outputs to ratings, in the order of those outputs.
@@ -34,7 +35,7 @@ def dnsmos(samples: Samples) -> dict[str, float]:
     They are means over windows that are spread evenly. Speech that is shorter is repeated.
     """
     wave = (fill(samples, max(WINDOW, len(samples))) / FULL_SCALE).astype(np.float32)
-    count = max(1, math.floor(len(wave) / WINDOW + 0.5))
+    count = math.ceil((len(wave) - SPEECH_RATE) / WINDOW)  # less than a second may go unheard
     starts = np.linspace(0, len(wave) - WINDOW, count).astype(int)
     windows = (wave[None, start : start + WINDOW] for start in starts)
     outputs = np.array([_session().run(None, {"input_1": window})[0][0] for window in windows])

@@ -2,7 +2,6 @@
 
 from speechmill.config.whole import ENHANCER
 
-NOISY = "noisy"
 MADE_FROM = {"noisy": "enhanced", "clean": "from_clean"}  # by the side that a model was given
 
 

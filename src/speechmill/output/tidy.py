@@ -18,10 +18,11 @@ WRITTEN = ".state wav png lmdb encoders splits export models predictions enhance
 # The end of a shard's path, such as /007, /007.csv or /007/data.mdb.
 SHARD = re.compile(r"/(\d{3,})(\.\w+|/data\.mdb|/format\.json)?$")
 # The start of a path that the enhancement branch writes.
-OF_PAIRS = re.compile(
-    r"enhancement/|export/pairs/|(lmdb|logs|\.state).*/(pairs|noises|score|enhance\w*)/"
-)
-Shards = Mapping[str, Collection[object]]  # of each branch that is configured: corpus, pairs
+OF_PAIRS = re.compile(r"enhancement/|export/pairs/|(lmdb|logs|\.state).*/(pairs|score|enhance\w*)/")
+OF_NOISES = re.compile(r"(lmdb|logs|\.state/decoded)/noises/")
+Shards = Mapping[
+    str, Collection[object]
+]  # of each branch that is configured: corpus, pairs, noises
 
 
 def refuse_to_cover(output: str, folders: Iterable[str]) -> None:
@@ -145,5 +146,10 @@ def _has_bytes(path: str) -> bool:
 
 
 def _branch(name: str) -> str:
-    """Return the branch that writes an output: "pairs" for enhancement, or else "corpus"."""
+    """Return the branch that writes an output: "pairs" for enhancement, or else "corpus".
+
+    The noises have shards of their own, and so count as a branch.
+    """
+    if OF_NOISES.match(name):
+        return "noises"
     return "pairs" if OF_PAIRS.match(name) else "corpus"

@@ -39,6 +39,12 @@ def divide_pairs(
     if len(split.parts["test"]) == len(pairs):
         return split
 
+    # If some pairs were recorded, validation takes only those, since the model is meant for such.
+    mixed = [pair for pair in others if pair.is_mixed and pair.speaker not in settings.val_speakers]
+    recorded = [pair for pair in others if not pair.is_mixed]
+    only_training = mixed if len(recorded) > 1 else []
+    set_apart = set(only_training)
+    others = [pair for pair in others if pair not in set_apart]
     groups = _groups(others, split, by_speaker)
     members = list(zip(groups, others, strict=True))
     if settings.val_speakers or split.parts["val"]:
@@ -47,6 +53,7 @@ def divide_pairs(
         held_out = _drawn_for_validation(members, seed)
     for group, pair in members:
         split.parts["val" if group in held_out else "train"].append(pair)
+    split.parts["train"] += _apart_from("val", only_training, split, by_speaker)
     if not (split.parts["train"] and split.parts["val"]):
         raise SpeechmillError(
             f"enhancement: {len(others)} training pairs are long enough and not in a held-out set, "

@@ -90,7 +90,7 @@ class Mixer:
         which = "held out in" if first.side == "test" and first.root != "test_noise" else "in"
         raise SpeechmillError(
             f"enhancement.{first.root}: nothing {which} {self.roots[first.root]} can be used; "
-            f"{first.file}: {self._bad[first]}"
+            f"mend or remove {first.file}: {self._bad[first]}"
         )
 
     def _read_noise(self, sound: Sound) -> Noise:

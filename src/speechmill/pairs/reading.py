@@ -24,6 +24,7 @@ from speechmill.pairs.published import published_settings
 from speechmill.runtime.errors import SpeechmillError, first_few
 
 EXAMPLE = {"clean": "clean/{speaker}_{name}.wav", "noisy": "noisy/{speaker}_{name}.wav"}
+MORE = "more"  # the source of the setting more_clean
 SOURCES = {"train": "", "test": "test_"}  # each with the prefix of its settings, as in test_clean
 
 
@@ -101,7 +102,11 @@ class _Reader:
         if not self.settings.can_mix("train"):
             raise SpeechmillError("enhancement.more_clean: needs a folder in enhancement.noise")
         folder = Side.within(self._walk(path, []))
-        add_set(self._found, "more", folder, None, self._splits, split="train", speaker="")
+        add_set(self._found, MORE, folder, None, self._splits, split="train", speaker="")
+        for at, pair in enumerate(self._found.pairs):
+            if pair.source == MORE and pair.split in ("val", "test"):
+                reason = "enhancement.more_clean is only for training, and its path holds it out"
+                self._found.pairs[at] = pair._replace(split="", unused=reason)
 
     def _add_by_pattern(self, root: Folder, sources: list[str]) -> None:
         """Add the pairs that the pattern finds. Those of other sources than these are unused."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from speechmill.audio.mix import TEST_SHARE
 from speechmill.config.settings import PairSettings
+from speechmill.config.whole import SOUNDS
 from speechmill.corpus.clips import Sound
 from speechmill.corpus.folder import Folder
 from speechmill.corpus.scan import scan
@@ -28,10 +29,15 @@ def read_sounds(
 
     Unless it `mixes_tests`, nothing needs to be held out. `memory` is a folder for hashes.
     """
-    skip = [output, settings.test_noise or "", settings.rirs or ""]
+    if settings.test_noise and not mixes_tests:
+        raise SpeechmillError(
+            "enhancement.test_noise: there is no clean test speech to mix it into; set "
+            "enhancement.test_speakers, or test_clean without test_noisy"
+        )
+    # One of these folders may lie in another.
+    skip = [output, *(getattr(settings, root) or "" for root in SOUNDS)]
     noises, test_noises, rooms = (
-        _sounds_in(root, getattr(settings, root), skip, memory)
-        for root in ("noise", "test_noise", "rirs")
+        _sounds_in(root, getattr(settings, root), skip, memory) for root in SOUNDS
     )
     if test_noises:
         unseen = {noise.content for noise in test_noises}
@@ -70,7 +76,8 @@ class Lottery:
         """Yield the sounds in the order that a 64-bit number gives them."""
         scores = (self._hashes ^ np.uint64(ticket)) * SCRAMBLE
         scores = (scores ^ (scores >> np.uint64(32))) * SCRAMBLE
-        return (self.sounds[at] for at in scores.argsort(kind="stable"))
+        yield self.sounds[scores.argmin()]  # nearly always the only one that is asked for
+        yield from (self.sounds[at] for at in scores.argsort(kind="stable")[1:])
 
 
 def _sounds_in(root: str, folder: str | None, skip: list[str], memory: Path) -> list[Sound]:
@@ -98,9 +105,9 @@ def _with_some_held_out(sounds: list[Sound], seed: int) -> list[Sound]:
     if len(set(units)) < ENOUGH:
         return [sound._replace(side="both") for sound in sounds]
     draws = {unit: stable_hash(seed, "held out", unit) / 2**64 for unit in units}
-    # However the draws fall, the lowest is held out, and at least half stay.
+    # However the draws fall, the two lowest are held out, and at least half stay.
     in_order = sorted(draws, key=draws.__getitem__)
     below = [unit for unit in in_order[: len(in_order) // 2] if draws[unit] < TEST_SHARE]
-    held_out = {in_order[0], *below}
+    held_out = {*in_order[:2], *below}
     unseen = {own.content for own, unit in zip(sounds, units, strict=True) if unit in held_out}
     return [own._replace(side="test") if own.content in unseen else own for own in sounds]

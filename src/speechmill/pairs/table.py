@@ -1,5 +1,6 @@
 """`pairs.csv`: a row for each pair, with what was mixed into it and the user's own columns."""
 
+import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,13 @@ from speechmill.corpus.clips import Utterance
 from speechmill.prepare.own_columns import OwnColumns, as_text
 from speechmill.runtime.files import read_csv, read_rows, write_csv
 
-MIXED_IN = ("noise", "offset", "snr", "rir")  # a user's column of such a name fills in ours
+MIXED_IN = (
+    "noise",
+    "offset",
+    "snr",
+    "rir",
+)  # for a recorded pair, the user's columns may give these
+MOST_VALUES = 30  # files of noise or rooms. Scores of more go by their folders
 CONDITIONS = ("speaker", "noise", "snr", "rir")  # that scores are broken down by
 
 
@@ -46,7 +53,7 @@ class PairTable:
             cells = utterance._asdict() | {"seconds": round(utterance.samples / SPEECH_RATE, 4)}
             own = columns.of(utterance.clip)
             for name, value in own.items():
-                if name not in others and value:
+                if name not in others and value and not utterance.is_mixed:
                     cells[name.casefold()] = value
             rows.append(PairRow._make(cells[name] for name in PairRow._fields))
             values[utterance.clip] = [own[name] for name in others]
@@ -69,4 +76,8 @@ class PairTable:
         """Return the cells of the pairs of those names, in each column that scores may go by."""
         by_name = {row.clip: row for row in self.rows}
         ours = {name: [getattr(by_name[clip], name) for clip in clips] for name in CONDITIONS}
+        for name in ("noise", "rir"):  # of very many files, each would have too few pairs
+            folders = list(map(posixpath.dirname, ours[name]))
+            if len(set(ours[name])) > MOST_VALUES and len(set(folders)) > 1:
+                ours[name] = folders
         return ours | self.columns.cells(clips)

@@ -1,5 +1,7 @@
 """Speech enhancement as a task: the examples, which may be mixed afresh, and the validation."""
 
+import math
+
 import numpy as np
 
 from speechmill.audio.mix import Wave, at_snr
@@ -14,6 +16,7 @@ from speechmill.training.task import Batches, Example, Model, Scores, Task
 SPEEDS = (0.6, 1.2)  # mostly slower, which lowers a voice without losing its top to aliasing
 SPEED_SHARE = 0.8  # of the fresh examples, whose speed is changed
 ROOM_SHARE = 0.75  # of them, which are put into a room, if there are any
+MOST_REPEATS = 15
 NOISE_GAIN_DB = 5  # the most that another pair's noise is made louder or quieter
 
 
@@ -32,9 +35,8 @@ class EnhancementTask(Task):
         self.crop = crop
         # The recorded pairs whose noise can be taken from the voice, by subtraction.
         self.lenders = [own for own in self.train if own.additive and not own.mixed]
-        # Recorded pairs show what the model will meet, so other speech must not crowd them out.
-        self.classes = [segment.mixed for segment in self.train]
-        self.has_recorded = not all(self.classes)
+        self.classes = _kinds(self.train)
+        self.has_recorded = not all(segment.mixed for segment in self.train)
 
     def example(self, index: int, seed: int) -> Example:
         rng = np.random.default_rng(seed)
@@ -99,6 +101,20 @@ class EnhancementTask(Task):
     def _read(self, segment: Segment, side: str) -> Wave:
         """Return one side of a segment, in -1..1."""
         return self.data.samples(segment, side) / np.float32(FULL_SCALE)
+
+
+def _kinds(segments: list[Segment]) -> list[int]:
+    """Sort the segments into classes, each of which is drawn equally often.
+
+    Recorded pairs show what the model will meet, so a larger amount of other speech must not crowd
+    them out. They get a class of their own, which is repeated at most `MOST_REPEATS` times.
+    """
+    mixed = sum(segment.mixed for segment in segments)
+    recorded = len(segments) - mixed
+    if not 0 < recorded < mixed:
+        return [0] * len(segments)
+    others = math.ceil(mixed / (MOST_REPEATS * recorded))
+    return [1 + at % others if segment.mixed else 0 for at, segment in enumerate(segments)]
 
 
 def _at_speed(wave: Wave, speed: float, start: float) -> Wave:

@@ -29,6 +29,7 @@ from speechmill.pairs.sounds import read_sounds
 from speechmill.prepare.clues import clues_in
 from speechmill.prepare.own_columns import own_columns_of
 from speechmill.prepare.shards import (
+    MOST_SHARDS,
     Shard,
     deal_recordings,
     shard_of,
@@ -36,6 +37,8 @@ from speechmill.prepare.shards import (
 from speechmill.runtime.errors import SpeechmillError
 from speechmill.runtime.files import listing_bytes, replacing
 from speechmill.workflow.encoders import encoder_key
+
+NOISE_SECONDS_A_SHARD = 36_000
 
 
 @dataclass
@@ -182,12 +185,14 @@ def sounds_of(config: Config, found: Pairs, memory: Path) -> list[Sound]:
     return read_sounds(section, config.seed, config.output, memory, mixes_tests=mixes_tests)
 
 
-def _deal_sounds(sounds: list[Sound], paths: list[str], count: int) -> list[Shard[Sound]]:
-    """Deal the sounds into so many shards. Their `paths` give an estimate of their lengths."""
-    shards = [Shard[Sound]() for _ in range(count)]
+def _deal_sounds(sounds: list[Sound], paths: list[str]) -> list[Shard[Sound]]:
+    """Deal the sounds into shards. The sizes of their `paths` give an estimate of their lengths."""
     sizes = [os.path.getsize(path) if os.path.isfile(path) else 0 for path in paths]
-    for sound, size in zip(sounds, sizes, strict=True):
-        shards[shard_of(sound.content, count)].add(sound, 1, size * USUAL_SECONDS_PER_BYTE)
+    lengths = [size * USUAL_SECONDS_PER_BYTE for size in sizes]
+    count = min(len(sounds), MOST_SHARDS, 1 + int(sum(lengths) / NOISE_SECONDS_A_SHARD))
+    shards = [Shard[Sound]() for _ in range(count)]
+    for sound, seconds in zip(sounds, lengths, strict=True):
+        shards[shard_of(sound.content, count)].add(sound, 1, seconds)
     return shards
 
 
@@ -204,7 +209,7 @@ def _add_pairs(inputs: Inputs, config: Config, memory: Path) -> None:
     inputs.add_listing("noises", sounds)
     paths = [f"{found.roots[sound.root]}/{sound.file}" for sound in sounds]
     if sounds:
-        inputs.add_shards("noises", _deal_sounds(sounds, paths, len(shards)))
+        inputs.add_shards("noises", _deal_sounds(sounds, paths))
     paths += [path for pair in found.pairs for path in found.paths_of(pair)]
     inputs.sources |= {os.path.dirname(real_path(path)) for path in paths}
     inputs.pair_splits = sorted(

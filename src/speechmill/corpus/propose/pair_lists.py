@@ -18,22 +18,23 @@ from speechmill.corpus.words import simplified, words
 from speechmill.runtime.errors import SpeechmillError
 
 NOT_COLUMNS = {"", *HEADINGS["speaker"], *HEADINGS["split"]}  # the other headings are the user's
+MIXED_IN = {"noise", "rir", "room"}
 SYNONYMS = {"target": "clean", "reference": "clean", "input": "noisy", "mixture": "noisy"}
 
 
 def read_pair_list(path: Path, source: str) -> tuple[list[Pair], Path]:
     """Return the pairs, with all that the list says of them, and their base folder."""
     header, rows = _header_and_rows(path)
-    clean_is_first = _clean_comes_first(list(filter(is_audio, rows[0])), header)
+    clean_is_first = _clean_comes_first(_sides_in(rows[0], header), header)
     speaker_columns = [
         at for at, heading in enumerate(header) if simplified(heading) in HEADINGS["speaker"]
     ]
     pairs = []
     for cells in rows:
         if clean_is_first:
-            clean, noisy = filter(is_audio, cells)
+            clean, noisy = _sides_in(cells, header)
         else:
-            noisy, clean = filter(is_audio, cells)
+            noisy, clean = _sides_in(cells, header)
         others = [
             cell for at, cell in enumerate(cells) if not (is_audio(cell) or at in speaker_columns)
         ]
@@ -43,7 +44,7 @@ def read_pair_list(path: Path, source: str) -> tuple[list[Pair], Path]:
         columns = {
             heading: cell
             for heading, cell in zip(header, cells, strict=False)
-            if not is_audio(cell) and simplified(heading) not in NOT_COLUMNS
+            if cell not in (clean, noisy) and simplified(heading) not in NOT_COLUMNS
         }
         pairs.append(Pair(clean, noisy, source, speaker, split, columns=columns))
     files = [file for pair in pairs for file in (pair.clean, pair.noisy)]
@@ -61,7 +62,7 @@ def _header_and_rows(path: Path) -> tuple[list[str], list[list[str]]]:
                 header = cells
         elif line.strip(" \t,;") and not line.startswith("#"):
             cells = _cells(line)
-            if sum(map(is_audio, cells)) != 2:
+            if len(_sides_in(cells, header)) != 2:
                 raise SpeechmillError(
                     f"{path}, line {number}: expected a noisy file and a clean file"
                 )
@@ -69,6 +70,16 @@ def _header_and_rows(path: Path) -> tuple[list[str], list[list[str]]]:
     if not rows:
         raise SpeechmillError(f"{path} names no audio files")
     return header, rows
+
+
+def _sides_in(cells: list[str], header: list[str]) -> list[str]:
+    """Return a row's audio files. Of more than two, those that were only mixed in are left out."""
+    files = list(filter(is_audio, cells))
+    if len(files) <= 2:
+        return files
+    pairs = zip(header, cells, strict=False)
+    mixed_in = {cell for heading, cell in pairs if not MIXED_IN.isdisjoint(words(heading))}
+    return [file for file in files if file not in mixed_in]
 
 
 def _clean_comes_first(files: list[str], header: list[str]) -> bool:
