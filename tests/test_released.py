@@ -4,6 +4,7 @@ The projects in `released/` were made by those releases, with the libraries of t
 """
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -69,13 +70,14 @@ def test_checkpoints_hold_their_training(recorded, tmp_path):
 
 
 @pytest.mark.slow
-def test_an_output_folder_of_0_2_0_reruns_what_the_changelog_says_and_trains_nothing(tmp_path):
+def test_an_output_folder_of_0_2_0_reruns_what_the_changelog_says(tmp_path):
     project = released_project("0.2.0", tmp_path)
     models = [path.relative_to(tmp_path) for path in project.output.glob("models/*/model.pt")]
     printed = project.run("prepare", *models)
     kept = {"convert", "waveforms", "spectrograms", "pack", "fetch_encoder", "embed"}
     assert kept.isdisjoint(job.split()[0] for job in jobs_in(printed))
-    assert printed.count("already trained") == 7 and " steps of " not in printed
+    assert printed.count("already trained") == 6
+    assert re.findall(r"(\w+): \d+ steps of ", printed) == ["phasen"]  # its noise is mixed anew
     assert "resuming at step" in project.run("results/models/unfinished/model.pt")
 
 

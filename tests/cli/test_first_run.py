@@ -43,7 +43,7 @@ def test_what_is_installed_and_the_hardware_decide_the_models(advise):
     assert "needs a download" in advise(90, offline=True).why
     assert len(advise(90, SERVER, missing=["safetensors"]).settings["train"]) == 3
     assert "train" not in advise(90, missing=["torch"]).settings
-    for machine, preset in ((LAPTOP, "small"), (SERVER, "published")):
+    for machine, preset in ((LAPTOP, "light"), (SERVER, "published")):
         chosen = advice.for_pairs(Size(900, 900, 3000), Size(0, 0, 0), machine)
         assert chosen.settings["enhancement"]["model"]["preset"] == preset
 

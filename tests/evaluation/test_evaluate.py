@@ -40,6 +40,8 @@ def test_it_repeats_the_workflows_speech_quality(finished):
         version: json.loads((finished.output / f"enhancement/{version}.json").read_text())
         for version in ("noisy", "enhanced")
     }
+    metrics = json.loads((finished.output / "models/phasen/metrics.json").read_text())
+    wanted["gain"] = metrics["test"]["gain"]
     assert evaluate(finished, "phasen", "config.yaml")[0] == close(wanted)
 
 

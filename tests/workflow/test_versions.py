@@ -14,7 +14,7 @@ import zlib
 import lmdb
 import numpy as np
 import pytest
-from helpers import BRIEF, LABELS, REPOSITORY, made_up_encoder, save, speech
+from helpers import BRIEF, LABELS, REPOSITORY, made_up_encoder, released_project, save, speech
 from PIL import Image
 from pyarrow import parquet
 
@@ -26,10 +26,12 @@ from speechmill.prepare.decoding import Decoder
 from speechmill.prepare.shards import Source
 from speechmill.store.datum import Datum, datum_pixels
 from speechmill.training.tensors import load_tensors
+from speechmill.workflow.encoders import encoder_key
 
 RECORDED = REPOSITORY / "tests/fingerprints.json"
 ENCODED = REPOSITORY / "tests/encoded"  # the demo's speech in each codec, and what it decodes to
 EXACT, COMPUTED = 1e-5, 3e-3  # arithmetic in floats differs a little between processors
+LOOSELY = 3e-2  # for small differences between such results
 # For each stage: its outputs, the stages that it reads, and how closely it repeats.
 STAGES = {
     "convert": ("wav/*/*.wav .state/decoded/wav/* .state/traits/wav/*", "", EXACT),
@@ -56,7 +58,7 @@ STAGES = {
     "opinions": (".state/opinions/*/*", "fetch_language_token waveforms", COMPUTED),
     "review_clips": ("review.csv", "embed split opinions", COMPUTED),
     "whisper": ("models/whisper/history.csv models/tiny/history.csv", "embed split", COMPUTED),
-    "score_start": ("models/tiny/start.json", "whisper", COMPUTED),
+    "score_start": ("models/carried/start.json", "tdnn", COMPUTED),
     "curves": ("models/tdnn/curves.png", "tdnn", COMPUTED),
     "predict_clips": (
         "predictions/[mtw]*/*.npz predictions/aug*/*.npz",
@@ -67,17 +69,22 @@ STAGES = {
     "evaluate": ("models/tdnn/metrics.json", "predict_clips", COMPUTED),
     "compare": ("models/comparison.csv", "evaluate own", COMPUTED),
     "pairs": ("lmdb/pairs/*/*.mdb .state/decoded/pairs/*", "", EXACT),
-    "screen_pairs": (".state/screened_pairs.csv", "pairs", EXACT),
+    "noises": ("lmdb/noises/*/*.mdb .state/decoded/noises/*", "", EXACT),
+    "screen_pairs": (".state/screened_pairs.csv", "pairs noises", EXACT),
     "segments": ("enhancement/segments.csv enhancement/splits/*", "screen_pairs", EXACT),
+    "pair_table": ("enhancement/pairs.csv", "segments", EXACT),
+    "export_pairs": ("export/pairs/lhotse/*/* export/pairs/web*/*.tar", "pair_table", EXACT),
     "phasen": ("models/phasen/history.csv", "segments", COMPUTED),
     "enhance_clips": ("enhancement/enhanced/*/*.wav", "phasen", COMPUTED),
     "score": (".state/score/noisy/*", "segments", COMPUTED),
     "average_quality": ("enhancement/noisy.json", "score", COMPUTED),
     "tabulate_quality": ("enhancement/scores.csv", "score enhance_clips", COMPUTED),
+    "evaluate_enhancer": ("models/phasen/metrics.json", "score enhance_clips", LOOSELY),
+    "compare_enhancers": ("enhancement/comparison.csv", "score enhance_clips", COMPUTED),
     "rejected": ("rejected.csv", "screen screen_pairs", EXACT),
     "write_report": (
         "report.html",
-        "evaluate ensemble audit average_quality rejected review_clips",
+        "evaluate evaluate_enhancer ensemble audit average_quality rejected review_clips",
         COMPUTED,
     ),
 }
@@ -105,7 +112,7 @@ def parts_of(path):
         yield gzip.decompress(path.read_bytes()).decode()
     elif path.suffix == ".parquet":
         yield str(parquet.read_table(path).drop_columns("audio").to_pylist())
-    elif path.suffix == ".pt":
+    elif path.suffix == ".pt" and path.stat().st_size:
         yield from (weight.numpy() for weight in load_tensors(path)["weights"].values())
     elif "traits" in path.parts:  # a landmark's bit may turn on the last digit of a sum
         yield from (np.load(path)[name] for name in ("seconds", "timbres", "counts"))
@@ -118,7 +125,7 @@ def parts_of(path):
                 if path.parent.parent.name.startswith("embeddings"):
                     yield np.frombuffer(value, "<f4")
                     continue
-                if "waveform" in str(path.parent.parent.name) or path.parent.parent.name == "pairs":
+                if path.parent.parent.name.startswith(("waveform", "pairs", "noises")):
                     yield np.frombuffer(value, "<i2")
                     continue
                 datum = Datum.FromString(value)
@@ -167,20 +174,24 @@ def run_every_stage(project):
     (folder / "linear.py").write_text(
         "import torch\nmake = lambda classes: torch.nn.Linear(64_000, classes)"
     )
+    old_tdnn = released_project("0.2.0", folder / "old").output / "models/tdnn/model.pt"
+    opinions = f"results/.state/opinions/{encoder_key(str(folder / 'encoder'), folder)}/000.csv"
     phasen = {"preset": "small", **BRIEF}
     project.configure(
         shards=1,
         export=["caffe", "parquet", "webdataset", "lhotse"],
-        train=["main", "augmented", "modern", "tdnn", "whisper", "own"],
+        train=["main", "augmented", "modern", "tdnn", "whisper", "own", "tiny"],
         models={
             "modern": {"network": "cnn", "preset": "modern", **BRIEF},
             "own": {"network": "linear:make", **BRIEF},
             "tdnn": {"width": 16, **BRIEF},
             "whisper": {"encoder": "encoder", **BRIEF},
+            "tiny": {"encoder": "encoder", "tuned_layers": 1, **BRIEF},
+            "carried": {"network": "tdnn", "start_from": str(old_tdnn), **BRIEF},
         },
         enhancement={"clean": "clean", "noise": "noise", "segment_seconds": 1, "model": phasen},
         compute={"device": "cpu", "precision": "float32"},
-    ).run("all", "export", "review")
+    ).run("all", "export", "review", "results/models/carried/start.json", opinions)
 
 
 def test_no_stages_output_changes_without_its_version(project):

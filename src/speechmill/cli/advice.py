@@ -71,12 +71,12 @@ def for_languages(classes: Mapping[str, Size], test: Size, machine: Machine, fre
 def for_pairs(training: Size, test: Size, machine: Machine) -> Advice:
     """Advise on an enhancement corpus with those training and test pairs."""
     if machine.gpu:
-        preset = "published"
+        model: dict[str, Any] = {"preset": "published"}
         why = "a GPU can train the published PHASEN"
     else:
-        preset = "small"
-        why = "only the small PHASEN learns on a CPU"
-    settings = {"enhancement": {"model": {"preset": preset}}}
+        model = {"preset": "light", "batch_size": 8}
+        why = "the light preset learns soonest on a CPU"
+    settings = {"enhancement": {"model": model}}
     enhancement = load_config(settings).enhancement
     work = [
         costs.pairs(training.clips + test.clips, training.seconds + test.seconds),
@@ -87,7 +87,7 @@ def for_pairs(training: Size, test: Size, machine: Machine) -> Advice:
     elif training.clips:
         segments = max(training.clips, training.seconds / enhancement.segment_seconds)
         work.append(enhancement.model.cost(segments))
-        work.append(costs.enhancing(test.clips, test.seconds, small=preset == "small"))
+        work.append(costs.enhancing(test.clips, test.seconds, small=not machine.gpu))
     return Advice(settings, why, *_total(work, machine))
 
 
