@@ -62,7 +62,9 @@ def test_the_second_tutorial_with_the_smallest_whisper(tmp_path, whisper_tiny):
     folder = tmp_path / "shipping"
     truth = {row["file"]: row["language"] for row in rows(REPOSITORY / "demo/trainingData.csv")}
     labelled = [row for row in rows(folder / "labels.csv") if row["language"]]
-    assert len(labelled) > 32 and sum(r["language"] == truth[r["file"]] for r in labelled) > 0.8 * len(labelled)
+    assert len(labelled) > 32 and sum(
+        r["language"] == truth[r["file"]] for r in labelled
+    ) > 0.8 * len(labelled)
     assert " unused + 0 rejected" in printed and printed.count("are model-labelled") == 3
     for marked in ("report.html", "models/comparison.csv"):
         assert "model-labelled" in (folder / "results" / marked).read_text()

@@ -123,7 +123,7 @@ def test_with_no_config_the_demo_runs_and_says_so(tmp_path):
     project.command = lambda *a: [w for w in whole(*a) if w not in ("--configfile", "config.yaml")]
     printed = project.run("-n")
     assert "this is the demo" in printed and "Error" not in printed
-    assert {"train_model augmented", "train_enhancer", "write_report"} <= jobs_in(printed)
+    assert {"train_model augmented", "train_enhancer phasen", "write_report"} <= jobs_in(printed)
 
 
 def test_the_output_may_not_cover_the_audio(project):

@@ -120,9 +120,8 @@ def test_every_rule_can_be_overridden(outer):
     printed = outer.configure(enhancement={"clean": "audio", "noise": "audio"}).run(
         "-np", "mill_all"
     )
-    assert {"mill_write_report", "mill_train_enhancer"} <= jobs_in(
-        printed
-    ) and "--seed 7" in printed
+    assert {"mill_write_report", "mill_train_enhancer phasen"} <= jobs_in(printed)
+    assert "--seed 7" in printed
 
 
 def test_a_temporary_input_of_the_users_is_no_change_once_it_is_gone(outer):

@@ -1,7 +1,8 @@
-"""The rates that audio is worked at, and the length past which a recording is cut."""
+"""The rates that audio is worked at, and the lengths that it is cut at."""
 
 PICTURE_RATE = 44_100
 SPEECH_RATE = 16_000
+NOISE_BLOCK = 4 * SPEECH_RATE  # samples in a record of stored noise, at most. A room has one record
 # The rates that a recording is cut and measured at, each with its frame: a number of samples, about
 # 23 ms, that the FFT is quick at. A recording at any other rate is first brought to the picture's.
 FRAME_AT = {

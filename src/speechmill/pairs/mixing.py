@@ -13,7 +13,7 @@ from speechmill.audio.measure import is_silent
 from speechmill.audio.mix import Noise, Wave, as_pair, at_snr
 from speechmill.audio.rooms import in_room, trimmed_response
 from speechmill.audio.samples import FULL_SCALE, Samples, Tape
-from speechmill.config.sampling import SPEECH_RATE
+from speechmill.config.sampling import NOISE_BLOCK, SPEECH_RATE
 from speechmill.config.settings import Channel, Mixing
 from speechmill.corpus.clips import Sound
 from speechmill.corpus.scan import unchanged
@@ -21,7 +21,6 @@ from speechmill.pairs.sounds import Lottery
 from speechmill.prepare.shards import Roots
 from speechmill.runtime.errors import SpeechmillError, UnreadableAudio, UnusableAudio
 from speechmill.runtime.seeds import stable_hash
-from speechmill.store.noises import BLOCK
 
 HEAD = 600 * SPEECH_RATE  # samples of a sound that fixed mixtures are taken from
 SOUNDS_KEPT = 8
@@ -124,7 +123,7 @@ def may_pass(sound: Sound, reason: UnusableAudio) -> bool:
 
 
 def _blocks(tape: Tape) -> Iterator[Samples]:
-    while len(block := tape.read(BLOCK)):
+    while len(block := tape.read(NOISE_BLOCK)):
         yield block
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from speechmill.audio.samples import Samples, Tape
+from speechmill.config.sampling import NOISE_BLOCK
 from speechmill.corpus.clips import Sound
 from speechmill.runtime.files import read_rows
-from speechmill.store.noises import BLOCK, block_key
+from speechmill.store.noises import block_key
 from speechmill.store.waveforms import read_waveform
 
 
@@ -36,7 +37,7 @@ class SoundBank:
     @property
     def samples(self) -> int:
         """Roughly how many samples of noise it has."""
-        return BLOCK * int(self._ends[-1])
+        return NOISE_BLOCK * int(self._ends[-1])
 
     def noise(self, length: int, rng: np.random.Generator) -> Samples:
         """Return `length` samples from a random place in all the noise. A short file is looped."""
