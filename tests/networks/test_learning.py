@@ -11,7 +11,7 @@ from speechmill.audio.resampling import resample
 from speechmill.config.loading import load_config
 from speechmill.inference.identifier import Identifier
 from speechmill.networks.channel import through_channel
-from speechmill.networks.phasen.recipe import _at_speed
+from speechmill.training.enhancement import _at_speed
 from speechmill.training.muon import Muon
 
 RHYTHMS = {"slow": 2, "middling": 4.5, "quick": 10}  # syllables a second

@@ -13,8 +13,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from speechmill.config.loading import load_config
 from speechmill.config.models.own_code import code_hash
 from speechmill.corpus.clips import Clip
-from speechmill.evaluation.comparison import as_table, compare
+from speechmill.evaluation.comparison import compare
 from speechmill.evaluation.probabilities import Probabilities
+from speechmill.evaluation.side_by_side import as_table
 from speechmill.inference.identifier import Identifier
 from speechmill.inference.listener import Verdict
 from speechmill.runtime.errors import SpeechmillError

@@ -77,7 +77,7 @@ def test_exports_are_raw_labelled_and_shuffled(finished, kind, part):
 @needs("mdb_stat")
 def test_mdb_stat_opens_every_store(finished, tmp_path):
     stores = list(finished.output.rglob("data.mdb"))
-    assert len(stores) == 12
+    assert len(stores) == 13 and finished.output / "lmdb/noises/000/data.mdb" in stores
     for store in stores:
         shutil.copy(store, tmp_path)  # mdb_stat leaves a lock file
         assert b"Entries:" in subprocess.check_output(["mdb_stat", tmp_path])

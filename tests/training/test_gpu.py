@@ -150,14 +150,15 @@ def test_local_jobs_get_a_gpu_each_and_stop_if_they_cannot_use_it(project):
     assert "cannot use the GPU" in project.log("train/again") and "restart" not in printed
 
 
-def test_enhancing_is_one_job_and_several_nodes_need_gres(project):
+def test_enhancing_is_one_job_a_version_and_several_nodes_need_gres(project):
     for number, speaker in enumerate("aabbcc"):
         save(project.folder / f"clean/{speaker}_{number}.wav", speech(number))
     project.configure(
         shards=5, enhancement={"clean": "clean", "noise": str(REPOSITORY / "demo/noise")}
     )
     jobs = jobs_in(project.run("enhance", "-n"))
-    assert [job for job in jobs if "enhance_clips" in job] == ["enhance_clips"]
+    enhancing = {job for job in jobs if "enhance_clips" in job}
+    assert enhancing == {"enhance_clips enhanced", "enhance_clips from_clean"}
     both = ["train_enhancer:gpu=4", "train_enhancer:nodes=2"]
     assert "`gres`" in project.refusal("enhance", "-n", "--set-resources", *both)
 

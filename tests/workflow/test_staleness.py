@@ -295,7 +295,7 @@ def test_the_report_trains_nothing_and_says_what_is_out_of_date(project):
     assert reruns(project, ["report"]) == LISTS | {"write_report"}
     page = (project.output / "report.html").read_text()
     assert "The results of main, augmented, tdnn, ensemble were made" in page
-    assert 'id="models"' not in page and "<td>enhanced" in page
+    assert 'id="models"' not in page and "<th>enhanced" in page
 
 
 def test_what_a_removed_class_leaves_behind_is_not_taken_for_current(project):
