@@ -87,7 +87,8 @@ def for_pairs(training: Size, test: Size, machine: Machine) -> Advice:
     elif training.clips:
         segments = max(training.clips, training.seconds / enhancement.segment_seconds)
         work.append(enhancement.model.cost(segments))
-        work.append(costs.enhancing(test.clips, test.seconds, small=not machine.gpu))
+        is_small = model["preset"] != "published"
+        work.append(costs.enhancing(test.clips, test.seconds, small=is_small))
     return Advice(settings, why, *_total(work, machine))
 
 
