@@ -6,7 +6,10 @@ EMBEDDING_JOBS = min(4 * len(gpu_devices()) or 16, len(SHARDS) or 1)
 
 
 rule fetch_encoder:
-    """Runs where Snakemake does, since a cluster's nodes may have no internet."""
+    """Runs where Snakemake does, since a cluster's nodes may have no internet.
+
+    The file says which layers and tokens are used, so its embeddings always mean the same.
+    """
     output:
         encoder=OUT / "encoders" / f"{ENCODER}.pt",
     log:

@@ -1,4 +1,4 @@
-"""Copies a pretrained encoder from a folder or from Hugging Face."""
+"""Copies a pretrained encoder from a folder, from Hugging Face, or from a trained model."""
 
 import os
 
@@ -8,7 +8,7 @@ from speechmill.networks.whisper.pretrained import pretrained_whisper, save_enco
 
 
 def main(location: str, encoder: Output) -> None:
-    """Save Whisper's encoder to `encoder`. `location` is a folder, or a name on Hugging Face."""
+    """Save Whisper's encoder to `encoder`. `location` is a folder, a name, or a model's file."""
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     log.info(f"whisper: fetching {location}")

@@ -28,11 +28,14 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from speechmill.cli import onnx
-from speechmill.config.settings import ComputeSettings
+from speechmill.config.settings import AudioSettings, ComputeSettings, Frontend
 from speechmill.inference.denoiser import Denoiser
 from speechmill.inference.identifier import Identifier
 from speechmill.inference.onnx import graph
+from speechmill.networks.file import save_model
+from speechmill.networks.whisper.module import Whisper
 from speechmill.runtime.errors import SpeechmillError
+from speechmill.training.task import Model
 
 FLOAT32 = ComputeSettings(precision="float32")
 NO_RUNTIME = "needs onnxruntime, which has no build for Python 3.15"
@@ -113,6 +116,22 @@ def test_probabilities_and_answers_are_ours_at_any_length(request, bare, tmp_pat
     for sound in [*sounds, np.concatenate([sounds[0], 0 * sounds[1]])]:
         assert_same([served.identify(sound, rate)], [identifier.identify(sound, rate)])
     assert_same(served.timeline(sounds[3], rate), identifier.timeline(sounds[3], rate))
+
+
+@pytest.mark.slow
+def test_an_exported_whisper_thins_long_speech_and_not_short(tmp_path):
+    pytest.importorskip("onnxruntime", reason=NO_RUNTIME)
+    torch.manual_seed(0)
+    network = Whisper(classes=2, bands=80, width=16, heads=2, depth=1, thins=True)
+    network.encoder.embed_positions["weight"].data.normal_()
+    network.head.linear.weight.data.mul_(8)  # so that other tokens would show in the answer
+    model = Model(network, Frontend("embedding", AudioSettings()), ["a", "b"])
+    save_model(tmp_path / "model.pt", "whisper", model)
+    export(tmp_path / "model.pt", tmp_path)
+    ours, served = Identifier(tmp_path / "model.pt", FLOAT32), Identifier(tmp_path / "model.onnx")
+    for seconds in (1.01, 5, 5.02, 7.77, 10):
+        sound = spoken("m3", 0, seconds)
+        assert_same([served.identify(sound, 16_000)], [ours.identify(sound, 16_000)])
 
 
 def assert_same(answers, wanted):

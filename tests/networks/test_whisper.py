@@ -1,21 +1,29 @@
 import re
 import shutil
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from helpers import LABELS, REPOSITORY, jobs_in, made_up_encoder, save, speech, spoken
 
+from speechmill.config.settings import AudioSettings, Frontend
 from speechmill.corpus.languages import NAMES
 from speechmill.inference.identifier import Identifier
-from speechmill.networks.file import load_model
+from speechmill.networks.file import load_model, save_model
 from speechmill.networks.whisper.embedding import embeddings_of
-from speechmill.networks.whisper.module import log_mel
-from speechmill.networks.whisper.pretrained import language_token_model, pretrained_whisper
+from speechmill.networks.whisper.module import Whisper, log_mel
+from speechmill.networks.whisper.pretrained import (
+    language_token_model,
+    load_encoder,
+    pretrained_whisper,
+    save_encoder,
+)
 from speechmill.networks.whisper.published import pinned
 from speechmill.runtime.errors import SpeechmillError
 from speechmill.training.hardware import Hardware
+from speechmill.training.task import Model
 
 CPU = Hardware(torch.device("cpu"), bfloat16=False)
 
@@ -108,6 +116,36 @@ def test_only_the_layers_that_are_pooled_are_kept(tmp_path):
     with torch.no_grad():
         assert len(encoder(torch.ones(1, 5, 16))) == 3
     assert len(outputs) == 8 and max(alive) == 4
+
+
+def test_whisper_small_hears_half_the_tokens_of_long_speech_and_of_pieces(tmp_path):
+    whisper, counts = pretrained_whisper(made_up_encoder(tmp_path, depth=12)), []
+    whisper.encoder.register_forward_hook(lambda _, given, __: counts.append(given[0].shape[1]))
+    clips = [("a", speech(0, seconds)) for seconds in (1, 5, 5.02, 10)]
+    alone = torch.stack([*embeddings_of(whisper, CPU, clips)])
+    assert counts[::2] == [50, 250, 126, 250] and counts[1] == 25
+    assert len(whisper.encoder.layers) == 9
+    together = torch.stack([*embeddings_of(whisper, replace(CPU, batch_size=4), clips)])
+    assert torch.allclose(alone, together, atol=1e-5)
+
+
+@pytest.mark.parametrize("thins", [False, True])
+def test_a_stored_encoder_and_a_model_keep_their_own_way_of_hearing(tmp_path, thins):
+    sizes = {"bands": 80, "width": 16, "heads": 2, "depth": 9 if thins else 10}
+    made = Whisper(classes=2, **sizes, thins=thins)
+    made.encoder.embed_positions["weight"].data.normal_()
+    save_encoder(tmp_path / "encoder.pt", made)
+    frontend = Frontend("embedding", AudioSettings())
+    save_model(tmp_path / "model.pt", "whisper", Model(made, frontend, LABELS))
+    clips = [("a", speech(0, 8))]
+    [wanted] = embeddings_of(made, CPU, clips)
+    for opened in (
+        load_encoder(tmp_path / "encoder.pt"),
+        pretrained_whisper(str(tmp_path / "model.pt")),
+    ):
+        assert next(embeddings_of(opened, CPU, clips)).equal(wanted)
+    made.thins = not thins
+    assert not next(embeddings_of(made, CPU, clips)).allclose(wanted, atol=1e-3)
 
 
 def test_a_revision_can_be_named(whisper_tiny):

@@ -4,6 +4,8 @@ import os
 import signal
 import subprocess
 import sys
+import time
+from concurrent.futures.process import BrokenProcessPool
 from itertools import count, islice
 from pathlib import Path
 
@@ -11,8 +13,10 @@ import psutil
 import pytest
 from helpers import wait_for
 
+from speechmill.cli.files import each_file
 from speechmill.runtime.errors import DamagedFile, PassingTrouble
 from speechmill.runtime.processes import in_processes
+from speechmill.runtime.relay import Relay
 from speechmill.runtime.threads import in_threads
 
 
@@ -51,6 +55,38 @@ def test_processes_end_when_their_job_is_killed():
         job.kill()
     assert len(children) == 2
     wait_for(lambda: all(not own.is_running() or own.status() == "zombie" for own in children))
+
+
+def test_forked_processes_have_their_parent_answer_in_batches():
+    sizes = []
+
+    def squares(numbers):
+        sizes.append(len(numbers))
+        time.sleep(0.02)  # the other processes ask meanwhile
+        return [(number**2, os.getpid()) for number in numbers]
+
+    relay = Relay(squares)
+    for _ in range(2):
+        replies = list(each_file(relay.ask, range(40), 4, relay))
+        assert replies == [(number**2, os.getpid()) for number in range(40)]
+    assert sum(sizes) == 80 and 1 < max(sizes) <= 4
+
+
+def test_an_error_in_the_parent_or_a_killed_process_ends_the_work():
+    def fail(numbers):
+        raise PassingTrouble("the GPU is full")
+
+    failing = Relay(fail)
+    with pytest.raises(PassingTrouble, match="the GPU is full"):
+        list(each_file(failing.ask, range(9), 2, failing))
+
+    def work(number):
+        os.kill(os.getpid(), signal.SIGKILL if number == 3 else 0)
+        return relay.ask(number)
+
+    relay = Relay(list)
+    with pytest.raises(BrokenProcessPool):
+        list(each_file(work, range(9), 2, relay))
 
 
 def test_threads_keep_the_order_and_read_only_a_little_ahead():

@@ -102,7 +102,7 @@ def test_every_network_carries_on_with_a_new_class(project, old, monkeypatch):
     entries = {
         "main": {},
         "tdnn": {},
-        "whisper": {"encoder": str(old.parents[1] / "encoder")},
+        "whisper": {},
         "own": {"network": "mine:make"},
     }
     starts = {name: {"start_from": str(old / name / "model.pt")} for name in [*entries, "phasen"]}

@@ -50,7 +50,7 @@ def main(options: Namespace) -> int:
             return False
         return True
 
-    outcomes = list(each_file(denoise, list(targets), processes, on_gpu=denoiser.on_gpu))
+    outcomes = list(each_file(denoise, list(targets), 1 if denoiser.on_gpu else processes))
     written = outcomes.count(True)
     print(f"Wrote {written} of {len(targets)} file(s) to {options.output}")
     return 1 if written < len(targets) else 0

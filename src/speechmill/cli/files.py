@@ -14,6 +14,7 @@ from speechmill.audio.given import Media, as_media
 from speechmill.corpus.folder import Folder
 from speechmill.runtime.errors import SpeechmillError
 from speechmill.runtime.machine import usable_cores
+from speechmill.runtime.relay import Relay
 
 STANDARD = Path("-")  # the name for standard input or output
 MAX_PROCESSES = 16  # each holds a network's activations
@@ -40,7 +41,7 @@ def opened(file: Path) -> Media:
 
 
 def processes_for(files: int) -> int:
-    """Return how many processes should share so many files, unless the model is on a GPU.
+    """Return how many processes should share so many files.
 
     Sharing out files scales better than sharing out one clip's arithmetic. It takes processes,
     because threads that decode spend their time passing the GIL.
@@ -58,22 +59,36 @@ def prepare_to_fork(processes: int) -> None:
 
 
 def each_file[Item, Result](
-    work: Callable[[Item], Result], files: Sequence[Item], processes: int, *, on_gpu: bool
+    work: Callable[[Item], Result],
+    files: Sequence[Item],
+    processes: int,
+    relay: Relay[Any, Any] | None = None,
 ) -> Iterator[Result]:
-    """Yield `work(file)` for each file in order, from so many processes. A GPU takes only one."""
-    processes = 1 if on_gpu else min(processes, len(files))
+    """Yield `work(file)` for each file in order, from so many processes.
+
+    A forked process cannot use its parent's GPU, so a model there needs one process or a `relay`.
+    """
+    processes = min(processes, len(files))
     if processes <= 1:
         yield from map(work, files)
         return
+    if relay:
+        relay.open(processes)
     with ProcessPoolExecutor(
-        processes, get_context("fork"), initializer=_start_worker, initargs=(work,)
+        processes, get_context("fork"), initializer=_start_worker, initargs=(work, relay)
     ) as pool:
-        yield from pool.map(_work_on, files)
+        results = pool.map(_work_on, files)  # this forks, so it comes before any thread
+        server = relay.serve() if relay else None
+        yield from results
+    if server:
+        server.join()
 
 
-def _start_worker(work: Callable[[Any], Any]) -> None:
+def _start_worker(work: Callable[[Any], Any], relay: Relay[Any, Any] | None) -> None:
     global _work
     _work = work
+    if relay:
+        relay.connect()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # or after Ctrl-C it would start on the next file
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

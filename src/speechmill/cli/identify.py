@@ -71,7 +71,7 @@ def _answers(files: list[Path], options: Namespace) -> Iterable[Iterable[Answer]
             return list(identifier.timeline(audio))
         return [identifier.identify(audio)]
 
-    return each_file(answers_for, files, processes, on_gpu=identifier.on_gpu)
+    return each_file(answers_for, files, processes, identifier.relay)
 
 
 def _find_files(inputs: list[str]) -> dict[Path, str]:

@@ -114,7 +114,7 @@ def _label(keys: dict[Path, str], journal: Journal, options: Namespace) -> dict[
             journal.add(keys[file], found)
         return found
 
-    results = each_file(label, files, processes, on_gpu=identifier.on_gpu)
+    results = each_file(label, files, processes, identifier.relay)
     return dict(zip(files, _with_progress(results, list(map(_size, files))), strict=True))
 
 

@@ -75,7 +75,7 @@ def score_pairs(denoiser: Denoiser, config: Config, memory: Path) -> Scored:
     reports = []
     results: BeforeAndAfter = {}
     batches = [shard.entries for shard in shards]
-    for report, scored in each_file(score_batch, batches, PROCESSES, on_gpu=denoiser.on_gpu):
+    for report, scored in each_file(score_batch, batches, 1 if denoiser.on_gpu else PROCESSES):
         reports.append(report)
         results |= scored
     utterances = screen_pairs(pairs, reports)
@@ -103,7 +103,7 @@ def score_recordings(denoiser: Denoiser, folder: Path, config: Config) -> Scored
     files = audio_in(folder)
     results: BeforeAndAfter = {}
     rejected = []
-    outcomes = each_file(score, files, PROCESSES, on_gpu=denoiser.on_gpu)
+    outcomes = each_file(score, files, 1 if denoiser.on_gpu else PROCESSES)
     for file, outcome in zip(files, outcomes, strict=True):
         name = str(file.relative_to(folder))
         if isinstance(outcome, str):

@@ -65,7 +65,7 @@ def language_scores(listener: Listener, config: Config, memory: Path) -> Scores:
 
     batches = [[source for source in batch if source.name in wanted] for batch in batches]
     stressed_verdicts: dict[int, list[Verdict]] = {}
-    for batch_verdicts in each_file(stress_batch, batches, PROCESSES, on_gpu=listener.on_gpu):
+    for batch_verdicts in each_file(stress_batch, batches, PROCESSES, listener.relay):
         stressed_verdicts |= batch_verdicts
     result = result.with_stressed(conditions, stressed_verdicts)
     return scores_of(result, own_columns_of(rows))
@@ -84,8 +84,7 @@ def _classify(
 
     reports = []
     verdicts: dict[str, Verdict] = {}
-    on_gpu = listener.on_gpu
-    for report, batch_verdicts in each_file(classify_batch, batches, PROCESSES, on_gpu=on_gpu):
+    for report, batch_verdicts in each_file(classify_batch, batches, PROCESSES, listener.relay):
         reports.append(report)
         verdicts |= batch_verdicts
     return reports, verdicts

@@ -14,6 +14,7 @@ from speechmill.config.settings import ComputeSettings
 from speechmill.inference.listener import Listener, Verdict
 from speechmill.networks.judge import Judge
 from speechmill.networks.speech import SpeechDetector
+from speechmill.runtime.relay import Relay
 from speechmill.training.calibration import calibrated
 from speechmill.training.hardware import choose_hardware
 from speechmill.training.language import mean_over_views
@@ -35,6 +36,7 @@ class Classifier(Listener):
         self.threshold = self.judge.threshold
         self.provenance = model.provenance
         self.on_gpu = self.hardware.is_gpu
+        self.relay = Relay(self.judge_all) if self.on_gpu else None
 
     def inputs(self, samples: Samples) -> NDArray[Any]:
         """Return the network's inputs, [views, ...], for a clip at the front end's rate.
@@ -50,9 +52,25 @@ class Classifier(Listener):
         return np.stack(list(draw_clip(samples, "", frontend)))
 
     def run(self, window: Samples, heard: float, *, seeks_speech: bool) -> Verdict:
-        features = self.features(torch.from_numpy(self.inputs(window)))
-        [verdict] = self.verdicts([(features, heard)])
+        clip = self.inputs(window), heard
+        verdict = self.relay.ask(clip) if self.relay else self.judge_all([clip])[0]
         return verdict._replace(is_speech=self._is_speech(window)) if seeks_speech else verdict
+
+    @torch.inference_mode()
+    def judge_all(self, clips: list[tuple[NDArray[Any], float]]) -> list[Verdict]:
+        """Return a verdict for each clip, which is given as its `inputs` and its count of samples.
+
+        Clips whose features have one shape are judged together.
+        """
+        inputs = [torch.from_numpy(own).to(self.hardware.device) for own, _ in clips]
+        with self.hardware.autocast():
+            features = self.judge.features_of_each(inputs)
+        found: dict[int, Verdict] = {}
+        for shape in {own.shape for own in features}:
+            alike = [at for at, own in enumerate(features) if own.shape == shape]
+            verdicts = self.verdicts((features[at], clips[at][1]) for at in alike)
+            found.update(zip(alike, verdicts, strict=True))
+        return [found[at] for at in range(len(clips))]
 
     @torch.inference_mode()
     def _is_speech(self, window: Samples) -> bool:

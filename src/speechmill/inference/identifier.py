@@ -98,6 +98,7 @@ class Identifier:
         self.threshold = listener.threshold if threshold is None else threshold
         self.provenance = listener.provenance
         self.on_gpu = listener.on_gpu
+        self.relay = listener.relay
 
     def identify(self, file: Audio, rate: int | None = None) -> Answer:
         """Return the answer for a path, a binary file object, or a sample array at `rate`."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from speechmill.audio.pauses import without_pauses
 from speechmill.audio.samples import Samples, to_length
 from speechmill.config.settings import Frontend
+from speechmill.runtime.relay import Relay
 from speechmill.training.calibration import Floats
 
 
@@ -26,6 +27,7 @@ class Listener(ABC):
     threshold: float  # the least confidence at which it names a language
     provenance: dict[str, Any]
     on_gpu: bool
+    relay: Relay[Any, Verdict] | None = None  # by which forked processes reach a model on a GPU
 
     def predict(self, samples: Samples) -> Verdict:
         """Return the verdict on a prepared clip, taken as it is, as in the workflow."""

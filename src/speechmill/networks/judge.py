@@ -39,6 +39,13 @@ class Judge(nn.Module):
             return self.network.embed(self.network.mel(inputs))
         return inputs
 
+    def features_of_each(self, clips: list[Tensor]) -> list[Tensor]:
+        """Return the `features` of each clip's inputs. Whisper embeds them all in one pass."""
+        if isinstance(self.network, Whisper):
+            powers = [self.network.mel(inputs) for inputs in clips]
+            return list(self.network.embed_each(powers).split(1))
+        return clips
+
     def logits(self, features: Tensor) -> Tensor:
         """Return the logits [views, classes] for a clip's `features`."""
         network = self.network.head if isinstance(self.network, Whisper) else self.network

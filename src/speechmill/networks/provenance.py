@@ -22,12 +22,15 @@ def provenance_of(
 ) -> dict[str, Any]:
     """Describe a training, with its `auto` settings resolved. `run` has those of the split."""
     resolved = vars(network) | {"steps": task.steps, "learning_rate": task.learning_rate}
+    encoder = network.pretrained
     if network.start_file:  # a model is passed on, and should not tell of its maker's folders
-        resolved["start_from"] = "/".join(Path(network.start_file).parts[-2:])
+        start = "/".join(Path(network.start_file).parts[-2:])
+        resolved["start_from"] = start
+        encoder = start if encoder else None
     facts = {
         "versions": versions(LIBRARIES) | {"recipe": str(network.version)},
         "settings": {"model": resolved, "frontend": model.frontend, **run},
-        "encoder": model.origin or network.pretrained,
+        "encoder": model.origin or encoder,
         "split": data.hashes(),
     }
     # The trip through JSON turns dataclasses into the plain values that a model's file may hold.

@@ -59,12 +59,13 @@ def export_audio(clips: int, seconds: float) -> Cost:
 def embedding(clips: int, seconds: float) -> Cost:
     """Return the cost of embedding clips with whisper-small."""
     heard = seconds + 2 * clips  # each clip's degraded piece adds about 2 s
+    is_long = seconds > 5 * clips  # so that only every other token is encoded
     return Cost(
         10 + heard / 2000,
         memory_mb=4000,
         bytes_written=24_000 * clips,
         files=2,
-        core_seconds=3 + heard / 32,
+        core_seconds=3 + heard / (70 if is_long else 42),
     )
 
 

@@ -10,14 +10,17 @@ from speechmill.runtime.seeds import stable_hash
 def encoder_key(source: str, memory: Path) -> str:
     """Return a name for an encoder that is fit for a path. `memory` is a folder for hashes.
 
-    An encoder in a folder goes by its files' content. Any other goes by its name, so a name with
-    no commit stands for whatever it first gave.
+    An encoder in a folder, or in a trained model's file, goes by its files' content. Any other goes
+    by its name, so a name with no commit stands for whatever it first gave.
     """
-    folder = Path(source)
-    if not folder.is_dir():
+    path = Path(source)
+    if path.is_dir():
+        kind, files = "folder", [path / "config.json", *sorted(path.glob("*.safetensors*"))]
+    elif path.is_file():
+        kind, files = "model", [path]
+    else:
         name = re.sub(r"[^\w.-]+", "--", source, flags=re.ASCII).strip(".-")
         return name[-100:] or "unnamed"
-    files = [folder / "config.json", *sorted(folder.glob("*.safetensors*"))]
     cache = memory / f"encoder-hashes-{stable_hash(source):x}.json"
     contents = (file.content for file in scan(list(map(str, files)), cache))
-    return f"folder-{stable_hash(*contents):016x}"
+    return f"{kind}-{stable_hash(*contents):016x}"

@@ -37,12 +37,13 @@ class WhisperSettings(Network):
 
     @property
     def pretrained(self) -> str | None:
-        has_own_encoder = self.tuned_layers and self.start_from
-        return None if has_own_encoder else self.encoder
+        if self.tuned_layers and self.start_from:  # that model brings its own layers
+            return None
+        return self.start_file or self.encoder  # a head means something only on its own encoder
 
     @property
     def embedded_by(self) -> str | None:
-        return None if self.tuned_layers else self.encoder
+        return None if self.tuned_layers else self.pretrained
 
     @property
     def deciding(self) -> dict[str, Any]:

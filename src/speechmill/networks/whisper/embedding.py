@@ -29,13 +29,15 @@ def embeddings_of(
         names, sounds = zip(*batch, strict=True)
         waves = (torch.tensor(sound, device=hardware.device) for sound in sounds)
         wholes = [whisper.mel(wave[None]) for wave in waves]
-        views = [wholes]
+        with hardware.autocast():
+            views = [whisper.embed_each(wholes)]
         if pieces:
             named = zip(names, wholes, strict=True)
-            views.append([_piece(name, power, whisper) for name, power in named])
-        with hardware.autocast():
-            embeddings = torch.stack([whisper.embed_each(powers) for powers in views], 1)
-        yield from embeddings.cpu()
+            degraded = [_piece(name, power, whisper) for name, power in named]
+            with hardware.autocast():
+                # A head learns as much from thinned pieces, however short they are.
+                views.append(whisper.embed_each(degraded, unthinned=1))
+        yield from torch.stack(views, 1).cpu()
 
 
 def _piece(clip: str, power: Tensor, whisper: Whisper) -> Tensor:

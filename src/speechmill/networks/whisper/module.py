@@ -16,6 +16,7 @@ from speechmill.networks.mel import MelPower
 
 POSITIONS = 1500  # the most tokens that the encoder takes: 30 s, at two frames a token
 POOLED_LAYERS = 3  # the last so many layers make up the embedding
+UNTHINNED = 250  # tokens, which are 5 s. Shorter speech loses accuracy if half of them are left out
 
 
 class Layer(nn.Module):
@@ -112,30 +113,39 @@ class Head(nn.Module):
 
 
 class Whisper(nn.Module):
-    """The whole model: mel spectra, the encoder, pooling over time, and the head."""
+    """The whole model: mel spectra, the encoder, pooling over time, and the head.
+
+    One that `thins` gives the encoder's layers only every other token of long speech.
+    """
 
     origin = ""  # `name@commit` if the encoder was downloaded, or else empty
 
-    def __init__(self, *, classes: int, bands: int, width: int, heads: int, depth: int) -> None:
+    def __init__(
+        self, *, classes: int, bands: int, width: int, heads: int, depth: int, thins: bool = False
+    ) -> None:
         super().__init__()
         self.arguments = dict(classes=classes, bands=bands, width=width, heads=heads, depth=depth)
+        if thins:  # any other model's file stays as earlier releases wrote it
+            self.arguments["thins"] = True
+        self.thins = thins
         self.mel = MelPower(bands)
         self.encoder = Encoder(bands=bands, width=width, heads=heads, depth=depth)
         self.head = Head(min(POOLED_LAYERS, depth) * width, classes)
 
-    def embed(self, power: Tensor) -> Tensor:
+    def embed(self, power: Tensor, unthinned: int = UNTHINNED) -> Tensor:
         """Return an embedding of each clip, from mel power [batch, bands, frames].
 
         It is the mean over time of each of the last layers. Audio past the encoder's 30 s is
-        encoded in equal parts.
+        encoded in equal parts. Up to `unthinned` tokens are never thinned.
         """
-        return torch.stack([self._pooled(tokens) for tokens in self._parts(power)]).mean(0)
+        parts = self._parts(power, unthinned)
+        return torch.stack([self._pooled(tokens) for tokens in parts]).mean(0)
 
-    def embed_each(self, powers: Sequence[Tensor]) -> Tensor:
+    def embed_each(self, powers: Sequence[Tensor], unthinned: int = UNTHINNED) -> Tensor:
         """Return what `embed` would for clips [1, bands, frames] of any lengths, in one pass."""
         if len(powers) == 1:
-            return self.embed(powers[0])
-        parts_by_clip = [self._parts(power) for power in powers]
+            return self.embed(powers[0], unthinned)
+        parts_by_clip = [self._parts(power, unthinned) for power in powers]
         sequences = [part[0] for parts in parts_by_clip for part in parts]  # each [tokens, width]
         masks = [torch.ones_like(sequence[:, 0], dtype=torch.bool) for sequence in sequences]
         tokens = pad_sequence(sequences, batch_first=True)
@@ -149,17 +159,28 @@ class Whisper(nn.Module):
         logits: Tensor = self.head(self.embed(self.mel(samples)))
         return logits
 
-    def _parts(self, power: Tensor) -> list[Tensor]:
+    def _parts(self, power: Tensor, unthinned: int) -> list[Tensor]:
         """Cut mel power into the fewest equal parts that fit the encoder; return their tokens."""
         count = -(-power.shape[2] // (2 * POSITIONS))  # a division that rounds up
-        parts = power.tensor_split(count, 2)
-        return [self.encoder.tokens(log_mel(part)) for part in parts]
+        parts = [self.encoder.tokens(log_mel(part)) for part in power.tensor_split(count, 2)]
+        return [thinned(tokens, unthinned) for tokens in parts] if self.thins else parts
 
     def _pooled(self, tokens: Tensor, real: Tensor | None = None) -> Tensor:
         """Encode tokens, and join the last layers' means over those that are not padding."""
         layers = self.encoder(tokens, real)
         normalised = [functional.layer_norm(x.float(), x.shape[-1:]) for x in layers]
         return torch.cat([mean_over_time(x, real) for x in normalised], 1)
+
+
+def thinned(tokens: Tensor, unthinned: int) -> Tensor:
+    """Return every other one of the tokens [batch, tokens, width], or all if they are few.
+
+    There is no `if`, so that an ONNX graph makes the choice anew for each length.
+    """
+    count = tokens.shape[1]
+    step: int = torch.sym_min(2, (count + unthinned - 1) // unthinned)  # 1 if few, or else 2
+    kept = (count + step - 1) // step
+    return tokens.index_select(1, torch.arange(kept, device=tokens.device) * step)
 
 
 def mean_over_time(x: Tensor, real: Tensor | None) -> Tensor:

@@ -5,8 +5,10 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from speechmill.config.models.saved import read_saved
 from speechmill.config.settings import AudioSettings, Frontend
 from speechmill.corpus.languages import NAMES
+from speechmill.networks.file import load_model
 from speechmill.networks.mel import MelPower
 from speechmill.networks.whisper.language_token import LanguageToken
 from speechmill.networks.whisper.module import Head, Whisper
@@ -22,6 +24,7 @@ from speechmill.runtime.errors import DamagedFile, SpeechmillError
 from speechmill.training.task import Model
 from speechmill.training.tensors import load_tensors, save_tensors
 
+SMALL_DEPTH = 12  # layers of whisper-small's encoder
 START_TOKEN = 50258  # starts a transcript. The languages' tokens follow it
 OTHER_TOKENS = 51766  # in a multilingual vocabulary, beside the languages'
 # On 153 clips of 33 languages, whisper-small was right about 98 % of those that it gave more.
@@ -33,16 +36,20 @@ class NoLanguageToken(SpeechmillError):
 
 
 def pretrained_whisper(source: str) -> Whisper:
-    """Return a network with the pretrained encoder from a folder, or from Hugging Face.
+    """Return a network with the encoder from a folder, Hugging Face, or a trained model's file.
 
-    The head is untrained, and has one class.
+    Its head is to be replaced.
     """
+    if Path(source).is_file():
+        return _trained_whisper(Path(source))
     with explained(source):
         origin = pinned(source)
         sizes = encoder_sizes(read_config(origin or source))
-        # The last sixth of the layers tells languages apart no better than those before it.
-        sizes["depth"] -= sizes["depth"] // 6
-        network = Whisper(classes=1, **sizes)
+        # The last layers tell languages apart no better than those before them. Going further,
+        # and thinning, have been validated only with whisper-small.
+        is_small = sizes["depth"] == SMALL_DEPTH
+        sizes["depth"] -= sizes["depth"] // (4 if is_small else 6)
+        network = Whisper(classes=1, **sizes, thins=is_small)
         found = read_weights(origin or source, "encoder")
         network.encoder.load_state_dict(
             {name: found[name] for name in network.encoder.state_dict()}
@@ -51,8 +58,25 @@ def pretrained_whisper(source: str) -> Whisper:
     return network
 
 
+def _trained_whisper(path: Path) -> Whisper:
+    """Return the network in a model's file, if that is a head on a frozen Whisper."""
+    model = load_model(path)
+    if type(model.network) is not Whisper:
+        raise SpeechmillError(f"{path} has no frozen Whisper encoder")
+    model.network.origin = model.origin
+    return model.network
+
+
 def language_token_model(source: str) -> Model:
-    """Return a model that names languages as Whisper itself does, with no training."""
+    """Return a model that names languages as Whisper itself does, with no training.
+
+    A trained model's file stands for the Whisper that its encoder came from.
+    """
+    if Path(source).is_file():
+        path = Path(source)
+        source = read_saved(path).get("origin", "")
+        if not source:
+            raise NoLanguageToken(f"{path} does not say which Whisper it came from")
     with explained(source):
         origin = pinned(source)
         config = read_config(origin or source)
@@ -123,6 +147,7 @@ def first_layers(path: Path, layers: int, *, classes: int) -> TunedWhisper:
     whole = load_encoder(path)
     sizes = whole.arguments | {"classes": classes}
     depth = sizes.pop("depth")
+    sizes.pop("thins", None)
     if layers > depth:
         raise SpeechmillError(f"tuned_layers: should be at most {depth} with this encoder")
     network = TunedWhisper(tuned_layers=layers, **sizes)

@@ -69,7 +69,8 @@ class Recipe(WhisperTask):
         """Take the old head, which means something only on the same encoder."""
         assert isinstance(old.network, Whisper)
         ours, theirs = self.whisper.encoder.state_dict(), old.network.encoder.state_dict()
-        if ours.keys() != theirs.keys() or not all(ours[name].equal(theirs[name]) for name in ours):
+        same_layers = ours.keys() == theirs.keys() and self.whisper.thins == old.network.thins
+        if not (same_layers and all(ours[name].equal(theirs[name]) for name in ours)):
             raise SpeechmillError(
                 "start_from: that model was trained on another encoder; set `encoder` to "
                 f"{old.origin or 'the folder that it had'}"
