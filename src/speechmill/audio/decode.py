@@ -122,8 +122,7 @@ class AudioFile:
                         continue
                     if frames and frames[0].rate > self.source_rate:
                         self.source_rate = frames[0].rate
-                    if frames and not self.source_channels:
-                        self.source_channels = frames[0].layout.nb_channels
+                        self.source_channels = self.source_channels or frames[0].layout.nb_channels
                     yield from frames
                 return
             except av.FFmpegError as error:

@@ -26,8 +26,8 @@ def without_pauses(samples: Array, rate: int, library: ModuleType = np) -> tuple
     frame_size = rate // FRAMES_A_SECOND
     frame_count = samples.shape[0] // frame_size
     numbers = library.arange(frame_count)
-    frames = samples[numbers[:, None] * frame_size + library.arange(frame_size)] * 1.0
-    deviations = frames - frames.mean(1)[:, None]
+    frames = samples[: frame_count * frame_size].reshape(frame_count, frame_size)
+    deviations = frames - (frames * 1.0).mean(1)[:, None]
     levels = (deviations**2).mean(1) ** 0.5
     is_near = abs(numbers[:, None] - numbers) <= MARGIN  # [frames, frames]
     kept = (is_near & _is_sound(levels, library)).any(1)
@@ -35,11 +35,10 @@ def without_pauses(samples: Array, rate: int, library: ModuleType = np) -> tuple
 
     # Sorting by this key puts the kept frames first, in their order, and the pauses after them.
     kept_first = library.where(kept, numbers, numbers + frame_count).argsort()
-    positions = library.arange(samples.shape[0])
-    source_frames = kept_first[(positions // frame_size) % kept.sum()]
-    sources = source_frames * frame_size + positions % frame_size
+    chosen = kept_first[library.arange(frame_count + 1) % kept.sum()]  # one more, for a part frame
+    sound = frames[chosen].reshape(-1)[: samples.shape[0]]
     stays = share >= ENOUGH
-    return samples[library.where(stays, positions, sources)], library.where(stays, 1.0, share)
+    return library.where(stays, samples, sound), library.where(stays, 1.0, share)
 
 
 def _is_sound(levels: Array, library: ModuleType) -> Array:

@@ -19,6 +19,7 @@ from speechmill.runtime.errors import SpeechmillError
 from speechmill.runtime.seeds import stable_hash
 
 CLIPS_A_SHARD = 256
+FEW_SHARDS = 8  # beyond so many, shards grow to twice that size before they grow in number
 MOST_SHARDS = 1000  # Snakemake spends a millisecond on each job at every start
 CUT_CLIP_SHARE = 0.9  # of a full clip, on average, when a recording is cut at its pauses
 
@@ -190,6 +191,9 @@ def lengths_beside(cache: Path) -> Path:
 
 def suited_count(clips: int, *, files: int) -> int:
     """Return the number of shards that suits so many clips, with at most one for each file."""
-    # A job costs a few tenths of a second to start, which a small corpus would notice.
-    count = max(round(clips / CLIPS_A_SHARD), math.ceil(min(clips, 64) / 32))
+    # A job costs a few tenths of a second to start, so jobs should be neither many nor tiny.
+    for_small_corpus = math.ceil(min(clips, 64) / 32)
+    of_usual_size = min(round(clips / CLIPS_A_SHARD), FEW_SHARDS)
+    of_double_size = round(clips / (2 * CLIPS_A_SHARD))
+    count = max(for_small_corpus, of_usual_size, of_double_size)
     return min(files, MOST_SHARDS, count)

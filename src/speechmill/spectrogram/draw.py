@@ -34,7 +34,8 @@ def draw_clip(samples: Samples, clip: str, frontend: Frontend) -> Iterator[Pixel
 def draw(samples: Samples, views: Collection[View]) -> Iterator[Pixels]:
     """Yield a (ROWS, width) picture for each view; row 0 is 0 Hz. A short clip is repeated."""
     width = max((view.offset + view.width for view in views), default=1)
-    frames = sliding_window_view(fill(samples, samples_for(width))[HOP:], FFT)[::HOP]
+    wave = fill(samples, samples_for(width)).astype(np.float64)  # once, since frames overlap
+    frames = sliding_window_view(wave[HOP:], FFT)[::HOP]
     real, imaginary = np.empty((2, ROWS, width), np.float32)
     for start in range(0, width, STRIP):
         strip = slice(start, start + STRIP)

@@ -114,9 +114,8 @@ class Window(nn.Module):
         features = self.judge.features(inputs)
         logs = mean_over_views(self.judge.logits(features))
         probabilities = (logs / self.temperature).softmax(0)
-        length = self.frontend.clip_samples
-        repeated = samples.repeat(math.ceil(length / self.frontend.lengths[0]))
-        whole = repeated[torch.arange(length)]  # the exporter would not know a slice's length
+        count = torch.full((), samples.shape[0])
+        whole = samples.index_select(0, torch.arange(self.frontend.clip_samples) % count)
         confidence = self.judge.confidence(features, probabilities, share * heard)
         return (
             torch.where(silent, 1 / len(probabilities), probabilities),

@@ -6,6 +6,7 @@ model opens with torch alone.
 
 from collections import deque
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -178,7 +179,7 @@ def thinned(tokens: Tensor, unthinned: int) -> Tensor:
     There is no `if`, so that an ONNX graph makes the choice anew for each length.
     """
     count = tokens.shape[1]
-    step: int = torch.sym_min(2, (count + unthinned - 1) // unthinned)  # 1 if few, or else 2
+    step: Any = torch.sym_min(2, (count + unthinned - 1) // unthinned)  # 1 if few, or else 2
     kept = (count + step - 1) // step
     return tokens.index_select(1, torch.arange(kept, device=tokens.device) * step)
 
