@@ -12,6 +12,8 @@ dependencies:
       - lmdb==3.1.0
       - numba==0.68.1
       - numpy==2.5.5
+      - onnx==1.24.0
+      - onnxruntime==1.32.0
       - pillow==13.1.0
       - protobuf==7.37.1
       - safetensors==0.8.0

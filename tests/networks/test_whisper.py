@@ -8,7 +8,7 @@ import pytest
 import torch
 from helpers import LABELS, REPOSITORY, jobs_in, made_up_encoder, save, speech, spoken
 
-from speechmill.config.settings import AudioSettings, Frontend
+from speechmill.config.settings import AudioSettings, ComputeSettings, Frontend
 from speechmill.corpus.languages import NAMES
 from speechmill.inference.identifier import Identifier
 from speechmill.networks.file import load_model, save_model
@@ -22,7 +22,8 @@ from speechmill.networks.whisper.pretrained import (
 )
 from speechmill.networks.whisper.published import pinned
 from speechmill.runtime.errors import SpeechmillError
-from speechmill.training.hardware import Hardware
+from speechmill.training.hardware import Hardware, choose_hardware
+from speechmill.training.int8 import Int8Linear, has_int8
 from speechmill.training.task import Model
 
 CPU = Hardware(torch.device("cpu"), bfloat16=False)
@@ -146,6 +147,33 @@ def test_a_stored_encoder_and_a_model_keep_their_own_way_of_hearing(tmp_path, th
         assert next(embeddings_of(opened, CPU, clips)).equal(wanted)
     made.thins = not thins
     assert not next(embeddings_of(made, CPU, clips)).allclose(wanted, atol=1e-3)
+
+
+@pytest.mark.skipif(not has_int8(), reason="needs onnxruntime, and a CPU with AVX2")
+def test_int8_layers_are_close_for_loud_quiet_and_silent_tokens():
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(768, 40).requires_grad_(False)
+    layer.weight[0] = 0.1  # with a constant token, its products are the largest that can occur
+    tokens = torch.randn(2, 3, 768) * torch.tensor([1e3, 1, 1e-2])[:, None]
+    tokens[1, 0], tokens[1, 1] = 0, 1
+    wanted, found = layer(tokens), Int8Linear(layer)(tokens)
+    errors = (found - wanted).norm(dim=2)
+    assert (errors <= 0.02 * (wanted - layer.bias).norm(dim=2)).all()
+
+
+@pytest.mark.skipif(not has_int8(), reason="needs onnxruntime, and a CPU with AVX2")
+def test_only_a_wide_encoder_is_frozen_in_int8_and_not_if_float32_is_asked_for():
+    for width, replaced in ((384, 0), (768, 6)):
+        whisper = Whisper(classes=2, bands=80, width=width, heads=6, depth=1)
+        whisper.encoder.embed_positions["weight"].data.normal_()
+        [wanted] = embeddings_of(whisper, CPU, [("a", speech(0))])
+        replace(CPU, int8=True).freeze(whisper)
+        [found] = embeddings_of(whisper, CPU, [("a", speech(0))])
+        assert sum(isinstance(layer, Int8Linear) for layer in whisper.modules()) == replaced
+        assert (found - wanted).norm() < 0.02 * wanted.norm()
+    automatic = choose_hardware(ComputeSettings("cpu"))
+    assert automatic.int8 != automatic.bfloat16
+    assert not choose_hardware(ComputeSettings("cpu", "float32")).int8
 
 
 def test_a_revision_can_be_named(whisper_tiny):

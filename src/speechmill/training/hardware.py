@@ -8,6 +8,7 @@ from torch import nn
 
 from speechmill.config.settings import ComputeSettings
 from speechmill.runtime.errors import PassingTrouble, SpeechmillError
+from speechmill.training.int8 import has_int8, use_int8
 from speechmill.training.recurrent import spare_recurrent_layers
 
 GPU_BATCH = 64  # examples at a time, in prediction
@@ -26,6 +27,7 @@ class Hardware:
     bfloat16: bool
     # In prediction. A CPU takes one at a time, so no clip's rounding depends on the other clips.
     batch_size: int = 1
+    int8: bool = False  # whether a frozen network multiplies in 8 bits, where it bears that
 
     @property
     def is_gpu(self) -> bool:
@@ -53,6 +55,8 @@ class Hardware:
             for layer in network.modules():
                 if isinstance(layer, nn.Linear | nn.Conv1d | nn.Conv2d):
                     layer.bfloat16()
+        elif self.int8:
+            use_int8(network)
 
     def __str__(self) -> str:
         name = torch.cuda.get_device_name(self.device) if self.is_gpu else "the CPU"
@@ -62,7 +66,8 @@ class Hardware:
 def choose_hardware(compute: ComputeSettings, *, rank: int = 0) -> Hardware:
     """Return the hardware that the settings ask for. `rank` is the number of the GPU to take.
 
-    `auto` means a GPU when there is one, and bfloat16 where the chip has instructions for it.
+    `auto` means a GPU when there is one, and bfloat16 where the chip has instructions for it. On
+    another CPU it allows 8-bit integers.
     """
     if compute.device == "cpu" or (compute.device == "auto" and not torch.cuda.is_available()):
         device = torch.device("cpu")
@@ -73,7 +78,8 @@ def choose_hardware(compute: ComputeSettings, *, rank: int = 0) -> Hardware:
         batch_size = GPU_BATCH
         has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
     bfloat16 = has_bfloat16 if compute.precision == "auto" else compute.precision == "bfloat16"
-    return Hardware(device, bfloat16, batch_size)
+    int8 = compute.precision == "auto" and device.type == "cpu" and not bfloat16 and has_int8()
+    return Hardware(device, bfloat16, batch_size, int8)
 
 
 def _fuse_batch_norms(network: nn.Module) -> None:

@@ -17,6 +17,7 @@ from speechmill.networks.mel import MelPower
 
 POSITIONS = 1500  # the most tokens that the encoder takes: 30 s, at two frames a token
 POOLED_LAYERS = 3  # the last so many layers make up the embedding
+INT8_WIDTH = 768  # that of whisper-small. Narrower encoders are not run in 8 bits
 UNTHINNED = 250  # tokens, which are 5 s. Shorter speech loses accuracy if half of them are left out
 
 
@@ -26,6 +27,7 @@ class Layer(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
+        self.bears_int8 = width >= INT8_WIDTH
         self.self_attn_layer_norm = nn.LayerNorm(width)
         self.final_layer_norm = nn.LayerNorm(width)
         self.self_attn = nn.ModuleDict(
