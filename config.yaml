@@ -3,7 +3,7 @@
 
 output: results
 seed: 0
-shards: auto # about 256 clips each, chosen on the first run and then kept
+shards: auto # 256 to 512 clips each, chosen on the first run and then kept
 max_rejected: 0.1 # stop when more than this share of the inputs cannot be used
 
 corpus: # or a list of several. With no corpus and no enhancement, the demo runs

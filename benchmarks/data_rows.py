@@ -1,11 +1,12 @@
 """The rows about preparing, exporting and loading data."""
 
 import os
+import sys
 import time
 from functools import partial
 from importlib.util import find_spec
 
-from benchmarks.harness import Bench, Rate, Row
+from benchmarks.harness import Bench, Rate, Row, timed
 
 
 def _prepare(bench: Bench, mode: str, copies: int) -> float:
@@ -40,6 +41,21 @@ def plain(bench: Bench) -> Row:
         return Row("clips/s", float, {})
     rivals = {"lhotse": _script(bench, "lhotse", 0, bench.clips)}
     return Row("clips/s", partial(_prepare, bench, "stored", 0), rivals)
+
+
+def idle(bench: Bench) -> Row:
+    """A run with nothing to do, beside Snakemake with a rule that has nothing to do either."""
+    _prepare(bench, "stored", bench.views)
+    (bench.work / "Empty").write_text("rule all:\n    input: []\n")
+
+    def ours() -> float:
+        return 1 / bench.workflow("prepare", "out", bench.clips, augment={"copies": bench.views})
+
+    def theirs() -> float:
+        command = [sys.executable, "-m", "snakemake", "-s", "Empty", "-j", bench.cores]
+        return 1 / timed(command, bench.work)
+
+    return Row("runs/s", ours, {"snakemake": theirs})
 
 
 def export(bench: Bench) -> Row:
@@ -90,4 +106,4 @@ def loading(bench: Bench) -> Row:
     return Row("images/s", partial(rate, ours), {"pillow": partial(rate, theirs)})
 
 
-ROWS = {row.__name__: row for row in (stored, online, plain, export, loading)}
+ROWS = {row.__name__: row for row in (stored, online, plain, idle, export, loading)}

@@ -5,6 +5,7 @@
 
 import os
 import sys
+from multiprocessing import get_context
 from pathlib import Path
 
 A_SHARD, RATE = 1000, 16_000
@@ -59,6 +60,25 @@ def datasets_map(output: Path, files: list[Path]) -> None:
     columns = {"path": list(map(str, files)), "language": [file.parent.name for file in files]}
     cores, table = os.process_cpu_count(), str(output / "clips.arrow")
     datasets.Dataset.from_dict(columns).map(decode, num_proc=cores, cache_file_name=table)
+
+
+def _decode(file: Path) -> None:
+    import av
+
+    with av.open(str(file)) as container:
+        queue = av.AudioFifo()
+        for frame in container.decode(audio=0):
+            frame.pts = None
+            queue.write(frame)
+    resampler = av.AudioResampler("s16", "mono", RATE)
+    resampler.resample(queue.read())
+    resampler.resample(None)
+
+
+def decoder_alone(output: Path, files: list[Path]) -> None:
+    """FFmpeg's decoder and resampler, a file to each core. Nothing is measured or written."""
+    with get_context("fork").Pool() as pool:
+        pool.map(_decode, files)
 
 
 if __name__ == "__main__":

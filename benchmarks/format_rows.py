@@ -91,7 +91,7 @@ def _shards(bench: Bench) -> Row:
         corpus = bench.corpus(bench.clips)
         return bench.clips / bench.rival(name, corpus, module="benchmarks.format_rivals")
 
-    rivals = {name: partial(theirs, name) for name in ("lhotse", "datasets_map")}
+    rivals = {name: partial(theirs, name) for name in ("lhotse", "datasets_map", "decoder_alone")}
     return Row("clips/s", ours, rivals, partial(bench.peak_memory, "out"))
 
 

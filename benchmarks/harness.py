@@ -100,6 +100,14 @@ def as_wav16k(sources: list[Path], folder: Path) -> list[Path]:
     return copies
 
 
+def as_opus(sources: list[Path], folder: Path) -> list[Path]:
+    folder.mkdir()
+    copies = [folder / f"{source.stem}_{at}.opus" for at, source in enumerate(sources)]
+    for source, copy in zip(sources, copies, strict=True):
+        timed(["ffmpeg", "-i", source, "-ar", "48000", "-b:a", "32k", copy], folder)
+    return copies
+
+
 def compare(name: str, row: Row, repeats: int) -> None:
     """Alternate between the contenders, so that the machine's moods fall on all alike."""
     rounds = [[rate() for rate in (row.ours, *row.rivals.values())] for _ in range(repeats)]

@@ -15,7 +15,7 @@ import yaml
 
 from benchmarks.harness import REPOSITORY, SPEECHMILL, Bench, audio_files, timed
 from speechmill.audio.samples import write_wav
-from speechmill.prepare.shards import CLIPS_A_SHARD
+from speechmill.prepare.shards import suited_count
 from speechmill.runtime.files import write_csv
 
 # Seconds for each clip, from `python -m benchmarks.splitting`, of the jobs over the whole corpus.
@@ -58,9 +58,9 @@ def prepare(work: Path, config: dict[str, object], command: str, cores: int, *mo
     return timed([*SPEECHMILL[:2], "snakemake", *profile, *arguments], work)
 
 
-def measure(bench: Bench) -> Lengths:
-    """Of the jobs of one full shard, each alone on the machine."""
-    config = {"output": "real", "shards": 1, "corpus": {"audio": str(bench.corpus(CLIPS_A_SHARD))}}
+def measure(bench: Bench, clips: int) -> Lengths:
+    """Of the jobs of one shard of so many clips, each alone on the machine."""
+    config = {"output": "real", "shards": 1, "corpus": {"audio": str(bench.corpus(clips))}}
     command = "'/usr/bin/time -a -o times -f \"%e %C\" ' + real(engine, script, *rest, **named)"
     times = defaultdict(list)
     for threads in (1, 2) * options.repeats:
@@ -91,7 +91,7 @@ def simulate(bench: Bench, lengths: Lengths, clips: int) -> None:
         ((f"{n}.wav", f"l{n % 176}") for n in range(clips)),
     )
     (work / "sleeper").write_text(SLEEPER)
-    shards, job_time = round(clips / CLIPS_A_SHARD), 0.0
+    shards, job_time = suited_count(clips, files=clips), 0.0
     for rule, (serial, shared) in lengths.items():
         serial += A_CLIP.get(rule, 0) * clips
         job_time += (serial + shared) * (1 if rule in A_CLIP else shards)
@@ -118,9 +118,9 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     with TemporaryDirectory(prefix="sim") as folder:
-        bench = Bench(Path(folder), audio_files(options.corpus), CLIPS_A_SHARD, 0, 20, 2)
-        lengths = measure(bench)
-        for rule, (serial, shared) in sorted(lengths.items()):
-            print(f"{rule}: {serial:.2f} s + {shared:.2f} s / threads")
+        bench = Bench(Path(folder), audio_files(options.corpus), 0, 0, 20, 2)
         for clips in options.clips:
+            lengths = measure(bench, clips // suited_count(clips, files=clips))
+            for rule, (serial, shared) in sorted(lengths.items()):
+                print(f"{rule}: {serial:.2f} s + {shared:.2f} s / threads")
             simulate(bench, lengths, clips)
