@@ -32,9 +32,9 @@ def main(
     whisper = Classifier(load_model(model), compute)
     clips = [row.clip for row in read_rows(decoded, Clip) if row.sound_hash]
     opinions = []
-    for done, clip in enumerate(clips):
+    verdicts = whisper.predict_each(read_waveform(waveforms, clip) for clip in clips)
+    for done, (clip, verdict) in enumerate(zip(clips, verdicts, strict=True)):
         report_share(done / len(clips))
-        verdict = whisper.predict(read_waveform(waveforms, clip))
         if verdict.confidence >= whisper.threshold:
             language = whisper.labels[verdict.probabilities.argmax()]
             opinions.append(Opinion(clip, language, round(verdict.confidence, 3)))

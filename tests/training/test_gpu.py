@@ -132,12 +132,11 @@ def test_windows_of_several_files_get_the_same_verdicts_together(tmp_path, name)
     model = released_project("0.2.0", tmp_path).output / f"models/{name}/model.pt"
     classifier, sizes = open_listener(model, ComputeSettings("cpu", "float32")), []
     sounds = [speech(n, 0.6 + n % 3, classifier.frontend.rate, 100 + 40 * n) for n in range(5)]
-    clips = [(classifier.inputs(own), len(own)) for own in sounds]
     alone = [classifier.predict(own) for own in sounds]
     classifier.hardware = replace(classifier.hardware, batch_size=64)
     network = getattr(classifier.model.network, "encoder", classifier.model.network)
     network.register_forward_hook(lambda _, given, __: sizes.append(len(given[0])))
-    for one, batched in zip(alone, classifier.judge_all(clips), strict=True):
+    for one, batched in zip(alone, classifier.predict_each(sounds), strict=True):
         assert np.allclose(one.probabilities, batched.probabilities, atol=1e-5)
         assert one.confidence == pytest.approx(batched.confidence, abs=1e-4)
     assert sizes == [5 * classifier.frontend.views]

@@ -56,6 +56,11 @@ class Classifier(Listener):
         verdict = self.relay.ask(clip) if self.relay else self.judge_all([clip])[0]
         return verdict._replace(is_speech=self._is_speech(window)) if seeks_speech else verdict
 
+    def predict_each(self, sounds: Iterable[Samples]) -> Iterator[Verdict]:
+        """Yield what `predict` would give for each clip, working in batches."""
+        for batch in batched(sounds, self.hardware.batch_size):
+            yield from self.judge_all([(self.inputs(samples), len(samples)) for samples in batch])
+
     @torch.inference_mode()
     def judge_all(self, clips: list[tuple[NDArray[Any], float]]) -> list[Verdict]:
         """Return a verdict for each clip, which is given as its `inputs` and its count of samples.
