@@ -150,7 +150,6 @@ def test_environments_pins_and_pyproject_agree():
             assert package in ranges and pins[package] == version
             in_environments.add(package)
     outside_jobs = {
-        "onnx",
         "onnxscript",
         "openpyxl",
         "snakemake",
