@@ -158,13 +158,16 @@ def faster_whisper(answers: Path, model_folder: str, languages: str, *files: str
     """Its language detection in int8, a file to each core, among the corpus's languages."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from faster_whisper import WhisperModel, decode_audio
+    from faster_whisper import WhisperModel
+
+    from speechmill.audio.decode import AudioFile
 
     cores = os.process_cpu_count()
     model = WhisperModel(model_folder, "cpu", compute_type="int8", cpu_threads=1, num_workers=cores)
 
     def answer(file: str) -> str:
-        ranked = model.detect_language(decode_audio(file))[2]
+        samples = AudioFile(Path(file), rate=16_000).read(30)  # its own decoder fails with PyAV 19
+        ranked = model.detect_language(samples.astype("float32") / 32768)[2]
         return next(code for code, _ in ranked if code in languages.split(","))
 
     with ThreadPoolExecutor(cores) as pool:
