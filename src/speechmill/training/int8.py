@@ -41,9 +41,8 @@ class Int8Linear(nn.Module):
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
-        weights = layer.weight.detach()
-        scales = weights.abs().amax(1).clamp(min=1e-12) / WEIGHT_LEVELS
-        whole_numbers = (weights / scales[:, None]).round().to(torch.int8)
+        whole_numbers, row_scales = rounded_by_row(layer.weight.detach(), WEIGHT_LEVELS)
+        scales = row_scales.flatten()
         bias = torch.zeros_like(scales) if layer.bias is None else layer.bias.detach()
         self._arrays = {
             "weights": whole_numbers.T.contiguous().numpy(),
@@ -55,6 +54,13 @@ class Int8Linear(nn.Module):
         tokens = x.detach().flatten(0, -2).numpy()
         [y] = _session(torch.get_num_threads()).run(None, {"x": tokens, **self._arrays})
         return torch.from_numpy(y).reshape(*x.shape[:-1], -1)
+
+
+def rounded_by_row(weight: Tensor, levels: int) -> tuple[Tensor, Tensor]:
+    """Return a weight as whole numbers within `levels` of zero, and the scale of each row."""
+    within_row = tuple(range(1, weight.ndim))
+    scales = weight.abs().amax(within_row, keepdim=True).clamp(min=1e-12) / levels
+    return (weight / scales).round().to(torch.int8), scales
 
 
 def has_int8() -> bool:

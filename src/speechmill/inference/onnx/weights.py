@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
+from speechmill.training.int8 import rounded_by_row
+
 LARGEST_CONSTANT = 4096  # in values. A larger constant is worked out when the file is opened
 LEVELS = 127  # on each side of zero
 
@@ -51,9 +53,7 @@ def halve_weights(module: nn.Module) -> None:
 def quantise_weights(module: nn.Module) -> None:
     """Round the large weights to 8 bits. The largest in each row sets that row's scale."""
     for layer, name, weight in _large_weights(module):
-        within_row = tuple(range(1, weight.ndim))
-        scales = weight.abs().amax(within_row, keepdim=True).clamp(min=1e-12) / LEVELS
-        whole_numbers = (weight / scales).round().to(torch.int8)
+        whole_numbers, scales = rounded_by_row(weight, LEVELS)
         _store(layer, name, whole_numbers, _StoredAsInt8(scales))
 
 
